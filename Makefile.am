@@ -1,0 +1,110 @@
+ACLOCAL_AMFLAGS = -I build-aux
+AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -DSLURM_SYSCONFDIR='"$(SLURM_CONFDIR)"' \
+	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS))
+# slurmctld exports thousands of short names, so none of Lanai's may be visible or replaceable.
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
+	-fvisibility=hidden -pthread
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(if $(SLURM_SOURCE),$(SLURM_SOURCE),no)
+
+noinst_LTLIBRARIES = libcore.la
+libcore_la_LIBADD = $(DEPS_LIBS) -lm
+libcore_la_SOURCES = \
+	model/booking.c model/booking.h model/cluster.c model/cluster.h model/job.c model/job.h \
+	model/keys.h model/nodeset.c model/nodeset.h model/policy.c model/policy.h \
+	model/reason.c model/reason.h model/reservation.c model/reservation.h model/text.c \
+	model/text.h model/units.c model/units.h \
+	partitions/access.c partitions/access.h partitions/hostrange.c partitions/hostrange.h \
+	partitions/layout.c partitions/layout.h partitions/pattern.c partitions/pattern.h \
+	cfgparse/builder.c cfgparse/builder.h cfgparse/findings.c cfgparse/findings.h \
+	cfgparse/keywords.c cfgparse/keywords.h cfgparse/load.c cfgparse/load.h cfgparse/print.c \
+	cfgparse/print.h cfgparse/review.c cfgparse/review.h cfgparse/schema.c cfgparse/schema.h \
+	cfgparse/syntax.c cfgparse/syntax.h cfgparse/values.c cfgparse/values.h \
+	cfgparse/vocabulary.c \
+	sched/acl.c sched/acl.h sched/admission.c sched/admission.h sched/allocation.c \
+	sched/allocation.h sched/backfill.c sched/board.c sched/board.h sched/bounds.c \
+	sched/bounds.h sched/calendar.c sched/calendar.h sched/claim.c sched/claim.h \
+	sched/identity.c sched/identity.h sched/interner.c sched/interner.h sched/ledger.c \
+	sched/ledger.h sched/machine.c sched/machine.h sched/memo.c sched/memo.h sched/outlook.c \
+	sched/outlook.h sched/pass.c sched/pass.h sched/pass_private.h sched/placement.c \
+	sched/placement.h sched/planner.c sched/planner.h sched/priority.c sched/priority.h \
+	sched/profile.c sched/profile.h sched/queue.h sched/shape.c sched/shape.h \
+	sched/sharetree.c sched/sharetree.h sched/site.c sched/site.h sched/start.c \
+	sched/timeline.c sched/timeline.h sched/usage.c sched/usage.h \
+	engine/engine.c engine/engine.h engine/engine_private.h engine/entries.c engine/memory.c \
+	engine/memory.h engine/replan.c engine/replan.h engine/reservations.c engine/snapshot.c \
+	engine/snapshot.h engine/step.c \
+	service/answers.c service/cycle.c service/host.c service/host.h service/json.c \
+	service/json.h service/keeper.c service/keeper.h service/report.c service/report.h \
+	service/service.c service/service.h service/service_private.h service/socket.c \
+	service/socket.h service/state.c service/state.h service/store.c service/store.h
+
+noinst_LTLIBRARIES += libsimulator.la
+libsimulator_la_SOURCES = \
+	simulator/formats.h simulator/replay.c simulator/replay.h simulator/sacct.c \
+	simulator/slurmconf.c simulator/slurmconf.h simulator/swf.c simulator/torquelog.c \
+	simulator/workload.c simulator/workload.h simulator/world.c simulator/world.h
+
+bin_PROGRAMS = lanai
+lanai_LDADD = libsimulator.la libcore.la
+lanai_SOURCES = \
+	tools/check.c tools/checkjob.c tools/command.c tools/command.h tools/diagnose.c \
+	tools/fairshare.c tools/holds.c tools/keywords.c tools/main.c tools/nodes.c \
+	tools/reservations.c tools/showq.c tools/simulate.c
+
+MAUI_COMMANDS = checkjob diagnose mdiag releasehold releaseres sethold setres showq showres
+
+install-exec-hook:
+	cd $(DESTDIR)$(bindir) && for name in $(MAUI_COMMANDS); do \
+		rm -f $$name && $(LN_S) lanai $$name; done
+
+uninstall-local:
+	cd $(DESTDIR)$(bindir) && rm -f $(MAUI_COMMANDS)
+	rm -f $(DESTDIR)$(slurmplugindir)/sched_lanai.so $(DESTDIR)$(slurmplugindir)/job_submit_lanai.so
+
+if WITH_SLURM
+slurmplugin_LTLIBRARIES = sched_lanai.la job_submit_lanai.la
+PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/plugin/slurm -isystem slurm-include -isystem $(SLURM_SOURCE)
+# GLib cannot be unloaded, and so neither can a plugin that links it.
+PLUGIN_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+
+sched_lanai_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+sched_lanai_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+sched_lanai_la_LIBADD = libcore.la
+sched_lanai_la_SOURCES = \
+	plugin/slurm/adapter.h plugin/slurm/cluster.c plugin/slurm/commit.c \
+	plugin/slurm/compat.h plugin/slurm/config.h plugin/slurm/eligibility.c \
+	plugin/slurm/jobs.c plugin/slurm/plugin.c plugin/slurm/publish.c plugin/slurm/request.c \
+	plugin/slurm/takeover.c
+
+job_submit_lanai_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+job_submit_lanai_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+job_submit_lanai_la_SOURCES = plugin/slurm/job_submit.c
+
+# The one header that Slurm's own configure would write.
+BUILT_SOURCES = slurm-include/slurm/slurm_version.h
+CLEANFILES = $(BUILT_SOURCES)
+slurm-include/slurm/slurm_version.h: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed \
+		's/^#undef SLURM_VERSION_NUMBER/#define SLURM_VERSION_NUMBER $(SLURM_VERSION_NUMBER)/' \
+		$(SLURM_SOURCE)/slurm/slurm_version.h.in >$@.new && \
+		{ cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+
+install-data-hook:
+	rm -f $(DESTDIR)$(slurmplugindir)/sched_lanai.la $(DESTDIR)$(slurmplugindir)/job_submit_lanai.la
+endif
+
+if HAVE_CUNIT
+check_PROGRAMS = unit-tests
+TESTS = unit-tests
+unit_tests_LDADD = libsimulator.la libcore.la $(CUNIT_LIBS)
+unit_tests_SOURCES = \
+	tests/unit/main.c
+else
+check-local:
+	@echo "The unit tests need CUnit; install it (libcunit1-dev) and run configure again."; exit 1
+endif
+
+EXTRA_DIST = .clang-format .clang-tidy bench docs examples scripts setup.cfg tests
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "cfgparse/builder.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "partitions/hostrange.h"
+#include "partitions/pattern.h"
+
+#define SAY(builder, severity, ...) \
+    findings_add((builder)->findings, severity, (builder)->source, __VA_ARGS__)
+
+static void differs(struct builder *builder, const char *what, const char *in_maui)
+{
+    if (in_maui && builder->compares_with_maui)
+        SAY(builder, SEVERITY_NOTE, "%s differs from Maui 3.3.1: %s", what, in_maui);
+}
+
+static void check_case(struct builder *builder, const char *written, const char *proper)
+{
+    if (strcmp(written, proper) != 0)
+        differs(builder, written, "Maui ignores a name that is not in capitals");
+}
+
+/* Where a setting goes: a record, or the globals if that is NULL. */
+static enum scope scope_of(const struct record *record)
+{
+    return record ? record->scope : SCOPE_GLOBAL;
+}
+
+static void report_unknown(struct builder *builder, enum scope scope, const char *name)
+{
+    const struct inert_names *inert = schema_find_inert(builder->schema, scope, name);
+    if (inert) {
+        SAY(builder, inert->misleads ? SEVERITY_WARNING : SEVERITY_NOTE,
+            "%s has no effect here: %s", name, inert->why);
+        return;
+    }
+    for (enum scope other = 0; other < SCOPE_SERVICE; other++) {
+        if (other == SCOPE_BUCKET || !schema_find(builder->schema, other, name))
+            continue;
+        if (other == SCOPE_GLOBAL)
+            SAY(builder, SEVERITY_WARNING, "%s has no effect here: it belongs on a line of its own",
+                name);
+        else
+            SAY(builder, SEVERITY_WARNING,
+                "%s has no effect here: it belongs on a line such as %s[name] %s=...", name,
+                record_kind_name(other), name);
+        return;
+    }
+    const char *guess = schema_guess(builder->schema, scope, name);
+    if (guess)
+        SAY(builder, SEVERITY_ERROR, "%s is not known; did you mean %s?", name, guess);
+    else
+        SAY(builder, SEVERITY_WARNING, "%s is not a setting that Lanai knows, and is ignored",
+            name);
+}
+
+/* Reads the brackets of MAXGRES[gpu][USER:bob] into the setting. */
+static bool read_brackets(const struct keyword *keyword, enum scope scope, char *const *brackets,
+                          struct setting *setting, GError **error)
+{
+    bool is_limit = keyword->type == TYPE_LIMIT;
+    if (is_limit && (keyword->key - KEY_LIMITS) % N_MEASURES == MEASURE_NAMED) {
+        if (!*brackets || !**brackets)
+            return fail(error, "it needs a resource, as in %s[gpu]", keyword->name);
+        setting->resource = g_ascii_strdown(*brackets++, -1);
+    }
+    if (!*brackets)
+        return true;
+    g_auto(GStrv) halves = g_strsplit(*brackets, ":", 2);
+    if (!is_limit || keyword->key >= KEY_OVERRIDES || brackets[1] || !halves[0])
+        return fail(error, "it does not take [%s]", brackets[brackets[1] != NULL]);
+    setting->per = scope_from_noun(g_strstrip(halves[0]));
+    if (setting->per == SCOPE_GLOBAL || setting->per == scope)
+        return fail(error,
+                    "[%s] is not another kind of credential; write USER, GROUP, ACCOUNT, CLASS or "
+                    "QOS, as in [USER:bob]",
+                    *brackets);
+    setting->per_name = halves[1] ? scope_fold_name(setting->per, g_strstrip(halves[1])) : NULL;
+    return true;
+}
+
+static char *list_without(const char *list, const char *removed)
+{
+    g_auto(GStrv) items = g_strsplit_set(list, ",:| ", -1);
+    g_auto(GStrv) unwanted = g_strsplit_set(removed, ",:| ", -1);
+    GString *kept = g_string_new(NULL);
+    for (char **item = items; *item; item++)
+        if (**item && !g_strv_contains((const char *const *)unwanted, *item))
+            g_string_append_printf(kept, "%s%s", kept->len ? "," : "", *item);
+    return g_string_free(kept, false);
+}
+
+/* The whole value after "+=" or "-=", or after a line of a list that always adds up. */
+static char *combined_value(struct builder *builder, const struct record *record,
+                            const struct keyword *keyword, const struct assignment *assignment)
+{
+    const char *value = assignment->value;
+    bool compound = assignment->operation == '+' || assignment->operation == '-',
+         removes = assignment->operation == '-';
+    const struct setting *old = record ? settings_find(record->settings, keyword->key)
+                                       : builder->policy->globals[keyword->key];
+    const struct record *template = record && compound && !old && keyword->key != KEY_FEATURES
+                                        ? policy_find(builder->policy, record->scope, DEFAULT_NAME)
+                                        : NULL;
+    old = template ? settings_find(template->settings, keyword->key) : old;
+    if (compound)
+        differs(builder, keyword->name, "Maui reads += and -= as =");
+    double number;
+    if (compound && !value_is_list(keyword->type) && number_parse(value, &number, NULL)) {
+        char sum[G_ASCII_DTOSTR_BUF_SIZE];
+        return g_strdup(g_ascii_formatd(sum, sizeof sum, "%.15g",
+                                        (old ? old->number : 0) + (removes ? -number : number)));
+    }
+    if (removes && keyword->key == KEY_FEATURES) {
+        g_auto(GStrv) features = split_items(value);
+        g_autofree char *list = g_strjoinv(",!", features);
+        return g_strconcat(old ? old->text : "", old ? ",!" : "!", list, NULL);
+    }
+    if (removes && value_is_list(keyword->type))
+        return list_without(old ? old->text : "", value);
+    bool adds = compound || keyword->type == TYPE_ACL || keyword->key == KEY_JOB_FLAGS
+                || keyword->key == KEY_SHARE_MEMBERS;
+    return adds && old && *old->text && value_is_list(keyword->type)
+               ? g_strconcat(old->text, ",", value, NULL)
+               : g_strdup(value);
+}
+
+static void take_value(struct setting *setting, const struct keyword *keyword,
+                       struct parsed_value *value)
+{
+    setting->key = keyword->key;
+    setting->keyword = keyword->name;
+    setting->text = g_steal_pointer(&value->setting.text);
+    setting->items = g_steal_pointer(&value->setting.items);
+    setting->number = value->setting.number;
+    setting->soft = value->setting.soft;
+    setting->mark = value->setting.mark;
+}
+
+/* The old spellings give the soft and the hard limit on separate lines. */
+static void join_old_limit(struct setting *setting, const struct setting *old, bool is_soft)
+{
+    if (!is_soft && (!old || old->soft == old->number))
+        return;
+    setting->soft = is_soft ? setting->number : old->soft;
+    setting->number = !is_soft ? setting->number : old ? old->number : INFINITY;
+    setting->soft = MIN(setting->soft, setting->number);
+    g_free(setting->text);
+    setting->text = g_strdup_printf("%.0f,%.0f", isinf(setting->soft) ? -1 : setting->soft,
+                                    isinf(setting->number) ? -1 : setting->number);
+}
+
+static void store(struct builder *builder, struct record *record, struct setting *setting)
+{
+    struct policy *policy = builder->policy;
+    bool is_unset_limit = setting->key >= KEY_LIMITS && setting->number == 0;
+    if (is_unset_limit) {
+        SAY(builder, SEVERITY_NOTE, "%s=0 has no effect: 0 leaves a limit unset, and -1 lifts it",
+            setting->keyword);
+        return;
+    }
+    /* FSTARGET=25% is a cap, and leaves a target in place. */
+    if (setting->key == KEY_FS_TARGET && (setting->mark == '%' || setting->mark == '^')) {
+        setting->key = KEY_FS_CAP;
+        setting->keyword = "FSCAP";
+    }
+    policy->uses[setting->key] = true;
+    if (record) {
+        settings_put(record->settings, setting);
+        return;
+    }
+    const struct setting *old = policy->globals[setting->key];
+    if (old && old->source.file && strcmp(old->text, setting->text) != 0
+        && !g_str_has_prefix(setting->text, old->text))
+        SAY(builder, SEVERITY_NOTE, "%s replaces the value %s from %s:%d", setting->keyword,
+            old->text, old->source.file, old->source.line);
+    policy->globals[setting->key] = setting;
+}
+
+static void assign_keyword(struct builder *builder, struct record *record,
+                           const struct keyword *keyword, const struct assignment *assignment,
+                           char *const *brackets, const struct alias *alias)
+{
+    enum scope scope = scope_of(record);
+    struct setting *setting = policy_add_setting(builder->policy);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = combined_value(builder, record, keyword, assignment);
+    struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
+    if (value->error || !read_brackets(keyword, scope, brackets, setting, &error)) {
+        SAY(builder, SEVERITY_ERROR, "%s: %s", assignment->name,
+            (error ? error : value->error)->message);
+        return;
+    }
+    POINTERS_FOREACH (value->remarks, const char, remark)
+        SAY(builder, SEVERITY_NOTE, "%s", remark);
+    POINTERS_FOREACH (value->differences, const char, difference)
+        differs(builder, keyword->name, difference);
+    differs(builder, assignment->name, alias && alias->in_maui ? alias->in_maui : keyword->in_maui);
+    bool maui_counts_it = scope == SCOPE_NODE
+                          || (scope == SCOPE_CLASS && !setting->per_name
+                              && (alias
+                                  || (setting->per == SCOPE_USER
+                                      && keyword->key == KEY_LIMIT(STAGE_RUNNING, MEASURE_JOBS))));
+    if (setting->per != SCOPE_GLOBAL && !maui_counts_it)
+        differs(builder, assignment->name, "Maui does not enforce this two-way limit");
+    take_value(setting, keyword, value);
+    setting->source = builder->source;
+    if (alias && alias->index)
+        join_old_limit(setting, settings_find(record->settings, keyword->key), alias->soft);
+    store(builder, record, setting);
+}
+
+/* `alias` is NULL, or the old indexed spelling that stands for this attribute. */
+static void assign(struct builder *builder, struct record *record,
+                   const struct assignment *assignment, const struct alias *alias)
+{
+    enum scope scope = scope_of(record);
+    const struct keyword *keyword =
+        alias ? NULL : schema_find(builder->schema, scope, assignment->name);
+    g_auto(assignment_t) target = {0};
+    if (!keyword && !alias)
+        alias = schema_find_alias(scope, assignment->name);
+    if (alias && syntax_read_parameter(alias->target, &target, NULL))
+        keyword = schema_find(builder->schema, scope, target.name);
+    if (!keyword) {
+        report_unknown(builder, scope, assignment->name);
+        return;
+    }
+    check_case(builder, assignment->name, alias ? alias->name : keyword->name);
+    char *brackets[4] = {target.indexes[0]};
+    memcpy(brackets + (brackets[0] != NULL), assignment->indexes, sizeof assignment->indexes);
+    assign_keyword(builder, record, keyword, assignment, brackets, alias);
+}
+
+static struct record *open_record(struct builder *builder, enum scope scope, const char *index)
+{
+    bool takes_patterns = scope <= SCOPE_PARTITION && scope != SCOPE_SYSTEM;
+    bool says_default = index && takes_patterns && !g_ascii_strcasecmp(index, DEFAULT_NAME);
+    /* Many sites have a queue named "default". */
+    if (says_default && scope == SCOPE_CLASS && strcmp(index, DEFAULT_NAME) != 0)
+        SAY(builder, SEVERITY_NOTE,
+            "this is the class named %s; for every class, write CLASSCFG[DEFAULT]", index);
+    else if (says_default || scope == SCOPE_SYSTEM)
+        index = DEFAULT_NAME;
+    if (!index || !*index) {
+        SAY(builder, SEVERITY_ERROR, "%s needs a name in brackets, as in %s[%s]",
+            record_kind_name(scope), record_kind_name(scope),
+            takes_patterns ? DEFAULT_NAME : "name");
+        return NULL;
+    }
+    bool is_pattern = text_is_pattern(index);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(pattern_t) pattern =
+        is_pattern && takes_patterns ? pattern_compile(index, scope, &error) : NULL;
+    if (is_pattern && !pattern) {
+        SAY(builder, SEVERITY_ERROR, "%s",
+            error ? error->message : "the brackets take one plain name here");
+        return NULL;
+    }
+    if (is_pattern && scope != SCOPE_PARTITION)
+        differs(builder, index, "Maui takes one exact name in the brackets");
+    if (scope == SCOPE_CLASS && !strcmp(index, DEFAULT_NAME))
+        differs(builder, "CLASSCFG[DEFAULT]", "Maui ignores it");
+    return policy_add_record(builder->policy, scope, index, is_pattern, builder->source);
+}
+
+/* Moab's SCHEDCFG MODE and ADMINCFG USERS stand for global settings. */
+static void assign_service(struct builder *builder, const struct assignment *line,
+                           struct assignment *attribute)
+{
+    const char *level = line->indexes[0] ? line->indexes[0] : "1";
+    bool is_admin = !g_ascii_strcasecmp(line->name, "ADMINCFG");
+    if (g_ascii_strcasecmp(attribute->name, is_admin ? "USERS" : "MODE") != 0) {
+        report_unknown(builder, SCOPE_SERVICE, attribute->name);
+        return;
+    }
+    if (is_admin && (strlen(level) != 1 || !strchr("123", *level))) {
+        SAY(builder, SEVERITY_NOTE, "ADMINCFG[%s] has no effect here: the levels are 1, 2 and 3",
+            level);
+        return;
+    }
+    g_free(attribute->name);
+    attribute->name = is_admin ? g_strconcat("ADMIN", level, NULL) : g_strdup("SERVERMODE");
+    assign(builder, NULL, attribute, NULL);
+}
+
+static void read_record_line(struct builder *builder, const struct record_kind *kind,
+                             const struct assignment *line)
+{
+    struct record *record =
+        kind->scope == SCOPE_SERVICE ? NULL : open_record(builder, kind->scope, line->indexes[0]);
+    check_case(builder, line->name, kind->name);
+    for (const char *cursor = line->value; *cursor && (record || kind->scope == SCOPE_SERVICE);) {
+        g_auto(assignment_t) attribute = {0};
+        g_autoptr(GError) error = NULL;
+        if (!syntax_read_attribute(&cursor, &attribute, &error)) {
+            SAY(builder, SEVERITY_ERROR, "%s", error->message);
+            continue;
+        }
+        if (attribute.spaced)
+            differs(builder, attribute.name,
+                    "Maui loses an attribute that has blanks around its '='");
+        if (record)
+            assign(builder, record, &attribute, NULL);
+        else
+            assign_service(builder, line, &attribute);
+    }
+}
+
+/* The index of a plain parameter names a bucket or a partition. */
+static void read_indexed_parameter(struct builder *builder, struct assignment *line,
+                                   const char *index)
+{
+    const struct alias *alias = schema_find_alias(SCOPE_GLOBAL, line->name);
+    const char *name = alias ? alias->target : line->name;
+    if (!strcmp(index, DEFAULT_BUCKET) || !schema_find(builder->schema, SCOPE_GLOBAL, name)) {
+        assign(builder, NULL, line, NULL);
+    } else if (schema_find(builder->schema, SCOPE_BUCKET, name)) {
+        if (!g_ascii_isdigit(*index))
+            differs(builder, line->name, "Maui reads every name as bucket 0");
+        assign(builder,
+               policy_add_record(builder->policy, SCOPE_BUCKET, index, false, builder->source),
+               line, NULL);
+    } else if (!schema_find(builder->schema, SCOPE_PARTITION, name)) {
+        SAY(builder, SEVERITY_WARNING,
+            "%s[%s] has no effect here: it is the same in every partition, so drop the brackets",
+            line->name, index);
+    } else {
+        struct record *partition = open_record(builder, SCOPE_PARTITION, index);
+        if (partition)
+            assign(builder, partition, line, alias);
+    }
+}
+
+void builder_read_line(struct builder *builder, const struct line *text)
+{
+    g_auto(assignment_t) line = {0};
+    g_autoptr(GError) error = NULL;
+    if (!syntax_read_parameter(text->text, &line, &error)) {
+        SAY(builder, SEVERITY_ERROR, "%s", error->message);
+        return;
+    }
+    const struct record_kind *kind = record_kind_named(line.name);
+    if (kind) {
+        read_record_line(builder, kind, &line);
+        return;
+    }
+    if (text->indented)
+        differs(builder, line.name, "Maui ignores a parameter that is indented");
+    g_autofree char *index = g_steal_pointer(&line.indexes[0]);
+    const struct alias *alias = schema_find_alias(SCOPE_GLOBAL, line.name);
+    if (alias && alias->record) {
+        struct record *record = open_record(builder, record_kind_named(alias->record)->scope,
+                                            alias->index ? alias->index
+                                            : index      ? index
+                                                         : "0");
+        if (record)
+            assign(builder, record, &line, alias);
+    } else {
+        read_indexed_parameter(builder, &line, index && *index ? index : DEFAULT_BUCKET);
+    }
+}
+
+void builder_set_defaults(struct builder *builder, bool as_maui)
+{
+    for (const struct keyword *keyword = keywords; keyword->name; keyword++) {
+        const char *text =
+            as_maui && keyword->maui_fallback ? keyword->maui_fallback : keyword->fallback;
+        if (!text)
+            continue;
+        struct setting *setting = policy_add_setting(builder->policy);
+        take_value(setting, keyword, schema_read(builder->schema, SCOPE_GLOBAL, keyword, text));
+        builder->policy->defaults[keyword->key] = builder->policy->globals[keyword->key] = setting;
+    }
+}
+
+void builder_apply_profiles(struct builder *builder)
+{
+    POINTERS_FOREACH (builder->policy->records[SCOPE_STANDING], struct record, record) {
+        const struct setting *name = settings_find(record->settings, KEY_RESERVATION_PROFILE);
+        const struct record *profile =
+            name ? policy_find(builder->policy, SCOPE_PROFILE, name->text) : NULL;
+        if (name && !profile)
+            findings_add(builder->findings, SEVERITY_ERROR, name->source,
+                         "there is no RSVPROFILE[%s]; add that line, or mend the name", name->text);
+        if (!profile)
+            continue;
+        POINTERS_FOREACH (profile->settings, const struct setting, setting)
+            if (!settings_find(record->settings, setting->key))
+                settings_put(record->settings, setting);
+    }
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "cfgparse/print.h"
+
+#include <string.h>
+
+#include "cfgparse/keywords.h"
+
+static void print_value(const struct setting *setting, GString *text)
+{
+    const char *quote = !strpbrk(setting->text, " #") ? ""
+                        : strchr(setting->text, '"')  ? "'"
+                                                      : "\"";
+    g_string_append_printf(text, "%s%s%s", quote, setting->text, quote);
+}
+
+static void print_attribute(const struct setting *setting, GString *text)
+{
+    g_string_append_printf(text, "%s%s", text->len ? " " : "", setting->keyword);
+    if (setting->resource)
+        g_string_append_printf(text, "[%s]", setting->resource);
+    if (setting->per != SCOPE_GLOBAL) {
+        g_autofree char *noun = g_ascii_strup(scope_noun(setting->per), -1);
+        g_string_append_printf(text, "[%s%s%s]", noun, setting->per_name ? ":" : "",
+                               setting->per_name ? setting->per_name : "");
+    }
+    g_string_append_c(text, '=');
+    print_value(setting, text);
+}
+
+char *record_print_attributes(const struct record *record)
+{
+    GString *text = g_string_new(NULL);
+    POINTERS_FOREACH (record->settings, const struct setting, setting)
+        print_attribute(setting, text);
+    return g_string_free(text, false);
+}
+
+static void print_record(const struct record *record, GString *text)
+{
+    if (record->scope == SCOPE_BUCKET) {
+        POINTERS_FOREACH (record->settings, const struct setting, setting)
+            g_string_append_printf(text, "%s[%s] %s\n", setting->keyword, record->name,
+                                   setting->text);
+        return;
+    }
+    g_string_append(text, record_kind_name(record->scope));
+    if (record->scope != SCOPE_SYSTEM)
+        g_string_append_printf(text, "[%s]", record->name);
+    g_autofree char *attributes = record_print_attributes(record);
+    g_string_append_printf(text, "%s%s\n", *attributes ? " " : "", attributes);
+}
+
+char *policy_print(const struct policy *policy)
+{
+    GString *text = g_string_new(NULL);
+    for (const struct keyword *keyword = keywords; keyword->name; keyword++) {
+        const struct setting *setting =
+            keyword->scopes & IN(SCOPE_GLOBAL) ? policy->globals[keyword->key] : NULL;
+        /* A default that depends on the file's name is spelled out. */
+        if (!setting || (!setting->source.file && !keyword->maui_fallback))
+            continue;
+        g_string_append_printf(text, "%-25s ", keyword->name);
+        print_value(setting, text);
+        g_string_append_c(text, '\n');
+    }
+    for (enum scope scope = 0; scope < SCOPE_GLOBAL; scope++) {
+        if (policy->records[scope]->len)
+            g_string_append_c(text, '\n');
+        POINTERS_FOREACH (policy->records[scope], const struct record, record)
+            print_record(record, text);
+    }
+    return g_string_free(text, false);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Finds lines that are each valid, but do not do what was meant when taken together. */
+#ifndef LANAI_CFGPARSE_REVIEW_H
+#define LANAI_CFGPARSE_REVIEW_H
+
+#include "cfgparse/findings.h"
+#include "partitions/layout.h"
+
+void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArray *findings);
+/* What only the cluster can show: patterns that match nothing, classes that are not there. */
+void review_against_cluster(const struct policy *policy, const struct cluster *cluster,
+                            GPtrArray *findings);
+
+#endif

@@ -1,0 +1,62 @@
+AC_INIT([Lanai], [0.1.0], [], [lanai])
+AC_CONFIG_SRCDIR([engine/engine.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects no-dist-gzip dist-xz tar-ustar])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O3 -g -flto=auto}"
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_LN_S
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 json-c libconfuse >= 3.3])
+PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
+AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_ARG_WITH([slurm-confdir],
+  [AS_HELP_STRING([--with-slurm-confdir=DIR], [where slurm.conf is @<:@/etc/slurm@:>@])],
+  [], [with_slurm_confdir=/etc/slurm])
+AC_SUBST([SLURM_CONFDIR], [$with_slurm_confdir])
+
+AC_ARG_WITH([slurm-plugindir],
+  [AS_HELP_STRING([--with-slurm-plugindir=DIR], [where to install the plugins @<:@LIBDIR/slurm@:>@])],
+  [], [with_slurm_plugindir='${libdir}/slurm'])
+AC_SUBST([slurmplugindir], [$with_slurm_plugindir])
+
+AC_ARG_WITH([slurm-source],
+  [AS_HELP_STRING([--with-slurm-source=DIR],
+    [the source tree of the very Slurm that is installed; --without-slurm-source builds only the commands])])
+AC_ARG_VAR([SLURMCTLD], [the slurmctld that will load the plugin, or "none" if it is on another machine])
+
+AS_IF([test "$with_slurm_source" != no], [
+  AS_IF([test ! -f "$with_slurm_source/src/slurmctld/slurmctld.h" || test ! -f "$with_slurm_source/META"],
+    [AC_MSG_ERROR([Slurm's private headers are missing; libslurm-dev does not have them.
+Give --with-slurm-source=DIR, where DIR is the unpacked source of the very Slurm that is installed.
+On Debian and Ubuntu, scripts/build fetches it. To build only the commands, give --without-slurm-source.])])
+  SLURM_SOURCE=$(cd "$with_slurm_source" && pwd)
+  slurm_release=$(awk '$[]1 == "Version:" { print $[]2 }' "$SLURM_SOURCE/META")
+  AC_PATH_PROG([SLURMCTLD], [slurmctld], [none], [$PATH:/usr/sbin:/usr/local/sbin])
+  AS_IF([test -x "$SLURMCTLD"], [
+    slurm_installed=$(SLURM_CONF=/dev/null "$SLURMCTLD" -V | awk '{ print $NF }')
+    AS_IF([test "$slurm_installed" != "$slurm_release"],
+      [AC_MSG_ERROR([$SLURM_SOURCE is Slurm $slurm_release, but $SLURMCTLD is $slurm_installed.
+A plugin fits only the release that it was built for. Give the source of $slurm_installed,
+or set SLURMCTLD to the slurmctld that will load it.])])])
+  AS_CASE([$slurm_release], [22.05.*], [],
+    [AC_MSG_ERROR([Lanai builds for Slurm 22.05, and this is $slurm_release.
+--without-slurm-source builds the commands, lanai check and lanai simulate among them.])])
+  SLURM_VERSION_NUMBER=$(echo "$slurm_release" | awk -F. '{ printf "0x%02x%02x%02x", $[]1, $[]2, $[]3 }')
+])
+AC_SUBST([SLURM_SOURCE])
+AC_SUBST([SLURM_VERSION_NUMBER])
+AM_CONDITIONAL([WITH_SLURM], [test "$with_slurm_source" != no])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

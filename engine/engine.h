@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The scheduler itself: it takes in changes, remembers, and decides. It has no clock, I/O or
+ * threads, so the same calls give the same decisions in a live cluster and in a simulation. */
+#ifndef LANAI_ENGINE_ENGINE_H
+#define LANAI_ENGINE_ENGINE_H
+
+#include "model/job.h"
+#include "model/reservation.h"
+
+struct engine;
+
+/* `zone` is the one in which standing reservations keep their hours. */
+struct engine *engine_create(const struct policy *policy, GTimeZone *zone);
+void engine_destroy(struct engine *engine);
+
+/* Changes. They take effect at the next step. */
+
+void engine_set_policy(struct engine *engine, const struct policy *policy);
+/* While `why` is not NULL, no job starts. */
+void engine_halt(struct engine *engine, const char *why);
+/* Every job must then be put again before the next step; the others are forgotten. */
+void engine_set_cluster(struct engine *engine, const struct cluster *cluster);
+void engine_set_node(struct engine *engine, int node, struct node_status status);
+void engine_set_host_reservations(struct engine *engine, const GPtrArray *reservations);
+void engine_put_job(struct engine *engine, const struct job *job);
+void engine_drop_job(struct engine *engine, uint64_t key);
+
+/* The host would not start the job as planned. It is tried again, ever more slowly. */
+void engine_start_refused(struct engine *engine, uint64_t key, const char *why, seconds_t now);
+/* The job was started, and came back without having run. It is tried again, and then deferred. */
+void engine_start_failed(struct engine *engine, uint64_t key, const char *why, seconds_t now);
+
+/* Deciding. */
+
+enum step_kind {
+    STEP_STARTS_ONLY, /* plan only as far as the starts depend on it, and give no reasons */
+    STEP_WHOLE_PLAN,
+    STEP_STANDING_PLAN, /* as STEP_WHOLE_PLAN, but a deep queue is left to engine/replan.h */
+};
+
+struct start {
+    struct job *job;
+    struct booking *booking;
+    struct nodeset *spare_nodes; /* if not NULL, the host may choose among these instead */
+    bool backfilled;
+};
+
+/* The host must put each job that it starts, or say why it did not, before the next step. */
+struct decisions {
+    GArray *starts; /* struct start */
+    GPtrArray *overruns; /* struct job: cancel these */
+    bool is_whole_plan; /* every job was planned afresh */
+    bool step_again; /* once the starts are made, others may become possible */
+    seconds_t wake_at; /* step then, if nothing else happens */
+    int considered; /* waiting jobs */
+};
+
+/* The result lasts until the next step. */
+const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind);
+
+/* Whether the host's own priorities order the queue, as of the last step. */
+bool engine_uses_host_priorities(const struct engine *engine);
+/* Why a job can never start under this policy, or NULL. The caller frees it. */
+char *engine_refusal(const struct engine *engine, uint64_t key);
+
+/* What an admin can do. */
+
+enum hold { HOLD_USER = 1 << 0, HOLD_SYSTEM = 1 << 1, HOLD_BATCH = 1 << 2, HOLD_DEFER = 1 << 3 };
+
+/* The waiting jobs with this id, or of the array with this id; all of them for NULL. */
+GPtrArray *engine_waiting_jobs(const struct engine *engine, const char *id);
+void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsigned remove);
+
+/* Chooses the nodes of a reservation that has its definition and times, and keeps it. */
+bool engine_add_reservation(struct engine *engine, struct reservation *reservation, GError **error);
+/* A reservation's id that is not in use. The caller frees it. */
+char *engine_new_reservation_id(const struct engine *engine, const char *name);
+/* Returns how many had this id or name. */
+int engine_release_reservation(struct engine *engine, const char *name);
+
+#endif

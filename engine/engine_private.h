@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The engine's memory, shared by the files that each keep one part of it. */
+#ifndef LANAI_ENGINE_ENGINE_PRIVATE_H
+#define LANAI_ENGINE_ENGINE_PRIVATE_H
+
+#include "engine/engine.h"
+#include "engine/memory.h"
+#include "engine/replan.h"
+#include "sched/pass.h"
+#include "sched/priority.h"
+
+struct entry {
+    struct contender contender; /* first, so that a turn leads to its entry */
+    uint64_t key;
+    struct job *job; /* as last put */
+    bool dropped;
+    struct claim *claim; /* as of the last step */
+    uint64_t serial; /* of its turns in the queue */
+    uint64_t cluster_serial;
+    bool changed;
+    int running_index; /* -1 unless it holds resources */
+    unsigned holds;
+    int refusals, failures, deferrals, starts;
+    seconds_t wait_until; /* after a refusal or a failure */
+    char *failure;
+    bool stalled; /* its queue time is not counting */
+    bool reserved; /* its booking is protected, and not only a forecast */
+    bool provisional; /* its booking is on a plan that no longer holds, and so is not shown */
+    bool backfilled, cancelled;
+    /* The start that it was last promised, before the job with this id went ahead of it. */
+    seconds_t overtaken_from;
+    char *overtaken_by;
+    uint32_t overtaker_uid;
+};
+
+static inline struct entry *entry_of(const struct turn *turn)
+{
+    return (struct entry *)turn->contender;
+}
+
+struct engine {
+    GTimeZone *zone;
+    struct policy *policy;
+    struct cluster *cluster;
+    char *halted;
+    struct nodeset *up, *settling;
+    double *loads;
+    uint64_t cluster_serial;
+
+    /* Made from those at a step, when they have changed. */
+    struct layout *layout;
+    struct site *site;
+    struct formula formula;
+    struct board *board;
+    struct usage *usage;
+    struct pass *pass;
+    bool needs_layout, needs_site, needs_calendar;
+    bool shunning;
+
+    GPtrArray *host_reservations, *admin_reservations, *standing_reservations;
+    GHashTable *spent_reservations; /* id to the time after which it can be forgotten */
+    seconds_t calendar_expires;
+
+    struct ledger *ledger;
+    seconds_t charged_until;
+
+    GHashTable *entries; /* by key */
+    GHashTable *recalled; /* key to struct job_memory, until the first step */
+    GPtrArray *changed, *retired, *timed; /* entries */
+    GArray *turns, *running;
+    GPtrArray *running_entries;
+    bool has_stale_turns, was_judged, has_bookings;
+    seconds_t earliest_end; /* no running job ends before it */
+    seconds_t now, last_job_end;
+    uint64_t serial;
+    struct decisions decisions;
+
+    /* The standing plan of a deep queue. */
+    struct board *standing;
+    seconds_t planned_at;
+    uint64_t planned_serial; /* a turn with a higher one came after it */
+    uint64_t version, planned_version; /* count every change that bears on the plan */
+    uint64_t upsets, planned_upsets; /* count those that may have made it impossible */
+};
+
+static inline void engine_upset_plan(struct engine *engine)
+{
+    engine->version++;
+    engine->upsets++;
+}
+
+/* entries.c */
+struct entry *entry_find(const struct engine *engine, uint64_t key);
+void entry_free(void *entry);
+void entry_touch(struct engine *engine, struct entry *entry);
+void entry_set_booking(struct entry *entry, struct booking *booking, bool reserved);
+/* Takes every job off the site, before it is replaced. */
+void entries_detach_all(struct engine *engine);
+void entries_take_changes(struct engine *engine);
+/* Charges the running jobs, and deals with those that are past their limit. */
+void entries_pass_time(struct engine *engine);
+
+/* reservations.c */
+GPtrArray *reservations_gather(const struct engine *engine);
+void reservations_refresh(struct engine *engine);
+void reservations_note_job_end(struct engine *engine, const struct claim *claim, seconds_t end);
+seconds_t reservations_next_edge(const struct engine *engine);
+
+/* step.c */
+struct situation engine_situation(const struct engine *engine);
+void engine_drop_site(struct engine *engine);
+
+/* replan.c */
+bool queue_is_deep(const struct engine *engine);
+void plan_place_arrivals(struct engine *engine);
+/* Before a whole plan replaces the last: notes who has pushed a reserved job back. */
+void plan_note_overtaking(struct engine *engine, const GArray *decisions);
+void plan_clear(struct engine *engine);
+
+/* memory.c */
+void memory_recall(struct engine *engine, struct entry *entry);
+
+#endif

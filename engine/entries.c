@@ -1,0 +1,363 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The engine's record of each job, and its place in the queue or on the board. */
+#include "engine/engine_private.h"
+
+enum {
+    OVERRUN_GRACE = 10, /* a job past its limit is expected to end within this */
+    MAX_RETRY_DOUBLINGS = 6,
+};
+
+struct entry *entry_find(const struct engine *engine, uint64_t key)
+{
+    return g_hash_table_lookup(engine->entries, &key);
+}
+
+void entry_free(void *data)
+{
+    struct entry *entry = data;
+    booking_unref(entry->contender.booking);
+    claim_unref(entry->claim);
+    job_unref(entry->job);
+    g_free(entry->failure);
+    g_free(entry->overtaken_by);
+    g_free(entry);
+}
+
+void entry_touch(struct engine *engine, struct entry *entry)
+{
+    if (!entry->changed)
+        g_ptr_array_add(engine->changed, entry);
+    entry->changed = true;
+}
+
+void entry_set_booking(struct entry *entry, struct booking *booking, bool reserved)
+{
+    struct booking *old = entry->contender.booking;
+    entry->contender.booking = booking_ref(booking);
+    booking_unref(old);
+    entry->reserved = reserved;
+    entry->provisional = false;
+}
+
+void engine_put_job(struct engine *engine, const struct job *job)
+{
+    struct entry *entry = entry_find(engine, job->key);
+    if (!entry) {
+        entry = g_new0(struct entry, 1);
+        entry->key = job->key;
+        entry->running_index = -1;
+        entry->contender.queued_since = job->submission->time;
+        g_hash_table_insert(engine->entries, &entry->key, entry);
+        memory_recall(engine, entry);
+    } else if (entry->cluster_serial != engine->cluster_serial) {
+        entry_set_booking(entry, NULL, false);
+    }
+    struct job *old = entry->job;
+    entry->job = job_ref(job);
+    job_unref(old);
+    entry->dropped = false;
+    entry->cluster_serial = engine->cluster_serial;
+    entry_touch(engine, entry);
+    engine->needs_site |= job->submission->shuns_other_users && !engine->shunning;
+    engine->shunning |= job->submission->shuns_other_users;
+}
+
+void engine_drop_job(struct engine *engine, uint64_t key)
+{
+    struct entry *entry = entry_find(engine, key);
+    if (!entry)
+        return;
+    entry->dropped = true;
+    entry_touch(engine, entry);
+}
+
+static void wait_after_failure(struct engine *engine, struct entry *entry, const char *why,
+                               seconds_t until)
+{
+    entry->contender.bar = entry->contender.reason = (struct reason){0};
+    g_free(entry->failure);
+    entry->failure = g_strdup(why);
+    entry->wait_until = until;
+    entry_touch(engine, entry);
+    engine_upset_plan(engine);
+}
+
+static seconds_t retry_delay(int tries)
+{
+    return (seconds_t)1 << MIN(tries, MAX_RETRY_DOUBLINGS);
+}
+
+void engine_start_refused(struct engine *engine, uint64_t key, const char *why, seconds_t now)
+{
+    struct entry *entry = entry_find(engine, key);
+    if (!entry)
+        return;
+    /* The first is often a race with some change that the next cycle sees. */
+    entry->contender.was_refused = true;
+    entry->refusals++;
+    wait_after_failure(engine, entry, why,
+                       entry->refusals > 2 ? now + retry_delay(entry->refusals - 3) : 0);
+}
+
+void engine_start_failed(struct engine *engine, uint64_t key, const char *why, seconds_t now)
+{
+    struct entry *entry = entry_find(engine, key);
+    if (!entry)
+        return;
+    seconds_t defer_time = (seconds_t)policy_number(engine->policy, KEY_DEFER_TIME);
+    double most_deferrals = policy_number(engine->policy, KEY_DEFER_COUNT);
+    if (++entry->failures < policy_number(engine->policy, KEY_DEFER_START_COUNT) || !defer_time) {
+        wait_after_failure(engine, entry, why, now + retry_delay(entry->failures - 1));
+        return;
+    }
+    entry->failures = 0;
+    bool gives_up = ++entry->deferrals > most_deferrals && most_deferrals > 0;
+    entry->holds |= gives_up ? HOLD_BATCH : HOLD_DEFER;
+    wait_after_failure(engine, entry, why, gives_up ? 0 : MIN(now + defer_time, NEVER));
+}
+
+GPtrArray *engine_waiting_jobs(const struct engine *engine, const char *id)
+{
+    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, engine->entries);
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);)
+        if (!entry->dropped && entry->job->state == JOB_IS_WAITING
+            && (!id || id_names_job(id, entry->job->id)))
+            g_ptr_array_add(jobs, job_ref(entry->job));
+    return jobs;
+}
+
+void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsigned remove)
+{
+    struct entry *entry = entry_find(engine, key);
+    if (!entry)
+        return;
+    if (remove & entry->holds & HOLD_BATCH)
+        entry->deferrals = 0;
+    if (remove & HOLD_DEFER)
+        entry->wait_until = 0;
+    entry->holds = (entry->holds | add) & ~remove;
+    entry_touch(engine, entry);
+}
+
+static void charge(struct engine *engine, const struct claim *claim, seconds_t until)
+{
+    seconds_t from = MAX(claim->job->allocation->start, engine->charged_until);
+    if (claim->charge_rate <= 0 || from >= until)
+        return;
+    const struct credential *const *credentials = claim->options[0].identity->credentials;
+    for (int scope = 0; scope < N_CREDENTIALS; scope++)
+        if (credentials[scope])
+            ledger_charge(engine->ledger, credentials[scope]->account, from, until,
+                          claim->charge_rate);
+}
+
+static void detach(struct engine *engine, struct entry *entry)
+{
+    int index = entry->running_index;
+    if (index >= 0) {
+        board_remove_running(engine->board, &g_array_index(engine->running, struct running, index));
+        g_array_remove_index_fast(engine->running, index);
+        g_ptr_array_remove_index_fast(engine->running_entries, index);
+        if ((guint)index < engine->running->len)
+            ((struct entry *)engine->running_entries->pdata[index])->running_index = index;
+        entry->running_index = -1;
+    } else if (entry->claim) {
+        engine->has_stale_turns = true;
+    }
+    if (entry->failure)
+        g_ptr_array_remove_fast(engine->timed, entry);
+    entry->serial = 0;
+    entry->contender.bar = entry->contender.reason = (struct reason){0};
+    g_clear_pointer(&entry->claim, claim_unref);
+}
+
+void entries_detach_all(struct engine *engine)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, engine->entries);
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);) {
+        detach(engine, entry);
+        entry_touch(engine, entry);
+    }
+    g_array_set_size(engine->turns, 0);
+    engine_upset_plan(engine);
+}
+
+static struct reason bar_of(const struct engine *engine, const struct entry *entry)
+{
+    static const char *const hold_names[] = {"user", "system", "batch"};
+    unsigned holds = entry->holds & ~HOLD_DEFER;
+    if (entry->job->host_reason)
+        return (struct reason){REASON_HOST, .name = entry->job->host_reason};
+    if (engine->halted)
+        return (struct reason){REASON_NO_POLICY, .name = engine->halted};
+    if (holds)
+        return (struct reason){REASON_HOLD, .name = hold_names[g_bit_nth_msf(holds, -1)]};
+    if (entry->wait_until > engine->now)
+        return (struct reason){entry->holds & HOLD_DEFER ? REASON_DEFERRED : REASON_REFUSED,
+                               .name = entry->failure, .have = (double)entry->wait_until};
+    return (struct reason){0};
+}
+
+static void attach_waiting(struct engine *engine, struct entry *entry)
+{
+    struct contender *contender = &entry->contender;
+    if (entry->wait_until > engine->now)
+        g_ptr_array_add(engine->timed, entry);
+    else
+        entry->holds &= ~HOLD_DEFER;
+    contender->claim = entry->claim;
+    contender->bar = contender->reason = bar_of(engine, entry);
+    if (contender->booking
+        && (contender->booking->request >= entry->claim->n_options
+            || (contender->bar.code && !entry->job->not_before))) {
+        entry_set_booking(entry, NULL, false);
+        contender->keeps_reservation = false;
+    }
+    entry->serial = ++engine->serial;
+    for (int i = 0; i < entry->claim->n_options; i++) {
+        struct turn turn;
+        turn_init(&turn, contender, &entry->claim->options[i]);
+        turn.serial = entry->serial;
+        g_array_append_val(engine->turns, turn);
+    }
+}
+
+static void attach_running(struct engine *engine, struct entry *entry)
+{
+    seconds_t end = entry->job->allocation->end;
+    struct running running = {entry->claim, end > engine->now ? end : engine->now + OVERRUN_GRACE};
+    entry->running_index = (int)engine->running->len;
+    g_array_append_val(engine->running, running);
+    g_ptr_array_add(engine->running_entries, entry);
+    board_add_running(engine->board, &running);
+    engine->earliest_end = MIN(engine->earliest_end, running.end);
+    entry->refusals = 0;
+    entry->contender.was_refused = entry->contender.keeps_reservation = false;
+    entry_set_booking(entry, NULL, false);
+}
+
+static bool holds_resources(const struct entry *entry)
+{
+    return !entry->dropped
+           && (entry->job->state == JOB_IS_RUNNING || entry->job->state == JOB_IS_SUSPENDED);
+}
+
+/* A start that the standing plan foresaw leaves that plan as good as it was. */
+static void note_effect_on_plan(struct engine *engine, const struct entry *entry)
+{
+    const struct job *job = entry->job;
+    const struct booking *planned = entry->contender.booking;
+    if (!holds_resources(entry)) {
+        engine->version +=
+            entry->claim
+            || (job->state == JOB_IS_WAITING && (!job->host_reason || job->not_before));
+        return;
+    }
+    struct booking allowed = planned ? *planned : (struct booking){0};
+    allowed.end += PLAN_START_SLACK;
+    if (!planned || planned->start > engine->now || !booking_covers(&allowed, job->allocation))
+        engine_upset_plan(engine);
+}
+
+/* Accounts for a run that has ended, even one that began since the last step. */
+static void settle_run(struct engine *engine, struct entry *entry)
+{
+    const struct job *job = entry->job;
+    bool is_unseen = entry->running_index < 0;
+    if (is_unseen && (!job->allocation || entry->cluster_serial != engine->cluster_serial))
+        return;
+    engine->last_job_end = engine->now;
+    entry->cancelled = false;
+    if (!engine->site->ledger && !engine->site->n_fences)
+        return;
+    struct claim *claim = is_unseen ? claim_create(engine->site, job) : claim_ref(entry->claim);
+    seconds_t end =
+        job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now) : engine->now;
+    charge(engine, claim, end);
+    reservations_note_job_end(engine, claim, end);
+    claim_unref(claim);
+}
+
+static void take_change(struct engine *engine, struct entry *entry)
+{
+    const struct job *job = entry->job;
+    entry->dropped |= entry->cluster_serial != engine->cluster_serial;
+    bool is_over = entry->dropped || job->state == JOB_IS_OVER;
+    entry->changed = false;
+    note_effect_on_plan(engine, entry);
+    if (!holds_resources(entry))
+        settle_run(engine, entry);
+    else if (entry->running_index >= 0 && job->state == JOB_IS_SUSPENDED)
+        charge(engine, entry->claim, engine->now);
+    detach(engine, entry);
+    if (is_over) {
+        g_hash_table_steal(engine->entries, &entry->key);
+        g_ptr_array_add(engine->retired, entry);
+        return;
+    }
+    entry->claim = claim_create(engine->site, job);
+    (job->state == JOB_IS_WAITING ? attach_waiting : attach_running)(engine, entry);
+}
+
+static void drop_stale_turns(struct engine *engine)
+{
+    struct turn *turns = (struct turn *)engine->turns->data;
+    guint kept = 0;
+    for (guint i = 0; i < engine->turns->len; i++)
+        if (turns[i].serial == entry_of(&turns[i])->serial)
+            turns[kept++] = turns[i];
+    g_array_set_size(engine->turns, kept);
+    engine->has_stale_turns = false;
+}
+
+void entries_take_changes(struct engine *engine)
+{
+    POINTERS_FOREACH (engine->timed, struct entry, entry)
+        if (entry->wait_until <= engine->now)
+            entry_touch(engine, entry);
+    POINTERS_FOREACH (engine->changed, struct entry, entry)
+        take_change(engine, entry);
+    if (engine->changed->len)
+        g_ptr_array_set_size(engine->changed, 0);
+    if (engine->has_stale_turns)
+        drop_stale_turns(engine);
+    if (engine->retired->len)
+        g_ptr_array_set_size(engine->retired, 0);
+    g_clear_pointer(&engine->recalled, g_hash_table_unref);
+}
+
+static void extend_overrun(struct engine *engine, struct running *running, struct entry *entry)
+{
+    const struct job *job = running->claim->job;
+    board_remove_running(engine->board, running);
+    running->end = engine->now + OVERRUN_GRACE;
+    board_add_running(engine->board, running);
+    engine_upset_plan(engine);
+    if (job->state == JOB_IS_RUNNING && !entry->cancelled
+        && engine->now >= job->allocation->end + running->claim->options[0].identity->max_overrun) {
+        g_ptr_array_add(engine->decisions.overruns, job_ref(job));
+        entry->cancelled = true;
+    }
+}
+
+void entries_pass_time(struct engine *engine)
+{
+    struct running *running = (struct running *)engine->running->data;
+    for (guint i = 0;
+         engine->site->ledger && engine->now > engine->charged_until && i < engine->running->len;
+         i++)
+        charge(engine, running[i].claim, engine->now);
+    engine->charged_until = MAX(engine->charged_until, engine->now);
+    if (engine->now < engine->earliest_end)
+        return;
+    engine->earliest_end = NEVER;
+    for (guint i = 0; i < engine->running->len; i++) {
+        if (running[i].end <= engine->now)
+            extend_overrun(engine, &running[i], engine->running_entries->pdata[i]);
+        engine->earliest_end = MIN(engine->earliest_end, running[i].end);
+    }
+}

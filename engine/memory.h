@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What the engine knows and its host does not: all that has to outlive a restart. */
+#ifndef LANAI_ENGINE_MEMORY_H
+#define LANAI_ENGINE_MEMORY_H
+
+#include "engine/engine.h"
+#include "sched/ledger.h"
+
+struct job_memory {
+    uint64_t key;
+    seconds_t queued_since, wait_until;
+    int bypassed, failures, deferrals;
+    unsigned holds;
+    bool keeps_reservation;
+    char *failure;
+};
+
+struct spent_reservation {
+    char *id;
+    seconds_t end;
+};
+
+struct memory {
+    seconds_t charged_until;
+    struct ledger *ledger; /* may be NULL */
+    GArray *jobs; /* struct job_memory; only those with something to remember */
+    GPtrArray *reservations; /* admins', and standing ones for the sake of their nodes */
+    GArray *spent; /* struct spent_reservation */
+};
+
+struct memory *memory_create(void);
+void memory_destroy(struct memory *memory);
+typedef struct memory memory_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(memory_t, memory_destroy)
+
+struct memory *engine_remember(const struct engine *engine);
+/* Only before any job is put. It takes what it needs out of `memory`. */
+void engine_recall(struct engine *engine, struct memory *memory);
+/* Merges usage from elsewhere into the engine's; see ledger_merge. */
+bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **error);
+
+#endif

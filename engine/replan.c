@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "engine/replan.h"
+
+#include "engine/engine_private.h"
+
+enum {
+    DEEP_QUEUE = 300, /* a shorter one is planned whole at every step */
+    MAX_ARRIVALS = 1000, /* placed in one step; the rest wait for the full pass */
+};
+
+struct replan {
+    struct situation situation;
+    struct contender *contenders; /* one for each turn, of which a job's first is used */
+    uint64_t version, upsets, cluster_serial, serial;
+    struct board *board;
+    struct usage *usage;
+    struct pass *pass;
+    GArray *decisions;
+};
+
+bool queue_is_deep(const struct engine *engine)
+{
+    return engine->turns->len > DEEP_QUEUE;
+}
+
+void plan_clear(struct engine *engine)
+{
+    for (guint i = 0; engine->has_bookings && i < engine->turns->len; i++) {
+        struct entry *entry = entry_of(&g_array_index(engine->turns, struct turn, i));
+        entry_set_booking(entry, NULL, false);
+        entry->contender.keeps_reservation = false;
+    }
+    engine->has_bookings = false;
+}
+
+/* The nearest job ahead that came later, and that now has some of its nodes at the promised time.
+ */
+static const struct job *find_overtaker(const struct decision *decisions, guint position,
+                                        const struct booking *promised)
+{
+    enum { MAX_LOOK_BACK = 100 };
+    const struct turn *turn = decisions[position].turn;
+    for (guint i = position; i-- > 0 && position - i <= MAX_LOOK_BACK;) {
+        const struct booking *booking = decisions[i].booking;
+        if (decisions[i].turn->submitted >= turn->submitted && booking->end > promised->start
+            && booking->start < promised->end
+            && decisions[i].turn->option->claim->job->key > turn->option->claim->job->key
+            && nodeset_has(turn->option->placement->nodes, booking->nodes[0]))
+            return decisions[i].turn->option->claim->job;
+    }
+    return NULL;
+}
+
+void plan_note_overtaking(struct engine *engine, const GArray *decisions)
+{
+    for (guint i = 0; engine->has_bookings && i < decisions->len; i++) {
+        const struct decision *decision = &g_array_index(decisions, struct decision, i);
+        struct entry *entry = entry_find(engine, decision->turn->option->claim->job->key);
+        const struct booking *promised = entry && entry->reserved ? entry->contender.booking : NULL;
+        const struct job *overtaker =
+            promised && decision->booking->start > promised->start
+                ? find_overtaker((struct decision *)decisions->data, i, promised)
+                : NULL;
+        if (!overtaker)
+            continue;
+        g_free(entry->overtaken_by);
+        entry->overtaken_by = g_strdup(overtaker->id);
+        entry->overtaker_uid = overtaker->submission->uid;
+        entry->overtaken_from = promised->start;
+    }
+}
+
+void plan_place_arrivals(struct engine *engine)
+{
+    struct board *board = engine->standing;
+    if (!board || engine->version == engine->planned_version)
+        return;
+    board->now = MAX(board->now, timeline_tick(board->timeline, engine->now));
+    planner_advance(board->planner, board->now);
+    /* A job's place is shown only if the full pass would have given it the same. */
+    guint last_planned = 0;
+    for (guint i = 0; i < engine->turns->len; i++)
+        last_planned =
+            g_array_index(engine->turns, struct turn, i).contender->booking ? i : last_planned;
+    int placed = 0;
+    for (guint i = 0; i < engine->turns->len && placed < MAX_ARRIVALS; i++) {
+        const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
+        if (turn->standing != STANDING_ELIGIBLE || turn->contender->booking
+            || turn->serial <= engine->planned_serial || turn->option->request->start_only)
+            continue;
+        g_autoptr(booking_t) booking = place_earliest(board, turn->option, engine->now);
+        placed++;
+        if (!booking)
+            continue;
+        board_book(board, turn->option, booking, booking->start,
+                   booking->end + (booking->start <= engine->now ? PLAN_START_SLACK : 0), NULL);
+        entry_set_booking(entry_of(turn), booking, false);
+        engine->upsets += i < last_planned;
+        entry_of(turn)->provisional = engine->upsets != engine->planned_upsets
+                                      || engine->site->has_limits || engine->site->orders_starts;
+    }
+}
+
+bool replan_is_wanted(const struct engine *engine)
+{
+    return engine->site && queue_is_deep(engine)
+           && (!engine->standing || engine->version != engine->planned_version);
+}
+
+struct replan *replan_begin(const struct engine *engine)
+{
+    struct replan *replan = g_new(struct replan, 1);
+    struct situation live = engine_situation(engine), *copy = &replan->situation;
+    *replan = (struct replan){live,
+                              g_new0(struct contender, live.n_turns),
+                              engine->version,
+                              engine->upsets,
+                              engine->cluster_serial,
+                              engine->serial};
+    copy->site = site_ref(live.site);
+    copy->up = nodeset_copy(live.up);
+    copy->settling = nodeset_copy(live.settling);
+    copy->loads = g_memdup2(live.loads, (live.up->size + 1) * sizeof(double));
+    copy->running = g_memdup2(live.running, live.n_running * sizeof(struct running));
+    copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
+    for (int i = 0; i < live.n_running; i++)
+        claim_ref(live.running[i].claim);
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < live.n_turns; i++) {
+        const struct contender *original = live.turns[i].contender;
+        struct contender *contender =
+            original->claim->n_options > 1 ? g_hash_table_lookup(copies, original) : NULL;
+        if (!contender) {
+            contender = &replan->contenders[i];
+            *contender = (struct contender){
+                claim_ref(original->claim), original->queued_since, original->bypassed,
+                original->keeps_reservation ? booking_ref(original->booking) : NULL,
+                original->keeps_reservation};
+        }
+        if (original->claim->n_options > 1)
+            g_hash_table_insert(copies, (void *)original, contender);
+        copy->turns[i].contender = contender;
+    }
+    return replan;
+}
+
+void replan_run(struct replan *replan, const int *cancelled)
+{
+    const struct situation *situation = &replan->situation;
+    replan->board = board_create(situation->site, situation->now);
+    replan->usage = usage_create(situation->site);
+    replan->pass = pass_create(replan->board, replan->usage);
+    for (int i = 0; i < situation->n_running; i++)
+        board_add_running(replan->board, &situation->running[i]);
+    if (situation->site->has_limits)
+        usage_count(replan->usage, situation);
+    board_begin(replan->board, situation, true);
+    struct pass_goal goal = {.whole_plan = true,
+                             .searches = INT_MAX,
+                             .start_slack = PLAN_START_SLACK,
+                             .cancelled = cancelled};
+    replan->decisions = pass_run(replan->pass, situation, &goal, 1);
+}
+
+void replan_adopt(struct replan *replan, struct engine *engine)
+{
+    if (replan->cluster_serial != engine->cluster_serial || !queue_is_deep(engine))
+        return;
+    plan_note_overtaking(engine, replan->decisions);
+    plan_clear(engine);
+    for (guint i = 0; i < replan->decisions->len; i++) {
+        const struct decision *decision = &g_array_index(replan->decisions, struct decision, i);
+        struct entry *entry = entry_find(engine, decision->turn->option->claim->job->key);
+        if (!entry || !entry->serial || decision->booking->request >= entry->claim->n_options
+            || (entry->contender.bar.code && !entry->claim->job->not_before))
+            continue;
+        entry_set_booking(entry, decision->booking, decision->outcome != OUTCOME_FORECAST);
+        entry->contender.keeps_reservation = decision->is_kept;
+    }
+    engine->has_bookings = true;
+    engine->planned_at = replan->situation.now;
+    engine->planned_version = replan->version;
+    engine->planned_upsets = replan->upsets;
+    engine->planned_serial = replan->serial;
+    board_destroy(engine->standing);
+    engine->standing =
+        replan->situation.site == engine->site ? g_steal_pointer(&replan->board) : NULL;
+}
+
+void replan_destroy(struct replan *replan)
+{
+    if (!replan)
+        return;
+    struct situation *situation = &replan->situation;
+    g_clear_pointer(&replan->pass, pass_destroy);
+    g_clear_pointer(&replan->usage, usage_destroy);
+    board_destroy(replan->board);
+    for (int i = 0; i < situation->n_turns; i++) {
+        claim_unref((struct claim *)replan->contenders[i].claim);
+        booking_unref(replan->contenders[i].booking);
+    }
+    for (int i = 0; i < situation->n_running; i++)
+        claim_unref((struct claim *)situation->running[i].claim);
+    nodeset_unref((struct nodeset *)situation->up);
+    nodeset_unref((struct nodeset *)situation->settling);
+    site_unref((struct site *)situation->site);
+    g_free((void *)situation->loads);
+    g_free((void *)situation->running);
+    g_free(situation->turns);
+    g_free(replan->contenders);
+    g_free(replan);
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "engine/snapshot.h"
+
+#include "engine/engine_private.h"
+
+static void clear_status(void *data)
+{
+    struct job_status *status = data;
+    claim_unref(status->claim);
+    booking_unref(status->booking);
+}
+
+static GArray *statuses_create(guint count)
+{
+    GArray *statuses = g_array_sized_new(false, false, sizeof(struct job_status), count);
+    g_array_set_clear_func(statuses, clear_status);
+    return statuses;
+}
+
+static struct job_status status_of(const struct entry *entry, const struct option *option,
+                                   const struct booking *booking)
+{
+    const struct contender *contender = &entry->contender;
+    return (struct job_status){claim_ref(entry->claim),
+                               option,
+                               .reason = contender->reason,
+                               .booking = booking_ref(booking),
+                               .reserved = booking && entry->reserved,
+                               .backfilled = entry->backfilled,
+                               .queued_since = contender->queued_since,
+                               .bypassed = contender->bypassed,
+                               .starts = entry->starts,
+                               .holds = entry->holds};
+}
+
+static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
+                        const struct turn *turn)
+{
+    const struct entry *entry = entry_of(turn);
+    bool can_start = !reason_blocks(&entry->contender.reason) || entry->contender.reason.soft
+                     || entry->claim->job->not_before > engine->now;
+    struct job_status status = status_of(
+        entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : NULL);
+    status.priority = turn->priority;
+    /* These are the engine's own texts; the others belong to the claim. */
+    if (status.reason.code >= REASON_DEFERRED && status.reason.code <= REASON_NO_POLICY)
+        status.reason.name = g_string_chunk_insert_const(snapshot->texts, status.reason.name);
+    if (entry->overtaken_by && status.booking && status.booking->start > entry->overtaken_from) {
+        status.overtaken_by = g_string_chunk_insert_const(snapshot->texts, entry->overtaken_by);
+        status.overtaker_uid = entry->overtaker_uid;
+        status.overtaken_from = entry->overtaken_from;
+    }
+    if (snapshot->breakdowns) {
+        status.breakdown = &snapshot->breakdowns[snapshot->waiting->len];
+        priority_of(&engine->formula, turn, engine->usage, engine->now,
+                    (struct breakdown *)status.breakdown);
+    }
+    g_array_append_val(snapshot->waiting, status);
+}
+
+struct snapshot *engine_snapshot(const struct engine *engine, bool full)
+{
+    if (!engine->site || engine->up->size != engine->site->cluster->n_nodes)
+        return NULL;
+    struct snapshot *snapshot = g_atomic_rc_box_new0(struct snapshot);
+    *snapshot = (struct snapshot){engine->now,
+                                  site_ref(engine->site),
+                                  engine->formula,
+                                  nodeset_copy(engine->up),
+                                  statuses_create(engine->turns->len),
+                                  statuses_create(0),
+                                  .texts = g_string_chunk_new(256)};
+    if (full && !engine->formula.from_host)
+        snapshot->breakdowns = g_new0(struct breakdown, engine->turns->len);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < engine->turns->len; i++) {
+        const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
+        if (turn->contender->claim->n_options == 1 || g_hash_table_add(seen, turn->contender))
+            add_waiting(snapshot, engine, turn);
+    }
+    for (guint i = 0; full && i < engine->running_entries->len; i++) {
+        const struct entry *entry = engine->running_entries->pdata[i];
+        struct job_status status =
+            status_of(entry, entry->claim->options, entry->claim->job->allocation);
+        g_array_append_val(snapshot->running, status);
+    }
+    if (full && engine->site->ledger) {
+        snapshot->ledger = ledger_copy(engine->ledger);
+        snapshot->share_tree = share_tree_create(engine->site->policy, snapshot->ledger);
+        share_tree_update(snapshot->share_tree);
+    }
+    return snapshot;
+}
+
+static void clear_snapshot(void *data)
+{
+    struct snapshot *snapshot = data;
+    g_array_unref(snapshot->waiting);
+    g_array_unref(snapshot->running);
+    g_free(snapshot->breakdowns);
+    g_clear_pointer(&snapshot->share_tree, share_tree_destroy);
+    ledger_destroy(snapshot->ledger);
+    g_string_chunk_free(snapshot->texts);
+    nodeset_unref(snapshot->up);
+    site_unref(snapshot->site);
+}
+
+struct snapshot *snapshot_ref(struct snapshot *snapshot)
+{
+    return snapshot ? g_atomic_rc_box_acquire(snapshot) : NULL;
+}
+
+void snapshot_unref(struct snapshot *snapshot)
+{
+    if (snapshot)
+        g_atomic_rc_box_release_full(snapshot, clear_snapshot);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The engine's state as of its last step, to be read at leisure on any thread. */
+#ifndef LANAI_ENGINE_SNAPSHOT_H
+#define LANAI_ENGINE_SNAPSHOT_H
+
+#include "engine/engine.h"
+#include "sched/priority.h"
+
+struct job_status {
+    struct claim *claim;
+    const struct option *option; /* the one that speaks for the job */
+    double priority;
+    const struct breakdown *breakdown; /* NULL unless asked for */
+    struct reason reason;
+    struct booking *booking; /* where it runs or is to run; may be NULL */
+    bool reserved, backfilled;
+    seconds_t queued_since;
+    int bypassed, starts;
+    unsigned holds;
+    /* If a later job has put its reservation back: that job, its owner, and the start before. */
+    const char *overtaken_by;
+    uint32_t overtaker_uid;
+    seconds_t overtaken_from;
+};
+
+struct snapshot {
+    seconds_t now;
+    struct site *site;
+    struct formula formula;
+    struct nodeset *up;
+    GArray *waiting; /* struct job_status, in the queue's order */
+    GArray *running;
+    /* Only in a full one. */
+    struct breakdown *breakdowns;
+    struct ledger *ledger; /* NULL while fairshare is off */
+    struct share_tree *share_tree;
+    GStringChunk *texts;
+};
+
+/* A brief one has only the waiting jobs. Returns NULL before the first step. */
+struct snapshot *engine_snapshot(const struct engine *engine, bool full);
+struct snapshot *snapshot_ref(struct snapshot *snapshot);
+void snapshot_unref(struct snapshot *snapshot);
+typedef struct snapshot snapshot_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(snapshot_t, snapshot_unref)
+
+#endif

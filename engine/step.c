@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* One step: take in the changes, order the queue, run a pass. */
+#include "engine/engine_private.h"
+#include "sched/admission.h"
+
+enum {
+    /* Reservations that a step on a deep queue plans afresh, when the standing plan is out of date.
+     */
+    HEAD_SEARCHES = 100,
+    /* A site is made anew once it has interned this much more than the jobs at hand could need. */
+    SITE_SLACK = 100000,
+};
+
+void engine_drop_site(struct engine *engine)
+{
+    g_clear_pointer(&engine->pass, pass_destroy);
+    g_clear_pointer(&engine->usage, usage_destroy);
+    g_clear_pointer(&engine->board, board_destroy);
+    g_clear_pointer(&engine->standing, board_destroy);
+    g_clear_pointer(&engine->site, site_unref);
+}
+
+static void refresh_ledger(struct engine *engine)
+{
+    const struct policy *policy = engine->policy;
+    seconds_t interval = (seconds_t)policy_number(policy, KEY_FS_INTERVAL);
+    int depth = (int)policy_number(policy, KEY_FS_DEPTH);
+    if (!engine->ledger)
+        engine->ledger =
+            ledger_create(interval, depth, policy_number(policy, KEY_FS_DECAY), engine->now);
+    /* A policy without fairshare says nothing about windows, so the history keeps its own. */
+    else if (policy_number(policy, KEY_FS_POLICY) != FS_OFF)
+        ledger_reshape(engine->ledger, interval, depth, policy_number(policy, KEY_FS_DECAY));
+}
+
+static bool site_is_worn(const struct engine *engine)
+{
+    seconds_t age = engine->now - engine->board->timeline->origin;
+    return age < 1 || age > YEAR
+           || site_size(engine->site) > SITE_SLACK + 4 * g_hash_table_size(engine->entries);
+}
+
+static void refresh_site(struct engine *engine)
+{
+    if (engine->needs_layout) {
+        layout_unref(engine->layout);
+        engine->layout = layout_create(engine->policy, engine->cluster);
+        refresh_ledger(engine);
+        engine->needs_layout = false;
+        engine->needs_site = engine->needs_calendar = true;
+    }
+    ledger_advance(engine->ledger, engine->now);
+    reservations_refresh(engine);
+    if (!engine->needs_site && !site_is_worn(engine))
+        return;
+    engine->needs_site = false;
+    entries_detach_all(engine);
+    engine_drop_site(engine);
+    g_autoptr(GPtrArray) reservations = reservations_gather(engine);
+    engine->site = site_create(engine->layout, reservations, engine->ledger, engine->shunning);
+    engine->board = board_create(engine->site, engine->now);
+    engine->usage = usage_create(engine->site);
+    engine->pass = pass_create(engine->board, engine->usage);
+    formula_init(&engine->formula, engine->site);
+}
+
+struct situation engine_situation(const struct engine *engine)
+{
+    return (struct situation){engine->site,
+                              engine->now,
+                              engine->last_job_end,
+                              engine->up,
+                              engine->settling,
+                              engine->loads,
+                              (struct running *)engine->running->data,
+                              (int)engine->running->len,
+                              (struct turn *)engine->turns->data,
+                              (int)engine->turns->len};
+}
+
+static bool stalls(enum accrual accrual, const struct reason *reason)
+{
+    bool at_limit = (reason->code == REASON_LIMIT || reason->code == REASON_IDLE_LIMIT
+                     || reason->code == REASON_JOB_LIMIT)
+                    && !reason->soft;
+    if (accrual == ACCRUE_ALWAYS || accrual == ACCRUE_WITHIN_LIMITS)
+        return accrual == ACCRUE_WITHIN_LIMITS && at_limit;
+    /* What is no fault of the job's does not cost it its place. */
+    return at_limit || reason->code == REASON_HOST || reason->code == REASON_HOLD
+           || reason->code == REASON_FAIRSHARE_CAP;
+}
+
+static void stall(const struct engine *engine, struct entry *entry, seconds_t last_step)
+{
+    seconds_t *since = &entry->contender.queued_since;
+    bool pauses = policy_number(engine->policy, KEY_ACCRUAL) == ACCRUE_WITH_PAUSES;
+    *since = pauses ? MIN(*since + MAX(engine->now - last_step, 0), engine->now) : engine->now;
+    entry->stalled = false;
+}
+
+/* Returns whether any turn from `first` on has moved. */
+static bool rank_from(struct engine *engine, const struct situation *situation, int first,
+                      seconds_t last_step)
+{
+    for (struct turn *turn = situation->turns + first; turn < situation->turns + situation->n_turns;
+         turn++) {
+        if (entry_of(turn)->stalled)
+            stall(engine, entry_of(turn), last_step);
+        turn->priority = priority_of(&engine->formula, turn, engine->usage, engine->now, NULL);
+    }
+    return queue_sort(situation->turns + first, situation->n_turns - first);
+}
+
+static void rank(struct engine *engine, const struct situation *situation, enum step_kind kind,
+                 uint64_t last_serial, seconds_t last_step)
+{
+    if (engine->site->share_tree)
+        share_tree_update(engine->site->share_tree);
+    /* Where time changes no order and nobody sees the numbers, only arrivals need ranking, against
+     * the job that was last before them. */
+    bool only_arrivals =
+        kind == STEP_STARTS_ONLY && engine->formula.keeps_order && !engine->was_judged;
+    int first = only_arrivals ? MAX(situation->n_turns - 1, 0) : 0;
+    while (first > 0 && situation->turns[first].serial > last_serial)
+        first--;
+    bool moved = rank_from(engine, situation, first, last_step);
+    if (moved && first > 0)
+        rank_from(engine, situation, 0, last_step);
+    engine->version += moved;
+}
+
+static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind)
+{
+    enum accrual accrual = policy_number(engine->policy, KEY_ACCRUAL);
+    bool is_needed = kind != STEP_STARTS_ONLY || accrual > ACCRUE_ALWAYS
+                     || admission_is_needed(engine->site, &engine->formula)
+                     || !nodeset_equal(engine->up, engine->site->all_nodes);
+    if (is_needed || engine->was_judged) {
+        admission_judge(&(struct admission){situation, &engine->formula, engine->board,
+                                            engine->usage, ++engine->serial,
+                                            kind != STEP_STARTS_ONLY});
+        for (const struct turn *turn = situation->turns;
+             turn < situation->turns + situation->n_turns; turn++)
+            entry_of(turn)->stalled = stalls(accrual, &turn->contender->reason);
+    }
+    engine->was_judged = is_needed;
+}
+
+/* Each job that waits for the nodes that a job behind it was backfilled on is bypassed once. */
+static void count_bypasses(const struct situation *situation, const struct decision *decision,
+                           uint64_t serial)
+{
+    int node = decision->booking->nodes[0];
+    for (const struct turn *turn = situation->turns; turn < decision->turn; turn++)
+        turn->contender->bypassed += turn->standing != STANDING_BLOCKED
+                                     && turn->contender->started_in != serial
+                                     && turn->option == turn->contender->claim->options
+                                     && nodeset_has(turn->option->placement->nodes, node);
+}
+
+static void take_start(struct engine *engine, struct decision *decision)
+{
+    struct entry *entry = entry_of(decision->turn);
+    struct start start = {job_ref(entry->claim->job), booking_ref(decision->booking),
+                          g_steal_pointer(&decision->spare_nodes),
+                          decision->outcome == OUTCOME_BACKFILL};
+    g_array_append_val(engine->decisions.starts, start);
+    entry->backfilled = start.backfilled;
+    entry->starts++;
+}
+
+static void take_decisions(struct engine *engine, const struct situation *situation,
+                           GArray *decisions, enum step_kind kind, bool is_whole)
+{
+    bool counts_bypasses = kind != STEP_STARTS_ONLY
+                           || engine->policy->uses[KEY_FACTOR_WEIGHTS + FACTOR_BYPASS]
+                           || engine->policy->uses[KEY_THRESHOLD_TYPE];
+    if (is_whole && kind != STEP_STARTS_ONLY)
+        plan_note_overtaking(engine, decisions);
+    if (is_whole)
+        plan_clear(engine);
+    for (guint i = 0; i < decisions->len; i++) {
+        struct decision *decision = &g_array_index(decisions, struct decision, i);
+        struct entry *entry = entry_of(decision->turn);
+        if (decision->outcome <= OUTCOME_BACKFILL) {
+            take_start(engine, decision);
+        } else if (decision->is_kept || (is_whole && kind != STEP_STARTS_ONLY)) {
+            entry_set_booking(entry, decision->booking, decision->outcome == OUTCOME_RESERVATION);
+            entry->contender.keeps_reservation = decision->is_kept;
+            engine->has_bookings = true;
+        }
+        if (decision->outcome == OUTCOME_BACKFILL && counts_bypasses)
+            count_bypasses(situation, decision, engine->serial);
+    }
+}
+
+/* Can the mere passing of time, between events, let a job start? */
+static bool time_matters(const struct engine *engine)
+{
+    const struct site *site = engine->site;
+    const struct policy *policy = engine->policy;
+    return !engine->formula.keeps_order || site->has_limits || site->ledger || site->n_fences
+           || policy->uses[KEY_THRESHOLD_TYPE] || policy->uses[KEY_CHUNK_DURATION];
+}
+
+static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
+{
+    seconds_t wake = reservations_next_edge(engine);
+    POINTERS_FOREACH (engine->timed, const struct entry, entry)
+        wake = MIN(wake, entry->wait_until);
+    if (kind == STEP_STANDING_PLAN)
+        wake = MIN(wake, engine->earliest_end);
+    if (kind == STEP_STANDING_PLAN
+        || (engine->turns->len && engine->board->timeline->free_procs > 0 && time_matters(engine)))
+        wake = MIN(wake, engine->now + (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL));
+    return wake;
+}
+
+static void decide(struct engine *engine, const struct situation *situation, enum step_kind kind)
+{
+    bool is_deep = kind == STEP_STANDING_PLAN && queue_is_deep(engine);
+    struct pass_goal goal = {.whole_plan = kind != STEP_STARTS_ONLY && !is_deep,
+                             .searches = INT_MAX,
+                             .follows_plan = is_deep};
+    if (is_deep) {
+        engine->version += engine->now - engine->planned_at
+                           >= (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL);
+        plan_place_arrivals(engine);
+        goal.searches = engine->version == engine->planned_version ? 0 : HEAD_SEARCHES;
+    } else if (engine->standing) {
+        g_clear_pointer(&engine->standing, board_destroy);
+    }
+    engine->decisions.is_whole_plan = goal.whole_plan;
+    take_decisions(engine, situation, pass_run(engine->pass, situation, &goal, ++engine->serial),
+                   kind, !is_deep);
+}
+
+const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind)
+{
+    struct decisions *decisions = &engine->decisions;
+    seconds_t last_step = engine->now;
+    uint64_t last_serial = engine->serial;
+    engine->now = now;
+    if (decisions->starts->len)
+        g_array_set_size(decisions->starts, 0);
+    if (decisions->overruns->len)
+        g_ptr_array_set_size(decisions->overruns, 0);
+    /* A job's end can spend a reservation, and so call for a new site. */
+    do {
+        refresh_site(engine);
+        entries_take_changes(engine);
+    } while (engine->needs_site);
+    entries_pass_time(engine);
+
+    struct situation situation = engine_situation(engine);
+    if (engine->site->has_limits || engine->formula.needs_usage)
+        usage_count(engine->usage, &situation);
+    rank(engine, &situation, kind, last_serial, last_step);
+    board_begin(engine->board, &situation, false);
+    judge(engine, &situation, kind);
+    decide(engine, &situation, kind);
+    board_end(engine->board);
+
+    decisions->step_again =
+        decisions->starts->len
+        && (kind != STEP_STARTS_ONLY || engine->site->has_limits || engine->formula.needs_usage);
+    decisions->wake_at = next_wake(engine, kind);
+    decisions->considered = situation.n_turns;
+    return decisions;
+}

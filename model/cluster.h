@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The machine as its host describes it. Immutable once built; what changes often is node_status. */
+#ifndef LANAI_MODEL_CLUSTER_H
+#define LANAI_MODEL_CLUSTER_H
+
+#include "model/nodeset.h"
+
+/* Generic resources, such as GPUs, follow these two. */
+enum { RESOURCE_PROCS, RESOURCE_MEMORY, RESOURCE_FIRST_GENERIC };
+
+struct node {
+    char *name;
+    char **features;
+    amount_t *capacity; /* by resource */
+    int grain; /* processors are handed out in multiples of this: a core's threads */
+    int64_t swap, disk; /* megabytes; they weigh in priority but are not booked */
+    uint32_t weight; /* lighter nodes are used first */
+};
+
+enum node_state {
+    NODE_UP,
+    NODE_SETTLING, /* takes no job this instant, as while an epilog runs */
+    NODE_DOWN,
+};
+
+struct node_status {
+    enum node_state state;
+    double load;
+};
+
+/* A Slurm partition or a Torque queue. */
+struct job_class {
+    char *name;
+    struct nodeset *nodes;
+    int priority;
+    int tier; /* see struct request */
+};
+
+/* A number of licences: all there are, or those that a job needs. */
+struct licence {
+    char *name;
+    amount_t count;
+};
+
+struct cluster {
+    int n_nodes, n_resources;
+    struct node *nodes;
+    char **resources;
+    GArray *classes; /* struct job_class */
+    GArray *licences; /* struct licence */
+    bool has_priority_weights; /* the host has a priority formula of its own */
+    bool is_pool; /* its one node stands for many, so rules on sharing a node do not apply */
+    bool is_real; /* a policy can lower its capacities, but not raise them */
+    GHashTable *node_by_name;
+};
+
+/* `generic` names the generic resources; it may be NULL. */
+struct cluster *cluster_create(int n_nodes, const char *const *generic);
+/* Names a node and returns it for the caller to fill in. */
+struct node *cluster_define_node(struct cluster *cluster, int index, const char *name,
+                                 const char *features);
+/* Takes over `nodes`. `job_factor` is Slurm's PriorityJobFactor, whose default of 1 gives no
+ * priority. */
+void cluster_add_class(struct cluster *cluster, const char *name, struct nodeset *nodes,
+                       int job_factor, int tier);
+struct cluster *cluster_ref(const struct cluster *cluster);
+void cluster_unref(struct cluster *cluster);
+typedef struct cluster cluster_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cluster_t, cluster_unref)
+
+/* These return -1 or NULL for an unknown name. */
+int cluster_find_node(const struct cluster *cluster, const char *name);
+int cluster_find_resource(const struct cluster *cluster, const char *name);
+const struct job_class *cluster_find_class(const struct cluster *cluster, const char *name);
+
+GArray *licences_create(void);
+void licences_add(GArray *licences, const char *name, amount_t count);
+int licences_find(const GArray *licences, const char *name);
+
+#endif

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "model/job.h"
+
+#include <string.h>
+
+const char *const host_factor_names[MAX_HOST_FACTORS] = {"Age", "Assoc", "FShare", "Size", "Part",
+                                                         "QOS", "TRES",  "Site",   "Nice"};
+
+struct submission *submission_create(int n_requests)
+{
+    struct submission *submission =
+        g_atomic_rc_box_alloc0(sizeof *submission + n_requests * sizeof(struct request));
+    submission->n_requests = n_requests;
+    submission->requests = (struct request *)(submission + 1);
+    submission->efficiency = 1;
+    return submission;
+}
+
+void request_init(struct request *request, const char *class_name, int n_parts, int n_resources)
+{
+    request->class_name = g_strdup(class_name);
+    request->n_parts = n_parts;
+    request->parts = g_malloc0_n(n_parts, sizeof(struct part) + 2 * sizeof(amount_t) * n_resources);
+    amount_t *amounts = (amount_t *)(request->parts + n_parts);
+    for (int i = 0; i < n_parts; i++, amounts += 2 * (size_t)n_resources)
+        request->parts[i] = (struct part){
+            .tasks = 1,
+            .min_nodes = 1,
+            .max_nodes = UNLIMITED_COUNT,
+            .max_tasks_per_node = UNLIMITED_COUNT,
+            .per_task = amounts,
+            .per_node = amounts + n_resources,
+        };
+}
+
+static int64_t part_total(const struct part *part, int resource)
+{
+    return (int64_t)part->tasks * part->per_task[resource]
+           + (int64_t)part->min_nodes * part->per_node[resource];
+}
+
+int64_t request_total(const struct request *request, int resource)
+{
+    int64_t total = 0;
+    for (int i = 0; i < request->n_parts; i++) {
+        const struct part *part = &request->parts[i];
+        int64_t procs = MAX(part_total(part, RESOURCE_PROCS),
+                            (int64_t)part->min_nodes * part->min_procs_per_node);
+        total += resource == RESOURCE_PROCS ? procs : part_total(part, resource);
+        if (resource == RESOURCE_MEMORY)
+            total += MIN(procs, AMOUNT_MAX) * part->memory_per_proc;
+    }
+    return total;
+}
+
+void request_add_up(struct request *request)
+{
+    request->procs = request_total(request, RESOURCE_PROCS);
+    request->memory = request_total(request, RESOURCE_MEMORY);
+}
+
+static void clear_request(struct request *request)
+{
+    for (int i = 0; i < request->n_parts; i++) {
+        nodeset_unref(request->parts[i].filter);
+        nodeset_unref(request->parts[i].required);
+        g_free(request->parts[i].features);
+    }
+    g_free(request->parts);
+    g_free(request->class_name);
+    g_free(request->reservation);
+}
+
+static void clear_submission(void *data)
+{
+    struct submission *submission = data;
+    for (int i = 0; i < submission->n_requests; i++)
+        clear_request(&submission->requests[i]);
+    g_free(submission->name);
+    g_free(submission->user);
+    g_free(submission->group);
+    g_free(submission->account);
+    g_free(submission->qos);
+    g_clear_pointer(&submission->licences, g_array_unref);
+}
+
+struct submission *submission_ref(const struct submission *submission)
+{
+    return g_atomic_rc_box_acquire((void *)submission);
+}
+
+void submission_unref(struct submission *submission)
+{
+    if (submission)
+        g_atomic_rc_box_release_full(submission, clear_submission);
+}
+
+char *comment_value(const char *comment, const char *tag)
+{
+    static const char separators[] = " \t,;";
+    size_t tag_length = strlen(tag);
+    for (const char *word = comment; word && *word; word += strspn(word, separators)) {
+        size_t length = strcspn(word, separators);
+        if (length > tag_length + 1 && !g_ascii_strncasecmp(word, tag, tag_length)
+            && strchr(":=", word[tag_length]))
+            return g_strndup(word + tag_length + 1, length - tag_length - 1);
+        word += length;
+    }
+    return NULL;
+}
+
+struct job *job_create(uint64_t key, const char *id, const struct submission *submission)
+{
+    size_t id_bytes = strlen(id) + 1;
+    struct job *job = g_atomic_rc_box_alloc0(sizeof *job + id_bytes);
+    job->key = key;
+    job->id = memcpy(job + 1, id, id_bytes);
+    job->submission = submission_ref(submission);
+    return job;
+}
+
+static void clear_job(void *data)
+{
+    struct job *job = data;
+    submission_unref(job->submission);
+    booking_unref(job->allocation);
+    g_free(job->host_reason);
+}
+
+struct job *job_ref(const struct job *job)
+{
+    return g_atomic_rc_box_acquire((void *)job);
+}
+
+void job_unref(struct job *job)
+{
+    if (job)
+        g_atomic_rc_box_release_full(job, clear_job);
+}
+
+bool id_names_job(const char *id, const char *job_id)
+{
+    size_t length = strlen(id);
+    return !strncmp(job_id, id, length) && (!job_id[length] || job_id[length] == '_');
+}
+
+guint job_key_hash(const void *key)
+{
+    return (guint)(*(const uint64_t *)key * 0x9e3779b97f4a7c15 >> 32);
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* A job as its host describes it. Immutable once built: a change arrives as a new job. */
+#ifndef LANAI_MODEL_JOB_H
+#define LANAI_MODEL_JOB_H
+
+#include "model/booking.h"
+
+enum { UNLIMITED_COUNT = INT32_MAX / 2, MAX_HOST_FACTORS = 9 };
+
+/* Tasks of one size, spread over a range of node counts. */
+struct part {
+    int tasks;
+    int min_nodes, max_nodes;
+    int max_tasks_per_node;
+    bool grows; /* takes more nodes, up to max_nodes, where they are free at its start */
+    bool whole_nodes, all_memory;
+    amount_t min_procs_per_node;
+    amount_t memory_per_proc; /* follows the processors that it is really given */
+    amount_t *per_task, *per_node; /* by resource */
+    struct nodeset *filter; /* NULL: any node of the class */
+    struct nodeset *required; /* NULL: none */
+    char *features; /* "a&b|c", where the host has not already put them in the filter */
+};
+
+/* One way to run a job. A job sent to several classes has a request for each. */
+struct request {
+    char *class_name;
+    char *reservation; /* the job runs only inside this one */
+    int tier; /* the host's rank above priority; higher goes first */
+    bool start_only; /* a preference: worth a start, but not a reservation */
+    bool is_preferred; /* it is for the features that the job prefers, not those that it needs */
+    bool has_features;
+    seconds_t time_limit; /* 0: none */
+    double host_priority;
+    int n_parts;
+    struct part *parts;
+    /* Totals, for priority and limits. `nodes` is 0 where no count was asked for. */
+    int64_t procs, nodes, memory, swap, disk;
+};
+
+enum qos_origin {
+    QOS_ASKED, /* the user's word, unchecked */
+    QOS_GRANTED, /* the host's accounting allows it */
+    QOS_HOST_DEFAULT, /* the user asked for none */
+};
+
+/* What was submitted. The tasks of an array share one. */
+struct submission {
+    char *name;
+    char *user, *group, *account, *qos; /* account and qos may be NULL */
+    enum qos_origin qos_origin;
+    uint32_t uid;
+    seconds_t time;
+    int64_t nice;
+    bool fixed_priority; /* an operator set host_priority */
+    bool shuns_other_users; /* shares nodes only with its user's jobs */
+    double efficiency; /* CPU time used for each second allocated; 1 if unknown */
+    float host_factors[MAX_HOST_FACTORS]; /* named by host_factor_names */
+    GArray *licences; /* struct licence; may be NULL */
+    int n_requests;
+    struct request *requests;
+};
+
+extern const char *const host_factor_names[MAX_HOST_FACTORS];
+
+enum job_state { JOB_IS_WAITING, JOB_IS_RUNNING, JOB_IS_SUSPENDED, JOB_IS_OVER };
+
+struct job {
+    uint64_t key; /* unique; among equals, the lower goes first */
+    char *id; /* as users know it */
+    enum job_state state;
+    struct submission *submission;
+    char *host_reason; /* why the host itself keeps it waiting, or NULL */
+    bool host_held;
+    seconds_t not_before;
+    struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
+};
+
+struct submission *submission_create(int n_requests);
+struct submission *submission_ref(const struct submission *submission);
+void submission_unref(struct submission *submission);
+typedef struct submission submission_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(submission_t, submission_unref)
+
+/* Gives the request parts of one task each, on any number of nodes, that need nothing yet. */
+void request_init(struct request *request, const char *class_name, int n_parts, int n_resources);
+/* Fills in `procs` and `memory` from the parts. */
+void request_add_up(struct request *request);
+/* The least of a resource that the request takes. */
+int64_t request_total(const struct request *request, int resource);
+
+/* The value of a word "TAG:value" or "TAG=value" in a job's comment, or NULL. The caller frees it.
+ */
+char *comment_value(const char *comment, const char *tag);
+
+/* Is this the job's id, or its array's? */
+bool id_names_job(const char *id, const char *job_id);
+
+/* For a table whose keys point to job keys. GLib's own hash ignores their upper half. */
+guint job_key_hash(const void *key);
+
+struct job *job_create(uint64_t key, const char *id, const struct submission *submission);
+struct job *job_ref(const struct job *job);
+void job_unref(struct job *job);
+typedef struct job lanai_job_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(lanai_job_t, job_unref)
+
+#endif

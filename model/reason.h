@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Why a job waits: data, and the one place that puts it into words. */
+#ifndef LANAI_MODEL_REASON_H
+#define LANAI_MODEL_REASON_H
+
+#include "model/policy.h"
+
+enum reason_code {
+    REASON_NONE,
+    /* An idle job: it waits only for its turn. */
+    REASON_RESOURCES, /* `have` processors are free where it needs `need` */
+    REASON_PRIORITY, /* it would fit, but a job ahead of it comes first */
+    REASON_LICENCE, /* `have` of `name` are free where it needs `need` */
+    REASON_RESERVED, /* reservation `name` is in its way */
+    REASON_NODE_RULE, /* load, or a limit on sharing nodes */
+    /* A blocked job. */
+    REASON_NODES_DOWN,
+    REASON_HOST, /* `name` is the host's own reason */
+    REASON_HOLD, /* `name` is the kind */
+    REASON_DEFERRED, /* until `have`, because of `name` */
+    REASON_REFUSED, /* likewise, for a short while */
+    REASON_NO_POLICY, /* `name` says why */
+    REASON_LIMIT, /* `setting` of credential `scope` `name`: `have` in use, `need` more, `limit` */
+    REASON_IDLE_LIMIT,
+    REASON_JOB_LIMIT,
+    REASON_FAIRSHARE_CAP,
+    REASON_NEGATIVE_PRIORITY,
+    REASON_QOS_DENIED, /* `name` is the QOS */
+    REASON_NOT_A_MEMBER, /* of credential `scope` `name` */
+    REASON_NO_PARTITION,
+    REASON_NO_RESERVATION, /* `name` is the one that it asked for, or NULL */
+    REASON_TOO_BIG,
+    N_REASONS,
+};
+
+/* The strings and the setting are borrowed from the job, the policy or the site. */
+struct reason {
+    enum reason_code code;
+    enum scope scope;
+    bool behind; /* a job of higher priority waits for some of the same nodes */
+    bool soft; /* it is the soft limit that is in the way */
+    const char *name;
+    const struct setting *setting;
+    double have, need, limit;
+};
+
+static inline bool reason_blocks(const struct reason *reason)
+{
+    return reason->code >= REASON_NODES_DOWN;
+}
+
+/* One word, such as "Limit". */
+const char *reason_word(enum reason_code code);
+/* One sentence without a full stop. The caller frees it. */
+char *reason_sentence(const struct reason *reason, seconds_t now);
+
+#endif

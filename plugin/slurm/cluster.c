@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Slurm's nodes, partitions, licences and reservations, as changes. */
+#include "plugin/slurm/adapter.h"
+
+#define NODES_FOREACH(node, index) \
+    for (int index = 0; (index) < node_record_count; (index)++) \
+        for (node_record_t *node = node_record_table_ptr[index]; \
+             (node) && (node)->name && *(node)->name; (node) = NULL)
+
+/* A floating reservation is read again only now and then, so it is taken to last this much longer.
+ */
+enum { FLOAT_MARGIN = MINUTE };
+
+struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap)
+{
+    struct nodeset *nodes = nodeset_create(adapter->cluster->n_nodes);
+    for (int node = 0; bitmap && node < nodes->size; node++)
+        nodeset_put(nodes, node,
+                    adapter->slurm_indexes[node] < bit_size(bitmap)
+                        && bit_test(bitmap, adapter->slurm_indexes[node]));
+    return nodes;
+}
+
+GArray *licences_of_list(list_t *list)
+{
+    GArray *licences = list && list_count(list) ? licences_create() : NULL;
+    SLURM_FOREACH (list, licenses_t, licence)
+        licences_add(licences, licence->name, (amount_t)MIN(licence->total, AMOUNT_MAX));
+    return licences;
+}
+
+/* Calls back for each kind of generic resource on the node, and for each type of it. */
+static void for_each_generic(const node_record_t *node,
+                             void (*take)(void *context, const char *name, const char *type,
+                                          uint64_t count),
+                             void *context)
+{
+    SLURM_FOREACH (node->gres_list, gres_state_t, gres) {
+        const gres_node_state_t *state = gres->gres_data;
+        take(context, gres->gres_name, NULL,
+             state->no_consume && state->gres_cnt_avail ? AMOUNT_MAX : state->gres_cnt_avail);
+        for (int type = 0; type < state->type_cnt; type++)
+            take(context, gres->gres_name, state->type_name[type],
+                 state->no_consume ? AMOUNT_MAX : state->type_cnt_avail[type]);
+    }
+}
+
+static void mix_generic(void *hash, const char *name, const char *type, uint64_t count)
+{
+    *(uint64_t *)hash = mix(mix_text(mix_text(*(uint64_t *)hash, name), type), count);
+}
+
+static uint64_t fingerprint_cluster(const struct adapter *adapter)
+{
+    uint64_t hash = mix(node_record_count, adapter->has_priority_weights);
+    NODES_FOREACH (node, index) {
+        const uint64_t numbers[] = {index,
+                                    node->cpus_efctv,
+                                    node->tpc,
+                                    node->real_memory,
+                                    node->mem_spec_limit,
+                                    node->tmp_disk,
+                                    node->config_ptr->weight};
+        MIX_ALL(hash, mix, numbers);
+        hash = mix_text(mix_text(hash, node->name), node->features);
+        for_each_generic(node, mix_generic, &hash);
+    }
+    SLURM_FOREACH (part_list, part_record_t, partition) {
+        const uint64_t numbers[] = {partition->priority_job_factor, partition->priority_tier,
+                                    partition->total_nodes};
+        MIX_ALL(hash, mix, numbers);
+        hash = mix_text(mix_text(hash, partition->name), partition->nodes);
+    }
+    SLURM_FOREACH (license_list, licenses_t, licence)
+        hash = mix(mix_text(hash, licence->name), licence->total);
+    return hash;
+}
+
+char *generic_name(const char *name, const char *type)
+{
+    return g_strconcat(name, type ? ":" : NULL, type, NULL);
+}
+
+static void note_generic(void *largest, const char *name, const char *type, uint64_t count)
+{
+    g_autofree char *full_name = generic_name(name, type);
+    uint64_t *known = g_tree_lookup(largest, full_name);
+    if (known)
+        *known = MAX(*known, count);
+    else if (count)
+        g_tree_insert(largest, g_steal_pointer(&full_name), g_memdup2(&count, sizeof count));
+}
+
+amount_t scaled_amount(const struct adapter *adapter, int resource, uint64_t count)
+{
+    uint64_t unit = (uint64_t)1 << adapter->shifts[resource];
+    return (amount_t)MIN(count / unit + (count % unit != 0), AMOUNT_MAX + 1);
+}
+
+struct filling {
+    const struct adapter *adapter;
+    struct node *node;
+};
+
+static void fill_generic(void *context, const char *name, const char *type, uint64_t count)
+{
+    const struct filling *filling = context;
+    g_autofree char *full_name = generic_name(name, type);
+    int resource = cluster_find_resource(filling->adapter->cluster, full_name);
+    if (resource >= RESOURCE_FIRST_GENERIC)
+        filling->node->capacity[resource] = (amount_t)(count >> filling->adapter->shifts[resource]);
+}
+
+static void create_cluster(struct adapter *adapter, int n_nodes)
+{
+    g_autoptr(GTree) largest =
+        g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free, g_free);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+    NODES_FOREACH (node, index)
+        for_each_generic(node, note_generic, largest);
+    adapter->shifts = g_new0(int, RESOURCE_FIRST_GENERIC + g_tree_nnodes(largest));
+    for (GTreeNode *each = g_tree_node_first(largest); each; each = g_tree_node_next(each)) {
+        /* A resource counted in bytes is planned in larger units. */
+        int *shift = &adapter->shifts[RESOURCE_FIRST_GENERIC + names->len];
+        while (*(uint64_t *)g_tree_node_value(each) >> *shift > AMOUNT_MAX)
+            *shift += 10;
+        g_ptr_array_add(names, g_tree_node_key(each));
+    }
+    adapter->cluster = cluster_create(n_nodes, (const char *const *)names->pdata);
+    adapter->cluster->is_real = true;
+    adapter->cluster->has_priority_weights = adapter->has_priority_weights;
+}
+
+static void describe_node(const struct adapter *adapter, int index, const node_record_t *record)
+{
+    struct node *node =
+        cluster_define_node(adapter->cluster, index, record->name, record->features);
+    bool by_socket = slurm_conf.select_type_param & CR_SOCKET;
+    node->capacity[RESOURCE_PROCS] = record->cpus_efctv;
+    node->capacity[RESOURCE_MEMORY] = (amount_t)MIN(
+        record->real_memory - MIN(record->mem_spec_limit, record->real_memory), AMOUNT_MAX);
+    node->grain =
+        MAX(by_socket ? record->cpus_efctv / MAX(record->tot_sockets, 1) : record->tpc, 1);
+    node->disk = record->tmp_disk;
+    node->weight = record->config_ptr->weight;
+    for_each_generic(record, fill_generic, &(struct filling){adapter, node});
+}
+
+void cluster_forget(struct adapter *adapter)
+{
+    g_clear_pointer(&adapter->cluster, cluster_unref);
+    g_clear_pointer(&adapter->slurm_indexes, g_free);
+    g_clear_pointer(&adapter->own_indexes, g_free);
+    g_clear_pointer(&adapter->statuses, g_free);
+    g_clear_pointer(&adapter->shifts, g_free);
+    g_hash_table_remove_all(adapter->filters);
+}
+
+static void describe_cluster(struct adapter *adapter)
+{
+    cluster_forget(adapter);
+    adapter->slurm_indexes = g_new(int, node_record_count);
+    adapter->own_indexes = g_new0(int, node_record_count);
+    adapter->statuses = g_new0(struct node_status, node_record_count);
+    int n_nodes = 0;
+    NODES_FOREACH (node, index) {
+        adapter->slurm_indexes[n_nodes] = index;
+        adapter->own_indexes[index] = n_nodes++;
+    }
+    create_cluster(adapter, n_nodes);
+    NODES_FOREACH (node, index)
+        describe_node(adapter, adapter->own_indexes[index], node);
+    SLURM_FOREACH (part_list, part_record_t, partition)
+        cluster_add_class(adapter->cluster, partition->name,
+                          nodes_of_bitmap(adapter, partition->node_bitmap),
+                          partition->priority_job_factor, partition->priority_tier);
+    SLURM_FOREACH (license_list, licenses_t, licence)
+        licences_add(adapter->cluster->licences, licence->name,
+                     (amount_t)MIN(licence->total, AMOUNT_MAX));
+}
+
+static void collect_statuses(struct adapter *adapter, struct changes *changes)
+{
+    NODES_FOREACH (node, index) {
+        struct node_status status = {!bit_test(avail_node_bitmap, index) ? NODE_DOWN
+                                     : bit_test(cg_node_bitmap, index)   ? NODE_SETTLING
+                                                                         : NODE_UP,
+                                     node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0};
+        struct node_status *known = &adapter->statuses[adapter->own_indexes[index]];
+        if (status.state != known->state || status.load != known->load)
+            g_array_append_vals(changes->nodes,
+                                &(struct node_change){adapter->own_indexes[index], *known = status},
+                                1);
+    }
+}
+
+static void reservation_times(const slurmctld_resv_t *record, time_t now, seconds_t *start,
+                              seconds_t *end)
+{
+    *start = record->start_time_first;
+    *end = record->end_time;
+    if (!(record->flags & RESERVE_FLAG_TIME_FLOAT))
+        return;
+    *start = now - now % FLOAT_MARGIN + record->start_time;
+    if (record->duration && record->duration != NO_VAL)
+        *end = *start + FLOAT_MARGIN
+               + (record->duration == INFINITE ? YEAR : (seconds_t)record->duration * MINUTE);
+}
+
+static struct reservation *describe_reservation(const struct adapter *adapter,
+                                                const slurmctld_resv_t *record)
+{
+    struct reservation *reservation = reservation_create(record->name, record->name, ORIGIN_HOST);
+    reservation_times(record, adapter->collected_at, &reservation->start, &reservation->end);
+    reservation->licences = licences_of_list(record->license_list);
+    reservation->overlaps = record->flags & (RESERVE_FLAG_MAINT | RESERVE_FLAG_OVERLAP);
+    reservation->confines = !(record->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
+    const job_resources_t *cores =
+        record->ctld_flags & RESV_CTLD_FULL_NODE ? NULL : record->core_resrcs;
+    g_autoptr(nodeset_t) nodes = nodes_of_bitmap(adapter, record->node_bitmap);
+    uint32_t position = 0;
+    NODESET_FOREACH (nodes, node) {
+        int reserved_cores = cores && position < cores->nhosts
+                                 ? count_job_resources_node((job_resources_t *)cores, position++)
+                                 : 0;
+        reservation_add_share(
+            reservation, adapter->cluster->nodes[node].name,
+            reserved_cores * node_record_table_ptr[adapter->slurm_indexes[node]]->tpc, 0);
+    }
+    return reservation;
+}
+
+static void collect_reservations(struct adapter *adapter, struct changes *changes)
+{
+    uint64_t hash = adapter->cluster_fingerprint;
+    SLURM_FOREACH (resv_list, slurmctld_resv_t, record) {
+        seconds_t start, end;
+        reservation_times(record, adapter->collected_at, &start, &end);
+        const uint64_t numbers[] = {start, end, record->flags, record->core_cnt};
+        const char *texts[] = {record->name,  record->node_list, record->licenses,
+                               record->users, record->accounts,  record->groups};
+        MIX_ALL(hash, mix, numbers);
+        MIX_ALL(hash, mix_text, texts);
+    }
+    if (hash == adapter->reservation_fingerprint)
+        return;
+    adapter->reservation_fingerprint = hash;
+    changes->reservations = reservations_create();
+    SLURM_FOREACH (resv_list, slurmctld_resv_t, record)
+        g_ptr_array_add(changes->reservations, describe_reservation(adapter, record));
+}
+
+void cluster_collect(struct adapter *adapter, struct changes *changes)
+{
+    uint64_t fingerprint = fingerprint_cluster(adapter);
+    if (!adapter->cluster || fingerprint != adapter->cluster_fingerprint) {
+        adapter->cluster_fingerprint = fingerprint;
+        describe_cluster(adapter);
+        changes->cluster = cluster_ref(adapter->cluster);
+    }
+    collect_statuses(adapter, changes);
+    collect_reservations(adapter, changes);
+}

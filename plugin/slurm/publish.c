@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Lanai's priorities, reasons and plan, where squeue, sprio and sdiag show them. */
+#include <math.h>
+
+#include "partitions/hostrange.h"
+#include "plugin/slurm/adapter.h"
+
+#define REASON_PREFIX "Lanai: "
+
+/* Made with no lock held. */
+struct notice {
+    const struct job_status *status;
+    const char *nodes;
+    char *text; /* NULL where Slurm has a word for the reason */
+};
+
+static enum job_state_reason slurm_reason(const struct reason *reason)
+{
+    switch (reason->code) {
+    case REASON_RESOURCES:
+        return reason->behind ? WAIT_PRIORITY : WAIT_RESOURCES;
+    case REASON_PRIORITY:
+        return WAIT_PRIORITY;
+    case REASON_LICENCE:
+        return WAIT_LICENSES;
+    case REASON_NONE:
+        return WAIT_NO_REASON;
+    default:
+        return WAIT_RESOURCES;
+    }
+}
+
+bool job_reason_is_ours(const job_record_t *job)
+{
+    uint32_t reason = job->state_reason;
+    return job->state_desc
+               ? g_str_has_prefix(job->state_desc, REASON_PREFIX)
+               : reason == WAIT_PRIORITY || reason == WAIT_RESOURCES || reason == WAIT_LICENSES;
+}
+
+void publish_undo(job_record_t *job)
+{
+    if (job->state_desc && job_reason_is_ours(job))
+        xfree(job->state_desc);
+    if (job->state_reason == WAIT_TIME)
+        return;
+    job->start_time = 0;
+    xfree(job->sched_nodes);
+}
+
+static bool replace_text(char **field, const char *text)
+{
+    if (!xstrcmp(*field, text))
+        return false;
+    xfree(*field);
+    *field = xstrdup(text);
+    return true;
+}
+
+/* multifactor computes site - nice, so this value survives whatever makes it compute again. */
+static bool write_priority(job_record_t *job, double exact)
+{
+    uint32_t priority = (uint32_t)MAX(floor(exact), 1);
+    uint32_t site_factor = (uint32_t)MIN((uint64_t)priority + job->details->nice, UINT32_MAX - 2);
+    priority_factors_t *factors = job->prio_factors;
+    if (!job->priority || job->direct_set_prio
+        || (job->priority == priority && job->site_factor == site_factor
+            && (!factors || factors->priority_site == site_factor)))
+        return false;
+    job->priority = priority;
+    job->site_factor = site_factor;
+    for (int i = 0; partition_priorities(job) && i < list_count(job->part_ptr_list); i++)
+        partition_priorities(job)[i] = priority;
+    if (!factors)
+        return true;
+    factors->priority_age = factors->priority_assoc = factors->priority_fs = factors->priority_js =
+        factors->priority_part = factors->priority_qos = 0;
+    for (uint32_t i = 0; factors->priority_tres && i < factors->tres_cnt; i++)
+        factors->priority_tres[i] = 0;
+    factors->priority_site = site_factor;
+    factors->nice = job->details->nice;
+    return true;
+}
+
+static bool write_notice(const struct adapter *adapter, job_record_t *job,
+                         const struct notice *notice, seconds_t now)
+{
+    const struct job_status *status = notice->status;
+    bool changed = !adapter->uses_host_priorities && write_priority(job, status->priority);
+    time_t start = status->booking ? MAX(status->booking->start, now) : 0;
+    if (status->booking || job->state_reason != WAIT_TIME) {
+        changed |= replace_text(&job->sched_nodes, notice->nodes) || job->start_time != start;
+        job->start_time = start;
+    }
+    /* Some of Slurm's reasons are state, and it may have given one since the last cycle. */
+    if (status->reason.code == REASON_HOST || !job->priority
+        || !(job->state_reason == WAIT_NO_REASON || job_reason_is_ours(job)))
+        return changed;
+    changed |= replace_text(&job->state_desc, notice->text)
+               || job->state_reason != slurm_reason(&status->reason);
+    job->state_reason = slurm_reason(&status->reason);
+    return changed;
+}
+
+static const char *nodes_text(const struct snapshot *snapshot, struct job_note *note,
+                              const struct booking *booking)
+{
+    const struct booking *shown = note->shown_booking;
+    if (!booking)
+        return NULL;
+    if (booking != shown) {
+        g_free(note->shown_nodes);
+        booking_unref(note->shown_booking);
+        note->shown_nodes =
+            hostrange_of_nodes(snapshot->site->cluster, booking->nodes, booking->n_nodes);
+        note->shown_booking = booking_ref(booking);
+    }
+    return note->shown_nodes;
+}
+
+static void clear_notice(void *data)
+{
+    g_free(((struct notice *)data)->text);
+}
+
+static GArray *write_notices(struct adapter *adapter, const struct snapshot *snapshot)
+{
+    GArray *notices =
+        g_array_sized_new(false, false, sizeof(struct notice), snapshot->waiting->len);
+    g_array_set_clear_func(notices, clear_notice);
+    adapter->publications++;
+    for (guint i = 0; i < snapshot->waiting->len; i++) {
+        const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
+        uint64_t key = status->claim->job->key, array = key_of_array(key >> 32);
+        struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
+        note = note ? note : g_hash_table_lookup(adapter->notes, &array);
+        /* An array's first task speaks for those that share its record. */
+        if (!note || note->published_in == adapter->publications)
+            continue;
+        note->published_in = adapter->publications;
+        bool needs_words =
+            status->reason.code > REASON_LICENCE && status->reason.code != REASON_HOST;
+        g_autofree char *sentence =
+            needs_words ? reason_sentence(&status->reason, snapshot->now) : NULL;
+        struct notice notice = {status, nodes_text(snapshot, note, status->booking),
+                                sentence ? g_strconcat(REASON_PREFIX, sentence, NULL) : NULL};
+        g_array_append_val(notices, notice);
+    }
+    return notices;
+}
+
+void publish(void *context, const struct snapshot *snapshot)
+{
+    struct adapter *adapter = context;
+    takeover_choose_priorities(adapter, snapshot->formula.from_host);
+    g_autoptr(GArray) notices = write_notices(adapter, snapshot);
+    lock_slurmctld(SCHEDULING_LOCKS);
+    int64_t held_since = g_get_monotonic_time();
+    for (guint i = 0; i < notices->len; i++) {
+        const struct notice *notice = &g_array_index(notices, struct notice, i);
+        job_record_t *job = find_by_key(notice->status->claim->job->key);
+        if (job && IS_JOB_PENDING(job) && job->details
+            && write_notice(adapter, job, notice, snapshot->now))
+            last_job_update = time(NULL);
+        if (i % 256 == 0)
+            yield_locks(&held_since);
+    }
+    unlock_slurmctld(SCHEDULING_LOCKS);
+}
+
+/* sdiag shows every step as the main scheduler's, and every whole plan as backfill's.
+ * As in Slurm itself, these counters have no lock. */
+void count_cycle(void *adapter G_GNUC_UNUSED, const struct cycle_figures *figures)
+{
+    diag_stats_t *stats = &slurmctld_diag_stats;
+    uint32_t took = (uint32_t)MIN(figures->microseconds, UINT32_MAX);
+    if (!figures->is_whole_plan) {
+        stats->schedule_cycle_counter++;
+        stats->schedule_cycle_last = took;
+        stats->schedule_cycle_sum += took;
+        stats->schedule_cycle_max = MAX(stats->schedule_cycle_max, took);
+        stats->schedule_cycle_depth += figures->jobs;
+        stats->schedule_queue_len = figures->jobs;
+        return;
+    }
+    stats->bf_cycle_counter++;
+    stats->bf_cycle_last = took;
+    stats->bf_cycle_sum += took;
+    stats->bf_cycle_max = MAX(stats->bf_cycle_max, took);
+    stats->bf_last_depth = stats->bf_last_depth_try = stats->bf_queue_len = figures->jobs;
+    stats->bf_depth_sum += figures->jobs;
+    stats->bf_depth_try_sum += figures->jobs;
+    stats->bf_queue_len_sum += figures->jobs;
+    stats->bf_when_last_cycle = time(NULL);
+}

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Making Lanai the only thing that starts jobs or sets their priority, and undoing that. */
+#include "plugin/slurm/adapter.h"
+
+#define CONFIGURATION_LOCKS \
+    ((slurmctld_lock_t){ \
+        .conf = WRITE_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK})
+
+void takeover_stop_other_schedulers(void)
+{
+    /* The flag stops the main scheduler, and "defer" the start at submission. */
+    slurmctld_config.scheduling_disabled = true;
+    if (!xstrcasestr(slurm_conf.sched_params, "defer"))
+        xstrfmtcat(slurm_conf.sched_params, "%sdefer",
+                   slurm_conf.sched_params && *slurm_conf.sched_params ? "," : "");
+}
+
+static bool runs_multifactor(void)
+{
+    return !xstrcmp(slurm_conf.priority_type, "priority/multifactor");
+}
+
+static void swap_weights(struct priority_weights *weights)
+{
+    uint32_t *factors[] = {&slurm_conf.priority_weight_age,  &slurm_conf.priority_weight_assoc,
+                           &slurm_conf.priority_weight_fs,   &slurm_conf.priority_weight_js,
+                           &slurm_conf.priority_weight_part, &slurm_conf.priority_weight_qos};
+    struct priority_weights other = {.tres = slurm_conf.priority_weight_tres};
+    for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
+        other.factors[i] = *factors[i];
+        *factors[i] = weights->factors[i];
+    }
+    slurm_conf.priority_weight_tres = weights->tres;
+    *weights = other;
+}
+
+/* multifactor stays loaded, for its usage accounting, and rewrites priorities on its own timer.
+ * With no weights it writes only the site factor, which is where Lanai's priority goes. */
+static void set_weights_aside(struct adapter *adapter, bool aside)
+{
+    if (aside == adapter->has_set_weights_aside || !adapter->has_priority_weights)
+        return;
+    if (aside)
+        adapter->weights = (struct priority_weights){.tres = xstrdup("")};
+    swap_weights(&adapter->weights);
+    if (!aside)
+        xfree(adapter->weights.tres);
+    adapter->has_set_weights_aside = aside;
+    priority_g_reconfig(false);
+}
+
+static void read_weights(struct adapter *adapter)
+{
+    /* The empty list of TRES weights is Lanai's mark; reading slurm.conf again replaces it. */
+    if (adapter->has_set_weights_aside && slurm_conf.priority_weight_tres
+        && !*slurm_conf.priority_weight_tres)
+        return;
+    xfree(adapter->weights.tres);
+    adapter->has_set_weights_aside = false;
+    adapter->has_priority_weights =
+        runs_multifactor()
+        && (slurm_conf.priority_weight_age || slurm_conf.priority_weight_assoc
+            || slurm_conf.priority_weight_fs || slurm_conf.priority_weight_js
+            || slurm_conf.priority_weight_part || slurm_conf.priority_weight_qos
+            || slurm_conf.priority_weight_tres);
+    set_weights_aside(adapter, !adapter->uses_host_priorities);
+}
+
+struct host_settings *takeover_read_settings(struct adapter *adapter)
+{
+    lock_slurmctld(CONFIGURATION_LOCKS);
+    read_weights(adapter);
+    g_autofree char *conf_path = g_canonicalize_filename(slurm_conf.slurm_conf, NULL);
+    struct host_settings *settings = g_new(struct host_settings, 1);
+    *settings = (struct host_settings){
+        g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params),
+        slurm_conf.private_data & PRIVATE_DATA_JOBS, slurm_conf.private_data & PRIVATE_DATA_USAGE,
+        slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS};
+    unlock_slurmctld(CONFIGURATION_LOCKS);
+    g_hash_table_remove_all(adapter->user_names);
+    g_hash_table_remove_all(adapter->group_names);
+    adapter->next_sweep = 0;
+    return settings;
+}
+
+static void give_priorities_back(struct adapter *adapter, bool only_priority)
+{
+    set_weights_aside(adapter, false);
+    SLURM_FOREACH (job_list, job_record_t, job) {
+        if (!adapter->uses_host_priorities)
+            job->site_factor = NICE_OFFSET;
+        if (!IS_JOB_PENDING(job))
+            continue;
+        if (!adapter->uses_host_priorities && runs_multifactor() && job->priority
+            && !job->direct_set_prio)
+            set_job_prio(job);
+        if (!only_priority)
+            publish_undo(job);
+    }
+    last_job_update = time(NULL);
+}
+
+void takeover_choose_priorities(struct adapter *adapter, bool uses_host_priorities)
+{
+    if (uses_host_priorities == adapter->uses_host_priorities)
+        return;
+    lock_slurmctld(CONFIGURATION_LOCKS);
+    if (uses_host_priorities)
+        give_priorities_back(adapter, true);
+    else
+        set_weights_aside(adapter, true);
+    unlock_slurmctld(CONFIGURATION_LOCKS);
+    adapter->uses_host_priorities = uses_host_priorities;
+}
+
+/* The next slurmctld may run another scheduler, so the saved jobs keep nothing of Lanai's. */
+void takeover_hand_back(struct adapter *adapter)
+{
+    if (!adapter->collections)
+        return;
+    lock_slurmctld(CONFIGURATION_LOCKS);
+    give_priorities_back(adapter, false);
+    unlock_slurmctld(CONFIGURATION_LOCKS);
+    dump_all_job_state();
+}

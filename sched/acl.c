@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "sched/acl.h"
+
+/* The entries of an access list, taken one at a time. */
+struct verdict {
+    bool refused, has_entries, has_plain, plain_matches;
+    int affinity;
+};
+
+static void weigh(struct verdict *verdict, const struct item *entry, bool matches)
+{
+    verdict->has_entries = true;
+    verdict->refused |= entry->excludes ? matches : entry->required && !matches;
+    if (entry->excludes)
+        return;
+    verdict->has_plain |= !entry->required;
+    verdict->plain_matches |= !entry->required && matches;
+    if (matches)
+        verdict->affinity = MAX(verdict->affinity, entry->affinity);
+}
+
+static bool within(const struct setting *bound, double value)
+{
+    return bound->mark == '<'   ? value <= bound->number
+           : bound->mark == '>' ? value >= bound->number
+                                : value == bound->number;
+}
+
+static bool entry_matches(const struct setting *list, const struct item *entry,
+                          const struct identity *identity, const struct request *request)
+{
+    if (list->key == KEY_JOB_ATTRIBUTE_LIST)
+        return !g_ascii_strcasecmp(entry->name, "PREEMPTEE") && identity->flags & FLAG_PREEMPTEE;
+    if (list->key == KEY_PROC_ACCESS)
+        return within(list, (double)request->procs);
+    if (list->key == KEY_TASK_ACCESS) {
+        double tasks = 0;
+        for (int i = 0; i < request->n_parts; i++)
+            tasks += request->parts[i].tasks;
+        return within(list, tasks);
+    }
+    enum scope scope = list->key - KEY_USER_LIST;
+    const struct credential *credential = identity->credentials[scope];
+    return !strcmp(entry->name, "ALL")
+           || (credential
+               && !(scope_is_case_blind(scope) ? g_ascii_strcasecmp : strcmp)(entry->name,
+                                                                              credential->name));
+}
+
+static bool admits(const struct verdict *verdict)
+{
+    return verdict->has_entries && !verdict->refused
+           && (verdict->plain_matches || !verdict->has_plain);
+}
+
+static struct grant read_access_list(const struct record *definition,
+                                     const struct identity *identity, const struct request *request,
+                                     seconds_t duration)
+{
+    struct verdict verdict = {.affinity = -2};
+    POINTERS_FOREACH (definition->settings, const struct setting, list)
+        for (guint i = 0; list->key >= KEY_USER_LIST && list->key <= KEY_TASK_ACCESS
+                          && list->key != KEY_TIME_ACCESS && i < list->items->len;
+             i++) {
+            const struct item *entry = &g_array_index(list->items, struct item, i);
+            weigh(&verdict, entry, entry_matches(list, entry, identity, request));
+        }
+    /* A time limit is on the overlap, so a longer job may still cross the reservation's edge. */
+    const struct setting *time = settings_find(definition->settings, KEY_TIME_ACCESS);
+    struct verdict brief = verdict;
+    if (time) {
+        weigh(&brief, &g_array_index(time->items, struct item, 0), true);
+        weigh(&verdict, &g_array_index(time->items, struct item, 0),
+              (double)duration <= time->number);
+    }
+    if (admits(&verdict))
+        return (struct grant){TICK_NEVER, (int16_t)(verdict.affinity < -1 ? 0 : verdict.affinity)};
+    return (struct grant){time && admits(&brief) ? (tick_t)MIN(time->number, YEAR) : 0};
+}
+
+static struct grant grant_for(const struct reservation *reservation,
+                              const struct identity *identity, const struct request *request,
+                              seconds_t duration, const char *name)
+{
+    bool named = name && reservation_answers_to(reservation, name);
+    if (!reservation->definition)
+        return named ? (struct grant){TICK_NEVER, 1, reservation->confines} : (struct grant){0};
+    if (reservation->flags & RESERVATION_BY_NAME && !named)
+        return (struct grant){0};
+    struct grant grant = read_access_list(reservation->definition, identity, request, duration);
+    grant.binds = (int16_t)(grant.overlap == TICK_NEVER
+                            && (name ? named : identity->flags & FLAG_USE_RESERVED));
+    return grant;
+}
+
+static void find_open_nodes(struct site *site, struct access *access)
+{
+    g_autoptr(nodeset_t) nodes = nodeset_create(site->cluster->n_nodes);
+    for (int i = 0; i < site->n_fences; i++)
+        if (access->grants[i].binds)
+            nodeset_unite(nodes, site->fences[i].nodes);
+    if (!access->bound)
+        nodeset_unite(nodes, site->all_nodes);
+    NODESET_FOREACH (site->fenced, node) {
+        for (guint i = 0; i < site->posts[node]->len; i++) {
+            const struct fence_post *post = &g_array_index(site->posts[node], struct fence_post, i);
+            const struct reservation *reservation = site->fences[post->fence].reservation;
+            if (!post->procs && reservation->start == 0 && reservation->end >= NEVER
+                && access->grants[post->fence].overlap < TICK_NEVER) {
+                nodeset_put(nodes, node, false);
+                access->closer = reservation;
+            }
+        }
+    }
+    access->nodes = site_nodeset(site, nodes);
+}
+
+const struct access *access_of(struct site *site, const struct identity *identity,
+                               const struct request *request, seconds_t duration, const char *name)
+{
+    size_t size = sizeof(struct access) + site->n_fences * sizeof(struct grant);
+    g_autofree struct access *access = g_malloc0(size);
+    access->bound = name || identity->flags & FLAG_USE_RESERVED;
+    bool crosses_others = false;
+    for (int i = 0; i < site->n_fences; i++) {
+        const struct reservation *reservation = site->fences[i].reservation;
+        access->grants[i] = grant_for(reservation, identity, request, duration, name);
+        if (reservation->origin == ORIGIN_HOST && access->grants[i].overlap) {
+            access->bound = reservation->confines;
+            access->has_own_licences = reservation->licences != NULL;
+            crosses_others = reservation->overlaps;
+        }
+    }
+    for (int i = 0; crosses_others && i < site->n_fences; i++)
+        if (site->fences[i].reservation->origin == ORIGIN_HOST)
+            access->grants[i].overlap = TICK_NEVER;
+    if (!site->accesses)
+        site->accesses = interner_create(g_free);
+    interner_add(site->accesses, access, size);
+    void **slot = interner_slot(site->accesses);
+    if (!*slot) {
+        find_open_nodes(site, access);
+        *slot = g_steal_pointer(&access);
+    }
+    return *slot;
+}

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "sched/admission.h"
+
+struct judge {
+    const struct admission *admission;
+    const struct site *site;
+    bool all_up;
+    struct nodeset *waited; /* nodes for which a job so far waits */
+    /* Made on first use. */
+    GHashTable *capacities; /* shape to the tasks that the nodes that are up could hold */
+    GHashTable *free_procs; /* set of nodes to the processors free on them */
+};
+
+bool admission_is_needed(const struct site *site, const struct formula *formula)
+{
+    return site->has_limits || formula->rejects_negative
+           || (site->ledger && site->policy->uses[KEY_FS_CAP]);
+}
+
+static int64_t *cached(GHashTable **table, const void *key, bool *known)
+{
+    if (!*table)
+        *table = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    int64_t *value = g_hash_table_lookup(*table, key);
+    *known = value != NULL;
+    if (!value)
+        g_hash_table_insert(*table, (void *)key, value = g_new0(int64_t, 1));
+    return value;
+}
+
+static bool has_nodes_up(struct judge *judge, const struct option *option)
+{
+    struct want wants[option->request->n_parts];
+    for (int d = 0; d < option->placement->n_domains; d++) {
+        bool enough = true, known;
+        domain_wants(&option->placement->domains[d], option->request, wants);
+        for (int i = 0; i < option->request->n_parts; i++) {
+            int64_t *capacity = cached(&judge->capacities, wants[i].shape->bare, &known);
+            if (!known)
+                *capacity = shape_capacity(wants[i].shape, judge->site->machine,
+                                           judge->admission->situation->up);
+            enough &= *capacity >= wants[i].tasks;
+        }
+        if (enough)
+            return true;
+    }
+    return false;
+}
+
+static bool is_under_caps(const struct site *site, const struct option *option,
+                          struct reason *reason)
+{
+    for (enum scope scope = 0; scope < SCOPE_SYSTEM; scope++) {
+        const struct credential *credential = option->identity->credentials[scope];
+        if (!credential || !credential->cap)
+            continue;
+        double have = account_usage(credential->account),
+               asked = option_charge_rate(option) * (double)option->duration;
+        double with_job = have + asked, total = account_usage(site->ledger->total);
+        if (credential->cap->mark == '%') {
+            /* With no usage of its own yet, any job would be all of the usage; and none could ever
+             * start. */
+            with_job = have > 0 ? 100 * with_job / (total + asked) : 0;
+            have = ledger_percent(site->ledger, credential->account);
+        }
+        if (with_job <= credential->cap->number)
+            continue;
+        *reason =
+            (struct reason){REASON_FAIRSHARE_CAP,       scope,        .name = credential->name,
+                            .setting = credential->cap, .have = have, .need = with_job};
+        return false;
+    }
+    return true;
+}
+
+static enum standing weigh_limits(struct usage *usage, const struct option *option,
+                                  struct reason *reason)
+{
+    struct usage_question running = {option, COLUMN_RUNNING}, idle = {option, COLUMN_IDLE};
+    if (!usage_allows(usage, running, reason) || !usage_allows(usage, idle, reason))
+        return STANDING_BLOCKED;
+    running.soft = idle.soft = true;
+    return usage_allows(usage, running, reason) && usage_allows(usage, idle, reason)
+               ? STANDING_ELIGIBLE
+               : STANDING_OVER_SOFT_LIMIT;
+}
+
+static enum standing weigh(struct judge *judge, const struct turn *turn, struct reason *reason)
+{
+    const struct site *site = judge->site;
+    const struct option *option = turn->option;
+    if (turn->contender->bar.code)
+        *reason = turn->contender->bar;
+    else if (option->refusal)
+        *reason = *option->refusal;
+    else if (judge->admission->formula->rejects_negative && turn->priority < 0)
+        *reason = (struct reason){REASON_NEGATIVE_PRIORITY,
+                                  .setting = site->policy->globals[KEY_REJECT_NEGATIVE],
+                                  .have = turn->priority};
+    else if (!judge->all_up && !has_nodes_up(judge, option))
+        reason->code = REASON_NODES_DOWN;
+    else if (!site->ledger || is_under_caps(site, option, reason))
+        return site->has_limits ? weigh_limits(judge->admission->usage, option, reason)
+                                : STANDING_ELIGIBLE;
+    return STANDING_BLOCKED;
+}
+
+static double free_procs_on(struct judge *judge, const struct nodeset *nodes)
+{
+    const struct board *board = judge->admission->board;
+    bool known;
+    int64_t *procs = cached(&judge->free_procs, nodes, &known);
+    for (int node = known ? -1 : nodeset_next(board->timeline->open, 0); node >= 0;
+         node = nodeset_next(board->timeline->open, node + 1))
+        if (nodeset_has(nodes, node) && nodeset_has(board->up, node))
+            *procs += board->timeline->rows[node].steps[LANE_PROCS];
+    return (double)*procs;
+}
+
+static bool lacks_licence(const struct board *board, const struct option *option,
+                          struct reason *reason)
+{
+    for (int i = 0; i < option->licences.count; i++) {
+        const struct licence_need *need = &option->licences.each[i];
+        const struct profile *profile = timeline_licence(board->timeline, need->index);
+        int32_t least = AMOUNT_MAX;
+        for (int step = profile_find(profile, board->now);
+             profile_time(profile, step) < board->now + option->duration; step++)
+            least = MIN(least, profile_step(profile, step)[LANE_PROCS]);
+        if (least >= need->count)
+            continue;
+        *reason = (struct reason){
+            REASON_LICENCE,
+            .name = g_array_index(board->site->layout->licences, struct licence, need->index).name,
+            .have = MAX(least, 0), .need = need->count};
+        return true;
+    }
+    return false;
+}
+
+/* `bare`: as if there were no reservations or rules on sharing. */
+static bool fits_somewhere(struct board *board, const struct option *option, bool bare)
+{
+    for (int d = 0; d < option->placement->n_domains; d++) {
+        ATTEMPT(attempt, board, option, &option->placement->domains[d]);
+        for (int i = 0; bare && i < option->request->n_parts; i++)
+            attempt_wants[i].shape = attempt_wants[i].shape->bare;
+        /* Load narrows a node for every job alike, so there the shapes are the same. */
+        if (bare && !board->site->watches_load)
+            attempt.query.outlook.narrowed = NULL;
+        if (planner_fits_now(board->planner, &attempt.query))
+            return true;
+    }
+    return false;
+}
+
+static const char *reservation_in_the_way(const struct judge *judge, const struct option *option)
+{
+    seconds_t now = judge->admission->situation->now;
+    for (int i = 0; i < judge->site->n_fences; i++) {
+        const struct fence *fence = &judge->site->fences[i];
+        const struct grant *grant = &option->access->grants[i];
+        bool crossed = grant->overlap < TICK_NEVER
+                       && fence->reservation->start < now + option->duration
+                       && fence->reservation->end > now;
+        if ((crossed || grant->binds) && nodeset_overlaps(fence->nodes, option->placement->nodes))
+            return fence->reservation->id;
+    }
+    return NULL;
+}
+
+static bool is_loaded(const struct board *board, const struct nodeset *nodes)
+{
+    for (int node = 0; board->site->watches_load && node < nodes->size; node++)
+        if (board->withheld[node] && nodeset_has(nodes, node))
+            return true;
+    return false;
+}
+
+static void explain(struct judge *judge, const struct option *option, struct reason *reason)
+{
+    struct board *board = judge->admission->board;
+    const struct nodeset *nodes = option->placement->nodes;
+    if (lacks_licence(board, option, reason))
+        return;
+    *reason = (struct reason){REASON_RESOURCES, .have = free_procs_on(judge, nodes),
+                              .need = (double)option->procs};
+    if (reason->have >= reason->need) {
+        if (fits_somewhere(board, option, false)) {
+            /* At its limit of nodes, a job fits only on those that it already holds. */
+            if (!judge->site->has_node_limits
+                || usage_allows(judge->admission->usage,
+                                (struct usage_question){option, COLUMN_RESERVED}, reason))
+                reason->code = REASON_PRIORITY;
+        } else if (fits_somewhere(board, option, true)) {
+            reason->name = reservation_in_the_way(judge, option);
+            reason->code = reason->name ? REASON_RESERVED : REASON_NODE_RULE;
+        } else if (is_loaded(board, nodes)) {
+            reason->code = REASON_NODE_RULE;
+        }
+    }
+    reason->behind = nodeset_overlaps(judge->waited, nodes);
+    nodeset_unite(judge->waited, nodes);
+}
+
+void admission_judge(const struct admission *admission)
+{
+    const struct situation *situation = admission->situation;
+    g_autoptr(nodeset_t) waited = admission->explains ? nodeset_create(situation->up->size) : NULL;
+    struct judge judge = {admission, situation->site,
+                          nodeset_equal(situation->up, situation->site->all_nodes), waited};
+    for (struct turn *turn = situation->turns; turn < situation->turns + situation->n_turns;
+         turn++) {
+        struct contender *contender = turn->contender;
+        struct reason reason = {0};
+        turn->standing = weigh(&judge, turn, &reason);
+        /* Of a job's several options, the first that is not blocked speaks for it. */
+        if (contender->seen_in == admission->serial
+            && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))
+            continue;
+        if (turn->standing != STANDING_BLOCKED && judge.site->has_idle_limits)
+            usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
+        if (turn->standing == STANDING_ELIGIBLE && admission->explains)
+            explain(&judge, turn->option, &reason);
+        contender->reason = reason;
+        contender->seen_in = admission->serial;
+    }
+    g_clear_pointer(&judge.capacities, g_hash_table_unref);
+    g_clear_pointer(&judge.free_procs, g_hash_table_unref);
+}

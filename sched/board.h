@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* A timeline with the jobs that are on it, and the questions that a pass asks of it. */
+#ifndef LANAI_SCHED_BOARD_H
+#define LANAI_SCHED_BOARD_H
+
+#include "sched/planner.h"
+#include "sched/queue.h"
+
+/* A job's stay on one node. Kept only where some rule depends on whose job it is. */
+struct occupant {
+    tick_t from, to;
+    amount_t procs, memory;
+    const struct identity *identity;
+    const struct access *access;
+    bool shuns_others;
+};
+
+struct board {
+    struct site *site;
+    struct timeline *timeline;
+    struct planner *planner;
+    tick_t now;
+    struct nodeset *up;
+    double *loads;
+    amount_t *withheld; /* by node: free processors that its load takes up */
+    struct nodeset *narrowed; /* nodes that some reservation or load narrows */
+    GArray **occupants; /* by node */
+    struct profile allowance; /* scratch */
+};
+
+struct board *board_create(const struct site *site, seconds_t now);
+void board_destroy(struct board *board);
+
+/* Running jobs stay on the board from one pass to the next. */
+void board_add_running(struct board *board, const struct running *running);
+void board_remove_running(struct board *board, const struct running *running);
+
+/* `lasting`: what the pass books stays. Otherwise board_end takes it all off again. */
+void board_begin(struct board *board, const struct situation *situation, bool lasting);
+void board_end(struct board *board);
+
+/* One option in one of its domains. It must not be moved once made. */
+struct attempt {
+    struct query query;
+    struct board *board;
+    const struct option *option;
+    const struct domain *domain;
+    const struct nodeset *preferred; /* may be NULL */
+};
+
+/* `wants` has room for each of the request's parts. */
+void attempt_init(struct attempt *attempt, struct board *board, const struct option *option,
+                  const struct domain *domain, struct want *wants);
+
+#define ATTEMPT(name, board, option, domain) \
+    struct want name##_wants[(option)->request->n_parts]; \
+    struct attempt name; \
+    attempt_init(&(name), board, option, domain, name##_wants)
+
+/* With `only`, nodes outside it are left as they are. */
+void board_book(struct board *board, const struct option *option, const struct booking *booking,
+                seconds_t start, seconds_t end, const struct nodeset *only);
+
+#endif

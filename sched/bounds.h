@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Lower bounds on when each node has room, so that a search reads few nodes' steps.
+ * They are learned as searches go, and stay true for as long as bookings are only added. */
+#ifndef LANAI_SCHED_BOUNDS_H
+#define LANAI_SCHED_BOUNDS_H
+
+#include "sched/shape.h"
+#include "sched/timeline.h"
+
+struct bounds;
+
+/* The bounds for one size and one length of job. Each array has an entry for each node, and then
+ * one for each block of 64 nodes. */
+struct bounds_table {
+    struct bounds_level *level;
+    tick_t shortest; /* a gap counts if it is at least this long */
+    tick_t *good_from; /* there is room for ever from here */
+    tick_t *first_gap; /* or good_from, if there is no gap */
+    tick_t *last_gap_end;
+};
+
+struct bounds *bounds_create(const struct timeline *timeline);
+void bounds_destroy(struct bounds *bounds);
+void bounds_forget(struct bounds *bounds);
+
+struct bounds_table *bounds_table(struct bounds *bounds, const struct shape *shape,
+                                  tick_t duration);
+
+/* For a job that cannot end before `end`: a bound for each block, and for each node of a block. */
+void bounds_of_blocks(const struct bounds *bounds, const struct bounds_table *table, tick_t end,
+                      tick_t *blocks);
+void bounds_of_nodes(const struct bounds *bounds, struct bounds_table *table, int block, tick_t end,
+                     tick_t *nodes);
+
+/* Reads the node's steps, after its bound has proved too low. */
+void bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
+                  tick_t now);
+
+#endif

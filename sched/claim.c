@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "sched/claim.h"
+
+/* What a job with no time limit is planned with, as in Slurm; and the longest that is planned. */
+enum { UNLIMITED_DURATION = YEAR, LONGEST_DURATION = 10 * YEAR };
+
+static void refuse(struct option *option, struct reason reason)
+{
+    if (!option->refusal)
+        option->refusal = g_memdup2(&reason, sizeof reason);
+}
+
+static double resource_total(const struct option *option, int resource)
+{
+    const struct booking *allocation = option->claim->job->allocation;
+    double asked = (double)(resource == RESOURCE_MEMORY ? option->request->memory
+                                                        : request_total(option->request, resource));
+    double given = allocation ? (double)booking_total(allocation, resource) : 0;
+    return given > 0 ? given : asked;
+}
+
+static double processor_equivalents(const struct layout *layout, const struct option *option)
+{
+    const double asked[] = {resource_total(option, RESOURCE_MEMORY), (double)option->request->swap,
+                            (double)option->request->disk};
+    const int64_t totals[] = {layout->total_memory, layout->total_swap, layout->total_disk};
+    double most = (double)option->procs;
+    for (size_t i = 0; i < G_N_ELEMENTS(asked); i++)
+        if (totals[i] > 0)
+            most = MAX(most, (double)layout->total_procs * asked[i] / (double)totals[i]);
+    return most;
+}
+
+static void find_licences(const struct site *site, struct option *option)
+{
+    const GArray *asked = option->claim->job->submission->licences;
+    if (!asked || option->access->has_own_licences)
+        return;
+    option->licences.each = g_new(struct licence_need, asked->len);
+    for (guint i = 0; i < asked->len; i++) {
+        const struct licence *licence = &g_array_index(asked, struct licence, i);
+        int index = licences_find(site->layout->licences, licence->name);
+        if (index < 0 || licence->count > site->machine->licences[index])
+            refuse(option, (struct reason){REASON_TOO_BIG, .name = licence->name});
+        if (index >= 0)
+            option->licences.each[option->licences.count++] =
+                (struct licence_need){index, licence->count};
+    }
+}
+
+/* The fewest nodes and processors that the request can come to in a domain. */
+static void count_least(struct option *option, const struct domain *domain)
+{
+    const struct request *request = option->request;
+    struct want wants[request->n_parts];
+    domain_wants(domain, request, wants);
+    int64_t nodes = 0, procs = 0;
+    for (int i = 0; i < request->n_parts; i++) {
+        const struct shape *shape = wants[i].shape;
+        int64_t count =
+            MAX((wants[i].tasks + shape->most_tasks_on_a_node - 1) / shape->most_tasks_on_a_node,
+                shape->rules.min_nodes);
+        nodes += count;
+        procs += count * shape->least_procs;
+    }
+    procs = MAX(procs, request->procs);
+    option->procs = option->nodes ? MIN(option->procs, procs) : procs;
+    option->nodes = option->nodes ? MIN(option->nodes, nodes) : nodes;
+}
+
+static void find_placement(struct site *site, struct option *option, const char *reservation)
+{
+    const struct reach *reach = option->identity->reach;
+    const struct access *access = option->access;
+    option->placement = placement_of(site, option->identity, access, option->request);
+    for (int i = 0; i < option->placement->n_domains; i++)
+        if (domain_holds(&option->placement->domains[i], option->request))
+            count_least(option, &option->placement->domains[i]);
+    if (option->nodes)
+        return;
+    const struct setting *closer =
+        access->closer ? settings_find(access->closer->definition->settings, KEY_PERIOD) : NULL;
+    if (access->bound)
+        refuse(option, (struct reason){REASON_NO_RESERVATION, .name = reservation});
+    else if (!option->placement->n_domains && reach->denial)
+        refuse(option, (struct reason){REASON_NO_PARTITION, .setting = reach->denial});
+    else
+        refuse(option,
+               (struct reason){REASON_TOO_BIG, .setting = reach->denial ? reach->denial : closer});
+}
+
+static double slot_total(const struct option *option, int slot)
+{
+    const struct site *site = option->claim->site;
+    const GArray *licences = option->claim->job->submission->licences;
+    int index = slot - MEASURE_NAMED;
+    if (index < site->machine->n_resources)
+        return resource_total(option, index);
+    const char *name =
+        g_array_index(site->layout->licences, struct licence, index - site->machine->n_resources)
+            .name;
+    int asked = licences ? licences_find(licences, name) : -1;
+    return asked < 0 ? 0 : g_array_index(licences, struct licence, asked).count;
+}
+
+static void measure(const struct site *site, struct option *option)
+{
+    double *measures = option->measures = g_new(double, count_slots(site));
+    measures[MEASURE_JOBS] = 1;
+    measures[MEASURE_PROCS] = (double)option->procs;
+    measures[MEASURE_NODES] = (double)option->nodes;
+    measures[MEASURE_PE] = option->pe;
+    measures[MEASURE_PROC_SECONDS] = (double)option->procs * (double)option->duration;
+    measures[MEASURE_WALL_TIME] = (double)option->duration;
+    measures[MEASURE_MEMORY] = resource_total(option, RESOURCE_MEMORY);
+    for (int slot = MEASURE_NAMED; slot < count_slots(site); slot++)
+        measures[slot] = slot_total(option, slot);
+    for (guint i = 0; i < option->identity->limits->len; i++) {
+        const struct limit *limit = &g_array_index(option->identity->limits, struct limit, i);
+        if (limit->stage == STAGE_ONE_JOB && measures[limit->slot] > limit->setting->number)
+            refuse(option,
+                   (struct reason){REASON_JOB_LIMIT, limit->credential->scope,
+                                   .name = limit->credential->name, .setting = limit->setting,
+                                   .need = measures[limit->slot], .limit = limit->setting->number});
+    }
+}
+
+double option_charge_rate(const struct option *option)
+{
+    const struct site *site = option->claim->site;
+    const struct setting *extras = site->policy->globals[KEY_FS_CHARGE];
+    int basis = (int)policy_number(site->policy, KEY_FS_POLICY) & ~FS_RELATIVE;
+    double rate = basis == FS_PE_SECONDS ? option->pe : (double)option->procs;
+    if (basis == FS_USED_SECONDS)
+        rate *= option->claim->job->submission->efficiency;
+    for (guint i = 0; extras && i < extras->items->len; i++) {
+        const struct item *extra = &g_array_index(extras->items, struct item, i);
+        int slot = named_slot(site, extra->name);
+        if (slot >= 0)
+            rate += extra->number * slot_total(option, slot)
+                    / (slot == MEASURE_NAMED + RESOURCE_MEMORY ? 1024 : 1);
+    }
+    return rate * option->identity->usage_factor;
+}
+
+static void make_option(struct site *site, struct claim *claim, const struct request *request,
+                        struct option *option)
+{
+    const struct job *job = claim->job;
+    const struct identity *identity = identity_of(site, job->submission, request->class_name);
+    const char *reservation = request->reservation ? request->reservation : identity->reservation;
+    seconds_t limit = request->time_limit ? request->time_limit : identity->default_time_limit;
+    *option =
+        (struct option){claim, request, identity,
+                        .duration = limit ? MIN(limit, LONGEST_DURATION) : UNLIMITED_DURATION};
+    option->access = access_of(site, identity, request, option->duration, reservation);
+    option->shuns_others =
+        job->submission->shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
+    if (identity->refusal.code)
+        refuse(option, identity->refusal);
+    find_licences(site, option);
+    if (job->state == JOB_IS_WAITING) {
+        find_placement(site, option, reservation);
+    } else if (job->allocation->n_nodes) {
+        const struct rules *rules =
+            site->rules[site->layout->nodes[job->allocation->nodes[0]].partition];
+        option->keeps_nodes =
+            job->state == JOB_IS_RUNNING && node_access_of(identity, rules) >= ACCESS_SINGLE_JOB;
+        option->procs = booking_total(job->allocation, RESOURCE_PROCS);
+        option->nodes = job->allocation->n_nodes;
+    }
+    if (!option->procs)
+        option->procs = request->procs;
+    option->pe = processor_equivalents(site->layout, option);
+    if (site->has_limits)
+        measure(site, option);
+}
+
+struct claim *claim_create(struct site *site, const struct job *job)
+{
+    const struct submission *submission = job->submission;
+    bool waits = job->state == JOB_IS_WAITING;
+    int n_options = waits ? submission->n_requests : 1;
+    struct claim *claim = g_atomic_rc_box_alloc0(sizeof *claim + n_options * sizeof(struct option));
+    claim->job = job_ref(job);
+    claim->site = site_ref(site);
+    claim->n_options = n_options;
+    for (int i = 0; i < n_options; i++)
+        make_option(site, claim, &submission->requests[waits ? i : job->allocation->request],
+                    &claim->options[i]);
+    if (site->ledger && !waits && job->state != JOB_IS_SUSPENDED)
+        claim->charge_rate = option_charge_rate(&claim->options[0]);
+    return claim;
+}
+
+static void clear_claim(void *data)
+{
+    struct claim *claim = data;
+    for (int i = 0; i < claim->n_options; i++) {
+        g_free((void *)claim->options[i].refusal);
+        g_free(claim->options[i].licences.each);
+        g_free(claim->options[i].measures);
+    }
+    job_unref(claim->job);
+    site_unref(claim->site);
+}
+
+struct claim *claim_ref(const struct claim *claim)
+{
+    return g_atomic_rc_box_acquire((void *)claim);
+}
+
+void claim_unref(struct claim *claim)
+{
+    if (claim)
+        g_atomic_rc_box_release_full(claim, clear_claim);
+}

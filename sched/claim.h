@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* A job as a site sees it. Immutable once built, and valid for as long as that site. */
+#ifndef LANAI_SCHED_CLAIM_H
+#define LANAI_SCHED_CLAIM_H
+
+#include "sched/placement.h"
+
+/* One of the job's requests. */
+struct option {
+    const struct claim *claim;
+    const struct request *request;
+    const struct identity *identity;
+    const struct access *access;
+    const struct placement *placement; /* NULL unless the job waits */
+    const struct reason *refusal; /* why it can never start under this site, or NULL */
+    seconds_t duration;
+    int64_t procs, nodes; /* the least that it takes, or what it has */
+    double pe;
+    struct licence_needs licences;
+    bool keeps_nodes, shuns_others;
+    double *measures; /* by slot; NULL where there are no limits */
+};
+
+struct claim {
+    struct job *job;
+    struct site *site;
+    double charge_rate; /* fairshare usage per second, once started */
+    int n_options; /* one, once started */
+    struct option options[];
+};
+
+struct claim *claim_create(struct site *site, const struct job *job);
+struct claim *claim_ref(const struct claim *claim);
+void claim_unref(struct claim *claim);
+
+/* What the request would be charged for each second. */
+double option_charge_rate(const struct option *option);
+
+#endif

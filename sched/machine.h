@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Every node's capacity, in the layout of a profile's steps. Immutable once built. */
+#ifndef LANAI_SCHED_MACHINE_H
+#define LANAI_SCHED_MACHINE_H
+
+#include "partitions/layout.h"
+#include "sched/profile.h"
+
+struct machine {
+    int n_nodes, n_resources;
+    int stride;
+    int job_lane; /* counts jobs, where a node has a MAXJOB; else 0 */
+    int32_t *capacities;
+    int *grains;
+    int n_licences;
+    amount_t *licences;
+};
+
+struct machine *machine_create(const struct layout *layout);
+void machine_destroy(struct machine *machine);
+
+static inline const int32_t *machine_capacity(const struct machine *machine, int node)
+{
+    return machine->capacities + (size_t)node * machine->stride;
+}
+
+/* Licences by their index in the layout. */
+struct licence_need {
+    int index;
+    amount_t count;
+};
+
+struct licence_needs {
+    int count;
+    struct licence_need *each;
+};
+
+#endif

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "sched/outlook.h"
+
+#include "sched/board.h"
+
+struct view {
+    struct board *board;
+    const struct option *option;
+    int node;
+    struct profile *profile;
+    const struct occupant *occupants;
+    guint n_occupants;
+};
+
+static void cap_span(struct profile *profile, tick_t from, tick_t to, int lane, double most)
+{
+    if (from >= to)
+        return;
+    int first = profile_split(profile, from), end = profile_split(profile, to);
+    for (int index = first; index < end; index++)
+        profile_step(profile, index)[lane] = (int32_t)MIN(profile_step(profile, index)[lane], most);
+}
+
+static void close_span(const struct view *view, tick_t from, tick_t to)
+{
+    cap_span(view->profile, from, to, LANE_PROCS, 0);
+}
+
+static void add_span(struct profile *profile, tick_t from, tick_t to, amount_t procs,
+                     amount_t memory)
+{
+    int32_t change[profile->stride];
+    memset(change, 0, sizeof change);
+    change[LANE_PROCS] = procs;
+    change[LANE_MEMORY] = memory;
+    profile_add(profile, from, to, change);
+}
+
+static struct profile *new_allowance(const struct view *view, double procs)
+{
+    profile_reset(&view->board->allowance,
+                  (int32_t[LANES]){[LANE_PROCS] = (int32_t)MIN(procs, AMOUNT_MAX)}, LANES);
+    return &view->board->allowance;
+}
+
+static void cap_by_allowance(const struct view *view, const struct profile *allowance,
+                             bool counts_jobs)
+{
+    for (int i = 0; i < allowance->count; i++) {
+        int32_t left = profile_step(allowance, i)[LANE_PROCS];
+        if (left <= 0 || !counts_jobs)
+            cap_span(view->profile, profile_time(allowance, i), profile_time(allowance, i + 1),
+                     LANE_PROCS, MAX(left, 0));
+    }
+}
+
+/* Adds to `unused` what the reservation holds of the node and the jobs inside it have not taken. */
+static void add_unused(const struct view *view, const struct fence_post *post, tick_t from,
+                       tick_t to, struct profile *unused)
+{
+    add_span(unused, from, to,
+             post->procs ? post->procs
+                         : machine_capacity(view->board->site->machine, view->node)[LANE_PROCS],
+             post->memory);
+    for (guint i = 0; post->procs && i < view->n_occupants; i++) {
+        const struct occupant *inside = &view->occupants[i];
+        if (inside->access->grants[post->fence].overlap == TICK_NEVER)
+            add_span(unused, MAX(from, inside->from), MIN(to, inside->to), -inside->procs,
+                     -inside->memory);
+    }
+}
+
+static void keep_out(const struct view *view, const struct fence_post *post, tick_t overlap)
+{
+    const struct reservation *reservation = view->board->site->fences[post->fence].reservation;
+    const struct timeline *timeline = view->board->timeline;
+    seconds_t start = reservation->start + overlap, end = reservation->end - overlap;
+    if (overlap && reservation->end - reservation->start <= overlap)
+        return;
+    /* It may cross either edge by `overlap`; where those stretches meet, it may not cross both. */
+    if (start >= end) {
+        start = (start + end) / 2;
+        end = start + 1;
+    }
+    tick_t from = timeline_tick(timeline, start), to = timeline_tick(timeline, end);
+    if (!post->procs) {
+        close_span(view, from, to);
+        return;
+    }
+    struct profile *unused = new_allowance(view, 0);
+    add_unused(view, post, from, to, unused);
+    for (int i = 0; i < unused->count; i++) {
+        const int32_t *step = profile_step(unused, i);
+        add_span(view->profile, step[LANE_TIME], profile_time(unused, i + 1),
+                 -MAX(step[LANE_PROCS], 0), -MAX(step[LANE_MEMORY], 0));
+    }
+}
+
+static void keep_inside(const struct view *view, const GArray *posts)
+{
+    const struct timeline *timeline = view->board->timeline;
+    struct profile *inside = new_allowance(view, 0);
+    for (guint i = 0; i < posts->len; i++) {
+        const struct fence_post *post = &g_array_index(posts, struct fence_post, i);
+        const struct reservation *reservation = view->board->site->fences[post->fence].reservation;
+        /* Slurm starts a job that would outlast its reservation, and ends it there. */
+        seconds_t end = reservation->origin == ORIGIN_HOST ? NEVER : reservation->end;
+        if (view->option->access->grants[post->fence].binds)
+            add_unused(view, post, timeline_tick(timeline, reservation->start),
+                       timeline_tick(timeline, end), inside);
+    }
+    cap_by_allowance(view, inside, false);
+}
+
+static void apply_reservations(const struct view *view, const GArray *posts)
+{
+    const struct access *access = view->option->access;
+    for (guint i = 0; i < posts->len; i++) {
+        const struct fence_post *post = &g_array_index(posts, struct fence_post, i);
+        if (access->grants[post->fence].overlap < TICK_NEVER)
+            keep_out(view, post, access->grants[post->fence].overlap);
+    }
+    if (access->bound)
+        keep_inside(view, posts);
+}
+
+/* Caps what the jobs that share a credential with this one may have of the node together. */
+static void limit_credential(const struct view *view, enum scope scope, double most,
+                             bool counts_jobs)
+{
+    const struct credential *credential = view->option->identity->credentials[scope];
+    struct profile *allowance = new_allowance(view, most);
+    for (guint i = 0; i < view->n_occupants; i++) {
+        const struct occupant *other = &view->occupants[i];
+        if (other->identity->credentials[scope] == credential)
+            add_span(allowance, other->from, other->to, counts_jobs ? -1 : -other->procs, 0);
+    }
+    cap_by_allowance(view, allowance, counts_jobs);
+}
+
+static void apply_node_limits(const struct view *view)
+{
+    const struct layout *layout = view->board->site->layout;
+    const struct identity *identity = view->option->identity;
+    POINTERS_FOREACH (layout->nodes[view->node].settings, const struct setting, setting) {
+        const struct credential *credential =
+            setting->per == SCOPE_GLOBAL ? NULL : identity->credentials[setting->per];
+        if (credential && (!setting->per_name || !strcmp(setting->per_name, credential->name)))
+            limit_credential(view, setting->per, setting->number,
+                             setting->key == KEY_LIMIT(STAGE_RUNNING, MEASURE_JOBS));
+        if (setting->key != KEY_LIMIT(STAGE_ONE_JOB, MEASURE_PE))
+            continue;
+        cap_span(view->profile, 0, TICK_NEVER, LANE_PROCS, setting->number);
+        cap_span(view->profile, 0, TICK_NEVER, LANE_MEMORY,
+                 setting->number * (double)layout->total_memory / (double)layout->total_procs);
+    }
+    double class_procs =
+        settings_number(identity->credentials[SCOPE_CLASS]->settings, KEY_MAX_PROCS_PER_NODE, 0);
+    if (class_procs > 0)
+        limit_credential(view, SCOPE_CLASS, class_procs, false);
+}
+
+static void keep_users_apart(const struct view *view, bool shuns_others)
+{
+    for (guint i = 0; i < view->n_occupants; i++) {
+        const struct occupant *other = &view->occupants[i];
+        if ((shuns_others || other->shuns_others)
+            && other->identity->credentials[SCOPE_USER]
+                   != view->option->identity->credentials[SCOPE_USER])
+            close_span(view, other->from, other->to);
+    }
+}
+
+void outlook_narrow(void *context, int node, struct profile *profile)
+{
+    const struct attempt *attempt = context;
+    struct board *board = attempt->board;
+    const struct site *site = board->site;
+    const GArray *occupants = board->occupants ? board->occupants[node] : NULL;
+    struct view view = {board,
+                        attempt->option,
+                        node,
+                        profile,
+                        occupants ? (struct occupant *)occupants->data : NULL,
+                        occupants ? occupants->len : 0};
+    /* Load is taken to last until it is next looked at. */
+    if (board->withheld[node])
+        add_span(profile, 0,
+                 board->now + (tick_t)MIN(policy_number(site->policy, KEY_POLL_INTERVAL), DAY),
+                 -board->withheld[node], 0);
+    if (site->posts[node])
+        apply_reservations(&view, site->posts[node]);
+    if (site->has_node_rules) {
+        apply_node_limits(&view);
+        keep_users_apart(&view, attempt->option->shuns_others
+                                    || attempt->domain->rules->access == ACCESS_SINGLE_USER);
+    }
+}

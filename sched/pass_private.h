@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What the priority walk and backfill share. */
+#ifndef LANAI_SCHED_PASS_PRIVATE_H
+#define LANAI_SCHED_PASS_PRIVATE_H
+
+#include "sched/pass.h"
+
+/* Reservations are counted by node, which comes to the same as by pool. */
+struct bucket {
+    bool used;
+    struct nodeset *full;
+    int *counts;
+};
+
+struct pass {
+    struct board *board;
+    struct usage *usage;
+    const struct site *site;
+    const struct situation *situation;
+    const struct pass_goal *goal;
+    uint64_t serial;
+    int searches_left;
+    GArray *decisions;
+    struct bucket *buckets;
+    struct nodeset *waited; /* a job so far waits for these */
+    struct nodeset *closed; /* and has no reservation, so later jobs come in only by backfill */
+    struct nodeset *frozen; /* and has no place yet, so nothing starts */
+    struct nodeset *own_nodes; /* scratch */
+    GHashTable *latest_starts; /* a set of nodes to the last tick at which a job for it is placed */
+    bool has_leftovers; /* backfill has something to look at */
+};
+
+struct start_terms {
+    enum outcome outcome;
+    bool soft; /* under soft limits, rather than hard ones */
+    const struct nodeset *excluded; /* may be NULL */
+};
+
+static inline bool pass_has_started(const struct pass *pass, const struct turn *turn)
+{
+    return turn->contender->started_in == pass->serial;
+}
+
+static inline bool pass_has_placed(const struct pass *pass, const struct turn *turn)
+{
+    return turn->contender->placed_in == pass->serial;
+}
+
+static inline bool pass_has_procs_for(const struct pass *pass, const struct turn *turn)
+{
+    return turn->procs <= pass->board->timeline->free_procs;
+}
+
+struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct turn *turn,
+                             struct booking *booking);
+bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum column column,
+                        bool soft);
+
+/* The nodes of a booking, in the pass's scratch set. */
+const struct nodeset *pass_nodes_of(struct pass *pass, const struct booking *booking);
+
+/* `rules` picks the domains to try; NULL tries them all. */
+bool start_fits(struct pass *pass, const struct turn *turn, const struct rules *rules);
+bool start_try(struct pass *pass, struct turn *turn, const struct rules *rules,
+               struct start_terms terms);
+/* Where it would start, booking nothing. */
+struct booking *start_place(struct pass *pass, const struct turn *turn, const struct rules *rules,
+                            struct start_terms terms, struct nodeset **spare_nodes);
+
+void backfill(struct pass *pass, const struct rules *rules, bool soft);
+
+#endif

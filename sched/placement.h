@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The places where a request could run: each partition open to it, and each node set in that. */
+#ifndef LANAI_SCHED_PLACEMENT_H
+#define LANAI_SCHED_PLACEMENT_H
+
+#include "sched/acl.h"
+#include "sched/shape.h"
+
+struct domain {
+    const struct rules *rules;
+    int partition; /* -1 where the job spans them */
+    const struct node_group *group; /* NULL: the whole partition */
+    bool start_only; /* a preference, not worth waiting for */
+    const struct nodeset *nodes; /* that any of its parts can use */
+    const struct shape **shapes; /* by part */
+};
+
+struct placement {
+    const struct nodeset *nodes; /* of all its domains */
+    int n_domains;
+    struct domain *domains; /* in the order to try them */
+};
+
+const struct placement *placement_of(struct site *site, const struct identity *identity,
+                                     const struct access *access, const struct request *request);
+/* Fills in a want for each of the request's parts. */
+void domain_wants(const struct domain *domain, const struct request *request, struct want *wants);
+/* Can the empty machine hold the request there? */
+bool domain_holds(const struct domain *domain, const struct request *request);
+enum node_access node_access_of(const struct identity *identity, const struct rules *rules);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Finds where and when a request fits on a timeline. It books nothing.
+ *
+ * For a request of one part, the time is the earliest there is. Parts take different nodes, in
+ * order; where they compete for the same ones, a start can come out later than need be. */
+#ifndef LANAI_SCHED_PLANNER_H
+#define LANAI_SCHED_PLANNER_H
+
+#include "sched/shape.h"
+#include "sched/timeline.h"
+
+/* How one job sees the nodes. Any member may be NULL. */
+struct outlook {
+    const struct nodeset *narrowed; /* where it can use less than is free */
+    void (*narrow)(void *context, int node, struct profile *profile);
+    /* Sets the preference of each offer. */
+    void (*rank)(void *context, const struct want *want, struct offer *offers, int count,
+                 tick_t start);
+    void *context;
+};
+
+struct query {
+    int n_wants;
+    const struct want *wants;
+    struct licence_needs licences;
+    tick_t duration;
+    const struct nodeset *only, *excluded; /* either may be NULL */
+    struct outlook outlook;
+};
+
+struct planner;
+
+struct planner *planner_create(const struct timeline *timeline);
+void planner_destroy(struct planner *planner);
+
+/* Call it whenever anything has been given back to the timeline. `up` is borrowed. */
+void planner_restart(struct planner *planner, tick_t now, const struct nodeset *up);
+/* Time has passed, and nothing has been given back. */
+void planner_advance(struct planner *planner, tick_t now);
+
+bool planner_fits_now(struct planner *planner, const struct query *query);
+/* Every node on which a task of the first part could start now. */
+struct nodeset *planner_nodes_with_room(struct planner *planner, const struct query *query);
+/* These return NULL where there is no room. */
+struct booking *planner_place_now(struct planner *planner, const struct query *query);
+struct booking *planner_place_earliest(struct planner *planner, const struct query *query,
+                                       tick_t not_before);
+
+#endif

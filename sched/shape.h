@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What one part of a request takes on a node, and where it may lie: everything about it but its
+ * number of tasks and its length. Jobs with the same shape share what the planner learns. */
+#ifndef LANAI_SCHED_SHAPE_H
+#define LANAI_SCHED_SHAPE_H
+
+#include "sched/machine.h"
+
+struct shape_rules {
+    const struct nodeset *nodes, *required;
+    int min_nodes, max_nodes;
+    int max_tasks_per_node; /* 1 where every node gets the same: a "task" is then a node's share */
+    amount_t min_procs, memory_per_proc;
+    bool whole_nodes, all_memory;
+    bool keeps_nodes; /* the policy keeps other jobs off the rest of its nodes */
+};
+
+struct shape {
+    int id; /* counts from 0 */
+    struct shape_rules rules;
+    int tasks_folded; /* how many of the request's tasks make one of the shape's; 0 if uneven */
+    bool may_grow;
+    int n_required;
+    int most_tasks_on_a_node;
+    int64_t capacity; /* the most tasks that the empty machine holds */
+    amount_t least_procs; /* on any one node */
+    const struct shape *bare; /* the same, for a job that no reservation or node rule hinders */
+    int32_t *per_task, *per_node; /* in the layout of a step */
+};
+
+struct want {
+    const struct shape *shape;
+    int tasks;
+    int most_tasks; /* more than `tasks` for a job that grows into what is free */
+};
+
+/* What a node can give a shape, for any start in [from, until]. */
+struct offer {
+    int node, tasks;
+    tick_t from, until;
+    tick_t since; /* when the room came free */
+    /* Preference, most significant first. */
+    bool required;
+    int affinity;
+    double score;
+    int order; /* the last tie-break; lower goes first */
+};
+
+/* What the tasks are given. */
+void shape_amounts(const struct shape *shape, const struct machine *machine, int node, int tasks,
+                   int32_t *amounts);
+/* What must be free for them. */
+void shape_need(const struct shape *shape, const struct machine *machine, int node, int tasks,
+                int32_t *need);
+int shape_tasks_within(const struct shape *shape, const struct machine *machine, int node,
+                       const int32_t *free);
+
+/* The node's first offer for a start at or after `from`; with `exactly`, only at `from`. */
+bool shape_offer(const struct shape *shape, const struct machine *machine, int node,
+                 const struct profile *profile, tick_t from, tick_t duration, bool exactly,
+                 struct offer *offer);
+
+/* The most tasks that these offers hold together. They may be reordered. */
+int64_t offers_capacity(const struct shape *shape, struct offer *offers, int count);
+/* The same for the empty nodes that are in `among`. */
+int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
+                       const struct nodeset *among);
+
+/* Moves the best of enough offers to the front, in order of node, and gives each its tasks.
+ * Returns how many it chose. */
+int offers_choose(const struct want *want, struct offer *offers, int count);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* A policy, a cluster and its reservations, worked into the form that a pass reads.
+ *
+ * Its interners grow as jobs arrive, on one thread. What they hand out never changes, so a pass
+ * on another thread can use that, and the site's other members, at the same time. */
+#ifndef LANAI_SCHED_SITE_H
+#define LANAI_SCHED_SITE_H
+
+#include "model/reservation.h"
+#include "sched/interner.h"
+#include "sched/machine.h"
+#include "sched/sharetree.h"
+
+/* The settings that a partition can have of its own. Partitions that agree share one. */
+struct rules {
+    enum backfill_policy backfill;
+    enum backfill_metric metric;
+    int backfill_depth, max_schedules, chunk_size;
+    seconds_t chunk_duration;
+    enum reservation_policy reserving;
+    int reservation_depth; /* of the default bucket */
+    enum threshold threshold;
+    double threshold_value;
+    enum node_allocation allocation;
+    enum node_access access;
+};
+
+/* The nodes that reservation number `fence` holds, and what it holds of one of them. */
+struct fence {
+    const struct reservation *reservation;
+    struct nodeset *nodes;
+};
+
+struct fence_post {
+    int fence;
+    amount_t procs, memory; /* no procs: the whole node */
+};
+
+struct node_group {
+    const struct nodeset *nodes;
+    double speed, spread;
+};
+
+struct site {
+    struct layout *layout;
+    const struct policy *policy;
+    const struct cluster *cluster;
+    struct machine *machine;
+    const struct nodeset *all_nodes;
+
+    GPtrArray *distinct_rules;
+    const struct rules **rules; /* by partition */
+    const struct rules *global_rules;
+    int n_buckets; /* the first is the default one */
+    GArray *node_groups; /* struct node_group: the node sets of NODESETPOLICY */
+
+    GPtrArray *reservations;
+    int n_fences;
+    struct fence *fences;
+    GArray **posts; /* by node: struct fence_post, or NULL */
+    struct nodeset *fenced;
+
+    struct ledger *ledger; /* borrowed; NULL while fairshare is off */
+    struct share_tree *share_tree;
+
+    bool has_limits, has_idle_limits, has_node_limits;
+    bool has_node_rules; /* what a job may have of a node depends on whose it is */
+    bool watches_load;
+    bool tracks_occupants;
+    bool orders_starts; /* some jobs may not be backfilled */
+    bool reserves_early; /* some jobs reserve before their turn */
+
+    struct interner *credentials, *tallies, *identities, *reaches, *accesses, *shapes, *placements;
+    GHashTable *nodesets;
+};
+
+/* `shunning`: some job shares nodes only with its own user's jobs. */
+struct site *site_create(const struct layout *layout, const GPtrArray *reservations,
+                         struct ledger *ledger, bool shunning);
+struct site *site_ref(const struct site *site);
+void site_unref(struct site *site);
+
+/* The site's own set with these members. */
+const struct nodeset *site_nodeset(struct site *site, const struct nodeset *nodes);
+/* How much it has interned, which is freed only with the site. */
+guint site_size(const struct site *site);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Starting one job now. */
+#include "sched/pass_private.h"
+
+struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct turn *turn,
+                             struct booking *booking)
+{
+    const struct option *option = turn->option;
+    bool starts = outcome <= OUTCOME_BACKFILL;
+    booking->request = (int)(option - option->claim->options);
+    board_book(pass->board, option, booking, booking->start,
+               booking->end + (starts ? pass->goal->start_slack : 0), NULL);
+    if (pass->site->has_limits)
+        usage_add(pass->usage, starts ? COLUMN_RUNNING : COLUMN_RESERVED, option, booking);
+    turn->contender->placed_in = pass->serial;
+    if (starts)
+        turn->contender->started_in = pass->serial;
+    g_array_append_vals(pass->decisions, &(struct decision){outcome, turn, booking}, 1);
+    return &g_array_index(pass->decisions, struct decision, pass->decisions->len - 1);
+}
+
+bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum column column,
+                        bool soft)
+{
+    if (turn->standing > (soft ? STANDING_ELIGIBLE : STANDING_OVER_SOFT_LIMIT))
+        return false;
+    return !pass->site->has_limits
+           || usage_allows(pass->usage, (struct usage_question){turn->option, column, soft}, NULL);
+}
+
+const struct nodeset *pass_nodes_of(struct pass *pass, const struct booking *booking)
+{
+    nodeset_clear(pass->own_nodes);
+    for (int i = 0; i < booking->n_nodes; i++)
+        nodeset_put(pass->own_nodes, booking->nodes[i], true);
+    return pass->own_nodes;
+}
+
+bool start_fits(struct pass *pass, const struct turn *turn, const struct rules *rules)
+{
+    const struct placement *placement = turn->option->placement;
+    for (const struct domain *domain = placement->domains;
+         domain < placement->domains + placement->n_domains; domain++) {
+        if (rules && domain->rules != rules)
+            continue;
+        ATTEMPT(attempt, pass->board, turn->option, domain);
+        if (planner_fits_now(pass->board->planner, &attempt.query))
+            return true;
+    }
+    return false;
+}
+
+/* Higher is better. */
+static double group_merit(const struct pass *pass, const struct domain *domain)
+{
+    enum nodeset_priority priority = policy_number(pass->site->policy, KEY_NODESET_PRIORITY);
+    if (priority == SET_LEAST_LOSS || priority == SET_FASTEST)
+        return priority == SET_FASTEST ? domain->group->speed : -domain->group->spread;
+    double free_procs = 0;
+    NODESET_FOREACH (domain->nodes, node)
+        free_procs += nodeset_has(pass->board->up, node)
+                          ? pass->board->timeline->rows[node].steps[LANE_PROCS]
+                          : 0;
+    return priority == SET_LARGEST ? free_procs : -free_procs;
+}
+
+static struct booking *place_in(struct pass *pass, const struct turn *turn,
+                                const struct domain *domain, struct start_terms terms,
+                                struct nodeset **spare_nodes)
+{
+    const struct booking *planned = pass->goal->follows_plan ? turn->contender->booking : NULL;
+    struct planner *planner = pass->board->planner;
+    struct booking *booking = NULL;
+    ATTEMPT(attempt, pass->board, turn->option, domain);
+    attempt.query.excluded = terms.excluded;
+    attempt.preferred =
+        pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
+    if (planned && planned->start <= pass->situation->now) {
+        attempt.query.only = pass_nodes_of(pass, planned);
+        booking = planner_place_now(planner, &attempt.query);
+        attempt.query.only = NULL;
+    }
+    if (!booking)
+        booking = planner_place_now(planner, &attempt.query);
+    struct usage_question question = {turn->option, COLUMN_RUNNING, terms.soft, booking};
+    if (booking && pass->site->has_limits && !usage_allows(pass->usage, question, NULL)) {
+        /* A job that grows may still fit its limits at its smallest. */
+        for (int i = 0; i < attempt.query.n_wants; i++)
+            attempt_wants[i].most_tasks = attempt_wants[i].tasks;
+        booking_unref(booking);
+        question.booking = booking = planner_place_now(planner, &attempt.query);
+        if (!usage_allows(pass->usage, question, NULL))
+            g_clear_pointer(&booking, booking_unref);
+    }
+    if (booking && spare_nodes && turn->contender->was_refused && attempt.query.n_wants == 1) {
+        nodeset_unref(*spare_nodes);
+        *spare_nodes = planner_nodes_with_room(planner, &attempt.query);
+    }
+    return booking;
+}
+
+struct booking *start_place(struct pass *pass, const struct turn *turn, const struct rules *rules,
+                            struct start_terms terms, struct nodeset **spare_nodes)
+{
+    const struct placement *placement = turn->option->placement;
+    const struct domain *chosen = NULL;
+    struct booking *best = NULL;
+    for (const struct domain *domain = placement->domains;
+         domain < placement->domains + placement->n_domains; domain++) {
+        if (rules && domain->rules != rules)
+            continue;
+        /* The first that has room wins; but under ONEOF a partition's node sets are compared. */
+        if (chosen
+            && (!chosen->group || !domain->group || domain->partition != chosen->partition
+                || policy_number(pass->site->policy, KEY_NODESET_POLICY) != SETS_ONE_OF))
+            break;
+        if (chosen && group_merit(pass, domain) <= group_merit(pass, chosen))
+            continue;
+        struct booking *booking = place_in(pass, turn, domain, terms, spare_nodes);
+        if (!booking)
+            continue;
+        booking_unref(best);
+        best = booking;
+        chosen = domain;
+    }
+    return best;
+}
+
+bool start_try(struct pass *pass, struct turn *turn, const struct rules *rules,
+               struct start_terms terms)
+{
+    if (!pass_has_procs_for(pass, turn))
+        return false;
+    struct nodeset *spare_nodes = NULL;
+    struct booking *booking = start_place(pass, turn, rules, terms, &spare_nodes);
+    if (booking)
+        pass_decide(pass, terms.outcome, turn, booking)->spare_nodes = spare_nodes;
+    return booking != NULL;
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The scheduling thread. A cycle collects changes, steps the engine, commits the starts, and
+ * publishes the rest. The host's locks are held only inside the host's own calls. */
+#include <time.h>
+
+#include "service/service_private.h"
+#include "service/state.h"
+
+/* In microseconds, but for the factors. */
+enum {
+    POLL_PERIOD = 5000,
+    LONGEST_SILENCE = G_USEC_PER_SEC, /* starts may put off publishing or replanning this long */
+    /* Each kind of work is followed by a rest this many times as long, so that bursts merge. */
+    CYCLE_REST_FACTOR = 2,
+    PUBLISH_REST_FACTOR = 10,
+    REPLAN_REST_FACTOR = 3,
+};
+
+struct cycle {
+    struct service *service;
+    const struct host *host;
+    struct changes changes;
+    seconds_t wake_at;
+    bool is_urgent; /* starts were just made, and the engine has yet to hear how they went */
+    bool wants_publish, wants_replan;
+    int64_t cycle_after, publish_after, replan_after; /* on the monotonic clock */
+};
+
+static void recall_state(struct service *service)
+{
+    g_autofree char *remark = NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_object) document =
+        store_read(service->host->state_directory, &state_file, &remark, &error);
+    g_autoptr(memory_t) memory = document ? state_from_json(document, &error) : NULL;
+    if (remark)
+        host_log(service->host, MESSAGE_ERROR, "%s", remark);
+    if (memory)
+        engine_recall(service->engine, memory);
+    if (!error)
+        return;
+    service->state_problem = g_strdup_printf(
+        "Lanai's saved state cannot be read (%s); mend or remove it, and restart slurmctld",
+        error->message);
+    host_log(service->host, MESSAGE_ERROR, "no job starts: %s", service->state_problem);
+}
+
+static void prepare(struct service *service)
+{
+    g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    keeper_init(&service->keeper, service->host);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    service->policy = policy_ref(service->keeper.policy);
+    service->engine = engine_create(service->policy, zone);
+    recall_state(service);
+}
+
+static void take_settings(struct service *service, struct changes *changes)
+{
+    bool reloads = changes->settings != NULL;
+    g_mutex_lock(&service->load_lock);
+    g_mutex_lock(&service->lock);
+    if (changes->settings) {
+        host_settings_destroy(service->settings);
+        service->settings = g_steal_pointer(&changes->settings);
+    }
+    if (changes->cluster) {
+        cluster_unref(service->cluster);
+        service->cluster = cluster_ref(changes->cluster);
+    }
+    g_mutex_unlock(&service->lock);
+    g_mutex_unlock(&service->load_lock);
+    if (reloads)
+        g_ptr_array_unref(service_reload(service));
+}
+
+/* Returns the plan that it adopted, for the caller to free outside the lock. */
+static struct replan *adopt_replan(struct cycle *cycle)
+{
+    struct service *service = cycle->service;
+    if (!service->replan_is_done || service_is_stopping(service))
+        return NULL;
+    replan_adopt(service->replan, service->engine);
+    service->replan_is_done = false;
+    cycle->replan_after =
+        g_get_monotonic_time() + REPLAN_REST_FACTOR * service->replan_microseconds;
+    cycle->publish_after = g_get_monotonic_time();
+    return g_steal_pointer(&service->replan);
+}
+
+static void step(struct cycle *cycle)
+{
+    struct service *service = cycle->service;
+    const struct host *host = cycle->host;
+    int64_t began = g_get_monotonic_time();
+    g_mutex_lock(&service->lock);
+    seconds_t now = time(NULL);
+    engine_halt(service->engine, service->state_problem     ? service->state_problem
+                                 : service->has_good_policy ? NULL
+                                                            : service->policy_problem);
+    changes_apply(&cycle->changes, service->engine, now);
+    struct replan *adopted = adopt_replan(cycle);
+    int64_t replan_microseconds = service->replan_microseconds;
+    const struct decisions *decisions = engine_step(service->engine, now, STEP_STANDING_PLAN);
+    cycle->wants_replan = replan_is_wanted(service->engine);
+    g_autoptr(snapshot_t) outdated = g_steal_pointer(&service->snapshot);
+    service->wants_step = false;
+    service->wants_save = true;
+    service->steps++;
+    g_cond_broadcast(&service->step_done);
+    g_cond_signal(&service->saver_wanted);
+    g_mutex_unlock(&service->lock);
+
+    host->count_cycle(host->context, &(struct cycle_figures){false, g_get_monotonic_time() - began,
+                                                             decisions->considered});
+    if (adopted || decisions->is_whole_plan)
+        host->count_cycle(host->context,
+                          &(struct cycle_figures){
+                              true, adopted ? replan_microseconds : g_get_monotonic_time() - began,
+                              decisions->considered});
+    changes_clear(&cycle->changes);
+    changes_init(&cycle->changes);
+    if (decisions->starts->len || decisions->overruns->len)
+        host->commit(host->context, decisions, &cycle->changes);
+    replan_destroy(adopted);
+    cycle->wake_at = decisions->wake_at;
+    cycle->is_urgent = decisions->step_again;
+    cycle->wants_publish = true;
+}
+
+/* Work that can wait for the starts to settle, but not for long. */
+static bool is_due(const struct cycle *cycle, int64_t after)
+{
+    return g_get_monotonic_time() >= after + (cycle->is_urgent ? LONGEST_SILENCE : 0);
+}
+
+static void begin_replan(struct cycle *cycle)
+{
+    struct service *service = cycle->service;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    if (service->replan || service->wants_step)
+        return;
+    service->replan = replan_begin(service->engine);
+    cycle->wants_replan = false;
+    g_cond_signal(&service->planner_wanted);
+}
+
+static void publish(struct cycle *cycle)
+{
+    int64_t began = g_get_monotonic_time();
+    g_mutex_lock(&cycle->service->lock);
+    g_autoptr(snapshot_t) snapshot = engine_snapshot(cycle->service->engine, false);
+    g_mutex_unlock(&cycle->service->lock);
+    cycle->host->publish(cycle->host->context, snapshot);
+    cycle->wants_publish = false;
+    cycle->publish_after = began + (1 + PUBLISH_REST_FACTOR) * (g_get_monotonic_time() - began);
+}
+
+/* Returns whether one of the service's own threads wants a step. */
+static bool rest(struct cycle *cycle)
+{
+    struct service *service = cycle->service;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    if (!service->wants_step && !cycle->is_urgent)
+        g_cond_wait_until(&service->scheduler_wanted, &service->lock,
+                          MAX(g_get_monotonic_time() + POLL_PERIOD, cycle->cycle_after));
+    return service->wants_step;
+}
+
+static void run_cycle(struct cycle *cycle, bool must_step)
+{
+    int64_t began = g_get_monotonic_time();
+    /* Waiting for starts to settle is counted from the first of them. */
+    if (!cycle->is_urgent) {
+        cycle->publish_after =
+            cycle->wants_publish ? cycle->publish_after : MAX(cycle->publish_after, began);
+        cycle->replan_after =
+            cycle->wants_replan ? cycle->replan_after : MAX(cycle->replan_after, began);
+    }
+    cycle->host->collect(cycle->host->context, &cycle->changes);
+    must_step |= cycle->changes.settings || !changes_are_empty(&cycle->changes);
+    if (cycle->changes.settings || cycle->changes.cluster)
+        take_settings(cycle->service, &cycle->changes);
+    if (must_step)
+        step(cycle);
+    int64_t ended = g_get_monotonic_time();
+    cycle->cycle_after = ended + MIN(CYCLE_REST_FACTOR * (ended - began), LONGEST_SILENCE);
+}
+
+void *run_scheduling(void *service)
+{
+    struct cycle cycle = {service, ((struct service *)service)->host, .is_urgent = true};
+    prepare(service);
+    changes_init(&cycle.changes);
+    while (!service_is_stopping(service)) {
+        bool must_step = rest(&cycle) || cycle.is_urgent || time(NULL) >= cycle.wake_at;
+        if (must_step || cycle.host->has_news(cycle.host->context))
+            run_cycle(&cycle, must_step);
+        if (cycle.wants_replan && is_due(&cycle, cycle.replan_after))
+            begin_replan(&cycle);
+        if (cycle.wants_publish && is_due(&cycle, cycle.publish_after))
+            publish(&cycle);
+    }
+    changes_clear(&cycle.changes);
+    return NULL;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What a resource manager gives the service. A host translates, and decides nothing.
+ * All but `log` are called on the one scheduling thread. */
+#ifndef LANAI_SERVICE_HOST_H
+#define LANAI_SERVICE_HOST_H
+
+#include <sys/types.h>
+
+#include "engine/snapshot.h"
+
+struct node_change {
+    int node;
+    struct node_status status;
+};
+
+struct failed_start {
+    uint64_t key;
+    char *why;
+    bool launched; /* it was started, and came back; otherwise it was refused */
+};
+
+/* The host's own settings, as they bear on the service. */
+struct host_settings {
+    char *policy_directory;
+    char *parameters; /* SchedulerParameters, which may name the policy file */
+    bool private_jobs, private_usage, private_reservations;
+};
+
+/* They are applied in this order. */
+struct changes {
+    struct host_settings *settings; /* if not NULL, the policy is read again too */
+    struct cluster *cluster; /* if not NULL, every node and job follows */
+    GArray *nodes; /* struct node_change */
+    GPtrArray *reservations; /* all of the host's; NULL if they are as before */
+    GArray *dropped; /* keys */
+    GPtrArray *jobs;
+    GArray *failures; /* struct failed_start */
+};
+
+struct cycle_figures {
+    bool is_whole_plan;
+    int64_t microseconds;
+    int jobs;
+};
+
+enum message_kind { MESSAGE_ERROR, MESSAGE_INFO };
+
+struct host {
+    void *context;
+    const char *state_directory;
+    const char *socket_name;
+    uid_t admin_uid; /* has every right, as root has */
+
+    /* Asked every few milliseconds, so it must be quick. */
+    bool (*has_news)(void *context);
+    void (*collect)(void *context, struct changes *changes);
+    /* Adds the starts that it could not make to `changes`. */
+    void (*commit)(void *context, const struct decisions *decisions, struct changes *changes);
+    void (*publish)(void *context, const struct snapshot *snapshot);
+    void (*count_cycle)(void *context, const struct cycle_figures *figures);
+    /* From any thread. */
+    void (*log)(enum message_kind level, const char *message);
+};
+
+void changes_init(struct changes *changes);
+void changes_clear(struct changes *changes);
+bool changes_are_empty(const struct changes *changes);
+void changes_add_failure(struct changes *changes, uint64_t key, const char *why, bool launched);
+/* All but the settings. */
+void changes_apply(const struct changes *changes, struct engine *engine, seconds_t now);
+void host_settings_destroy(struct host_settings *settings);
+
+void host_log(const struct host *host, enum message_kind level, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The name of a user or group, or else its number. It can be slow. The caller frees it. */
+char *user_name_of(uid_t uid);
+char *group_name_of(gid_t gid);
+
+#endif

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "service/service_private.h"
+#include "service/state.h"
+
+enum { STEP_PATIENCE_SECONDS = 5, SAVE_REST_SECONDS = 1 };
+
+GPtrArray *service_reload(struct service *service)
+{
+    g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
+    struct keeper *keeper = &service->keeper;
+    /* The settings and the cluster are replaced only under both locks. */
+    GPtrArray *findings = keeper_reload(keeper, service->host, service->settings, service->cluster);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    if (service->policy != keeper->policy) {
+        policy_unref(service->policy);
+        service->policy = policy_ref(keeper->policy);
+        engine_set_policy(service->engine, keeper->policy);
+    }
+    g_free(service->policy_problem);
+    service->policy_problem = g_strdup(keeper->problem);
+    service->has_good_policy = keeper->has_good_policy;
+    service->wants_step = true;
+    return findings;
+}
+
+bool service_save(struct service *service, GError **error)
+{
+    g_autoptr(GMutexLocker) saving = g_mutex_locker_new(&service->save_lock);
+    g_mutex_lock(&service->lock);
+    /* Before the first step the engine has not yet been told of the jobs that it remembers. */
+    g_autoptr(memory_t) memory =
+        service->steps && !service->state_problem ? engine_remember(service->engine) : NULL;
+    service->wants_save = false;
+    g_mutex_unlock(&service->lock);
+    if (!memory)
+        return fail(error, "the saved state has not been read");
+    g_autoptr(json_object) document = state_to_json(memory);
+    return store_write(service->host->state_directory, &state_file, document, error);
+}
+
+void service_await_step(struct service *service)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    int64_t deadline = g_get_monotonic_time() + (int64_t)STEP_PATIENCE_SECONDS * G_USEC_PER_SEC;
+    uint64_t steps = service->steps;
+    service->wants_step = true;
+    g_cond_signal(&service->scheduler_wanted);
+    while (service->steps == steps && !service_is_stopping(service)
+           && g_cond_wait_until(&service->step_done, &service->lock, deadline))
+        continue;
+}
+
+static void *run_planning(void *data)
+{
+    struct service *service = data;
+    g_mutex_lock(&service->lock);
+    while (!service_is_stopping(service)) {
+        struct replan *replan = service->replan;
+        if (!replan || service->replan_is_done) {
+            g_cond_wait(&service->planner_wanted, &service->lock);
+            continue;
+        }
+        g_mutex_unlock(&service->lock);
+        int64_t began = g_get_monotonic_time();
+        replan_run(replan, &service->stopping);
+        g_mutex_lock(&service->lock);
+        service->replan_microseconds = g_get_monotonic_time() - began;
+        service->replan_is_done = service->wants_step = true;
+        g_cond_signal(&service->scheduler_wanted);
+    }
+    g_mutex_unlock(&service->lock);
+    return NULL;
+}
+
+static void *run_saving(void *data)
+{
+    struct service *service = data;
+    bool was_saved = true;
+    for (bool is_last = false; !is_last;) {
+        g_autoptr(GError) error = NULL;
+        g_mutex_lock(&service->lock);
+        while (!service->wants_save && !service_is_stopping(service))
+            g_cond_wait(&service->saver_wanted, &service->lock);
+        is_last = service_is_stopping(service);
+        bool can_save = service->steps && !service->state_problem;
+        service->wants_save = false;
+        g_mutex_unlock(&service->lock);
+        int64_t began = g_get_monotonic_time();
+        bool is_saved = !can_save || service_save(service, &error);
+        if (is_saved != was_saved)
+            host_log(service->host, is_saved ? MESSAGE_INFO : MESSAGE_ERROR, "%s%s",
+                     is_saved ? "the state is saved again" : "cannot save the state: ",
+                     is_saved ? "" : error->message);
+        was_saved = is_saved;
+        /* A large state is saved less often, so that saving takes a small part of the time. */
+        int64_t now = g_get_monotonic_time(),
+                rested =
+                    now + MAX((int64_t)SAVE_REST_SECONDS * G_USEC_PER_SEC, 100 * (now - began));
+        g_mutex_lock(&service->lock);
+        while (!service_is_stopping(service)
+               && g_cond_wait_until(&service->saver_wanted, &service->lock, rested))
+            continue;
+        g_mutex_unlock(&service->lock);
+    }
+    return NULL;
+}
+
+struct service *service_start(const struct host *host)
+{
+    struct service *service = g_new0(struct service, 1);
+    service->host = host;
+    service->stop_fd = eventfd(0, EFD_CLOEXEC);
+    service->scheduling = g_thread_new("lanai-sched", run_scheduling, service);
+    service->planning = g_thread_new("lanai-plan", run_planning, service);
+    service->saving = g_thread_new("lanai-save", run_saving, service);
+    service->answering = g_thread_new("lanai-query", run_answering, service);
+    return service;
+}
+
+void service_stop(struct service *service)
+{
+    GCond *conditions[] = {&service->scheduler_wanted, &service->planner_wanted,
+                           &service->saver_wanted, &service->step_done};
+    GThread *threads[] = {service->answering, service->scheduling, service->planning,
+                          service->saving};
+    g_mutex_lock(&service->lock);
+    g_atomic_int_set(&service->stopping, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
+        g_cond_broadcast(conditions[i]);
+    g_mutex_unlock(&service->lock);
+    eventfd_write(service->stop_fd, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+        g_thread_join(threads[i]);
+    close(service->stop_fd);
+    replan_destroy(service->replan);
+    snapshot_unref(service->snapshot);
+    engine_destroy(service->engine);
+    keeper_clear(&service->keeper);
+    host_settings_destroy(service->settings);
+    cluster_unref(service->cluster);
+    policy_unref(service->policy);
+    g_free(service->policy_problem);
+    g_free(service->state_problem);
+    g_free(service);
+}

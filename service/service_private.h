@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What the service's threads share. */
+#ifndef LANAI_SERVICE_SERVICE_PRIVATE_H
+#define LANAI_SERVICE_SERVICE_PRIVATE_H
+
+#include "engine/replan.h"
+#include "service/keeper.h"
+#include "service/service.h"
+
+struct service {
+    const struct host *host;
+    GThread *scheduling, *planning, *saving, *answering;
+    int stopping; /* atomic */
+    int stop_fd;
+
+    /* Held to load policy text, and for the keeper. It is taken before `lock`. */
+    GMutex load_lock;
+    struct keeper keeper;
+    /* Held from taking the state to having written it. It is taken before `lock`. */
+    GMutex save_lock;
+
+    GMutex lock; /* for all that follows */
+    GCond scheduler_wanted, planner_wanted, saver_wanted, step_done;
+    struct engine *engine;
+    struct host_settings *settings;
+    struct cluster *cluster;
+    struct policy *policy;
+    bool has_good_policy;
+    char *policy_problem;
+    char *state_problem; /* the saved state cannot be read, and so must not be written */
+    bool wants_step, wants_save;
+    uint64_t steps;
+    struct snapshot *snapshot; /* the last step's, once a command has asked for it */
+    struct replan *replan; /* from being begun until it is adopted */
+    bool replan_is_done;
+    int64_t replan_microseconds;
+};
+
+static inline bool service_is_stopping(struct service *service)
+{
+    return g_atomic_int_get(&service->stopping);
+}
+
+/* None of these is called with a lock held. */
+GPtrArray *service_reload(struct service *service);
+bool service_save(struct service *service, GError **error);
+/* Waits, for a few seconds at most, until a step has taken in every change made so far. */
+void service_await_step(struct service *service);
+
+/* The bodies of threads. */
+void *run_scheduling(void *service);
+void *run_answering(void *service);
+
+#endif

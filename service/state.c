@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "service/state.h"
+
+#include <string.h>
+
+#include "cfgparse/load.h"
+#include "cfgparse/print.h"
+
+enum { MAX_DEPTH = 100000 };
+
+const struct stored_file state_file = {"state.json", "lanai-state", 1};
+
+json_object *ledger_to_json(const struct ledger *ledger)
+{
+    json_object *object = json_object_new_object();
+    put_integer(object, "interval", ledger->interval);
+    put_integer(object, "depth", ledger->depth);
+    put_number(object, "decay", ledger->decay);
+    put_integer(object, "window_start", ledger->window_start);
+    json_object *accounts = put_object(object, "credentials", json_object_new_array());
+    POINTERS_FOREACH (ledger->accounts, const struct usage_account, account) {
+        int used = ledger->depth;
+        while (used > 0 && account->windows[used - 1] == 0)
+            used--;
+        if (!used)
+            continue;
+        json_object *entry = append_object(accounts);
+        put_text(entry, "type", scope_noun(account->scope));
+        put_text(entry, "name", account->name);
+        json_object *windows = put_object(entry, "windows", json_object_new_array());
+        for (int window = 0; window < used; window++)
+            json_object_array_add(windows, json_number(account->windows[window]));
+    }
+    return object;
+}
+
+struct ledger *ledger_from_json(json_object *object, GError **error)
+{
+    int64_t interval = get_integer(object, "interval"), depth = get_integer(object, "depth"),
+            start = get_integer(object, "window_start");
+    if (interval < 1 || interval > NEVER || depth < 1 || depth > MAX_DEPTH || start < 0
+        || start > NEVER) {
+        fail(error, "the fairshare usage has no valid windows");
+        return NULL;
+    }
+    struct ledger *ledger =
+        ledger_create(interval, (int)depth, CLAMP(get_number(object, "decay"), 0, 1), start);
+    JSON_FOREACH (get_object(object, "credentials"), entry) {
+        const char *type = get_text(entry, "type"), *name = get_text(entry, "name");
+        if (!type || !name)
+            continue;
+        struct usage_account *account = scope_from_noun(type) == SCOPE_GLOBAL
+                                            ? ledger->total
+                                            : ledger_account(ledger, scope_from_noun(type), name);
+        JSON_FOREACH (get_object(entry, "windows"), usage)
+            ledger_set(ledger, account, (int)MIN(usage_index, MAX_DEPTH),
+                       CLAMP(json_object_get_double(usage), 0, 1e30));
+    }
+    return ledger;
+}
+
+static void put_reservation(json_object *object, const struct reservation *reservation)
+{
+    put_text(object, "id", reservation->id);
+    put_text(object, "name", reservation->name);
+    put_integer(object, "start", reservation->start);
+    put_integer(object, "end", reservation->end);
+    if (reservation->origin == ORIGIN_ADMIN)
+        put_own_text(object, "attributes", record_print_attributes(reservation->definition));
+    else
+        put_integer(object, "fingerprint", reservation->fingerprint);
+    json_object *shares = put_object(object, "shares", json_object_new_array());
+    for (guint i = 0; i < reservation->shares->len; i++) {
+        const struct share *share = &g_array_index(reservation->shares, struct share, i);
+        json_object *entry = append_object(shares);
+        put_text(entry, "node", share->node);
+        put_integer(entry, "procs", share->procs);
+        put_integer(entry, "memory", share->memory);
+    }
+}
+
+static void put_job(json_object *object, const struct job_memory *job)
+{
+    put_object(object, "key", json_object_new_uint64(job->key));
+    put_integer(object, "queued_since", job->queued_since);
+    const struct {
+        const char *key;
+        int64_t value;
+    } counts[] = {{"wait_until", job->wait_until}, {"bypassed", job->bypassed},
+                  {"failures", job->failures},     {"deferrals", job->deferrals},
+                  {"holds", job->holds},           {"keeps_reservation", job->keeps_reservation}};
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        if (counts[i].value)
+            put_integer(object, counts[i].key, counts[i].value);
+    if (job->wait_until)
+        put_text(object, "failure", job->failure);
+}
+
+json_object *state_to_json(const struct memory *memory)
+{
+    json_object *document = document_create(state_file.format, state_file.version);
+    put_integer(document, "charged_until", memory->charged_until);
+    put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : NULL);
+    json_object *list = put_object(document, "jobs", json_object_new_array());
+    for (guint i = 0; i < memory->jobs->len; i++)
+        put_job(append_object(list), &g_array_index(memory->jobs, struct job_memory, i));
+    list = put_object(document, "reservations", json_object_new_array());
+    POINTERS_FOREACH (memory->reservations, const struct reservation, reservation)
+        put_reservation(append_object(list), reservation);
+    list = put_object(document, "spent_reservations", json_object_new_array());
+    for (guint i = 0; i < memory->spent->len; i++) {
+        json_object *entry = append_object(list);
+        put_text(entry, "id", g_array_index(memory->spent, struct spent_reservation, i).id);
+        put_integer(entry, "end", g_array_index(memory->spent, struct spent_reservation, i).end);
+    }
+    return document;
+}
+
+bool reservation_define_from_text(struct reservation *reservation, const char *attributes,
+                                  GError **error)
+{
+    if (strpbrk(attributes, "\r\n"))
+        return fail(error, "a reservation's attributes must be on one line");
+    g_autofree char *line = g_strconcat("RSVPROFILE[it] ", attributes, NULL);
+    g_autoptr(GPtrArray) findings = findings_create();
+    g_autoptr(policy_t) policy = policy_parse("lanai.cfg", line, findings);
+    const struct finding *finding = findings_first(findings, SEVERITY_WARNING);
+    if (finding)
+        return fail(error, "%s", finding->text);
+    reservation_define(reservation, policy, policy->records[SCOPE_PROFILE]->pdata[0]);
+    return true;
+}
+
+static int small_count(const json_object *object, const char *key)
+{
+    return (int)CLAMP(get_integer(object, key), 0, AMOUNT_MAX);
+}
+
+static seconds_t time_of(const json_object *object, const char *key)
+{
+    return CLAMP(get_integer(object, key), 0, NEVER);
+}
+
+static struct reservation *read_reservation(json_object *object, GError **error)
+{
+    const char *id = get_text(object, "id"), *name = get_text(object, "name"),
+               *attributes = get_text(object, "attributes");
+    if (!id || !name) {
+        fail(error, "a reservation has no name");
+        return NULL;
+    }
+    g_autoptr(reservation_t) reservation =
+        reservation_create(id, name, attributes ? ORIGIN_ADMIN : ORIGIN_STANDING);
+    reservation->start = time_of(object, "start");
+    reservation->end = time_of(object, "end");
+    reservation->fingerprint = (guint)get_integer(object, "fingerprint");
+    JSON_FOREACH (get_object(object, "shares"), share)
+        if (get_text(share, "node"))
+            reservation_add_share(reservation, get_text(share, "node"), small_count(share, "procs"),
+                                  small_count(share, "memory"));
+    return !attributes || reservation_define_from_text(reservation, attributes, error)
+               ? g_steal_pointer(&reservation)
+               : NULL;
+}
+
+struct memory *state_from_json(json_object *document, GError **error)
+{
+    g_autoptr(memory_t) memory = memory_create();
+    memory->charged_until = time_of(document, "charged_until");
+    if (get_object(document, "fairshare")
+        && !(memory->ledger = ledger_from_json(get_object(document, "fairshare"), error)))
+        return NULL;
+    JSON_FOREACH (get_object(document, "jobs"), entry) {
+        struct job_memory job = {json_object_get_uint64(get_object(entry, "key")),
+                                 time_of(entry, "queued_since"),
+                                 time_of(entry, "wait_until"),
+                                 small_count(entry, "bypassed"),
+                                 small_count(entry, "failures"),
+                                 small_count(entry, "deferrals"),
+                                 small_count(entry, "holds") & (2 * HOLD_DEFER - 1),
+                                 get_flag(entry, "keeps_reservation"),
+                                 g_strdup(get_text(entry, "failure"))};
+        g_array_append_val(memory->jobs, job);
+    }
+    JSON_FOREACH (get_object(document, "reservations"), entry) {
+        struct reservation *reservation = read_reservation(entry, error);
+        if (!reservation)
+            return NULL;
+        g_ptr_array_add(memory->reservations, reservation);
+    }
+    JSON_FOREACH (get_object(document, "spent_reservations"), entry)
+        if (get_text(entry, "id"))
+            g_array_append_vals(
+                memory->spent,
+                &(struct spent_reservation){g_strdup(get_text(entry, "id")), time_of(entry, "end")},
+                1);
+    return g_steal_pointer(&memory);
+}

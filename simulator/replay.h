@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The engine's third host: a job log, in simulated time. */
+#ifndef LANAI_SIMULATOR_REPLAY_H
+#define LANAI_SIMULATOR_REPLAY_H
+
+#include "engine/snapshot.h"
+#include "simulator/world.h"
+
+struct run {
+    const struct job *job;
+    seconds_t end;
+    const char *outcome;
+};
+
+struct replay_options {
+    seconds_t until; /* since time 0; NEVER to run to the end */
+    seconds_t fail_from, fail_until; /* every start in this span fails */
+    bool wants_snapshot;
+    /* Either may be NULL. */
+    void (*on_run)(void *context, const struct run *run);
+    void (*on_progress)(void *context, int64_t jobs_read);
+    void *context;
+};
+
+struct replay_result {
+    int64_t jobs; /* that started */
+    int64_t waiting; /* at `until` */
+    double mean_wait, mean_bounded_slowdown, utilization;
+    seconds_t max_wait;
+    struct snapshot *snapshot;
+};
+
+/* Jobs that could not run are added to the workload's skips. */
+struct replay_result replay(struct workload *workload, const struct world *world,
+                            const struct policy *policy, const struct replay_options *options);
+
+/* What the log's jobs were really charged, as of `now`; or NULL if the policy has fairshare off. */
+struct ledger *replay_usage(struct workload *workload, const struct world *world,
+                            const struct policy *policy, seconds_t now);
+
+#endif

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from cluster import PORTS, private_cluster
+from harness import LiveCluster
+
+
+@pytest.fixture
+def port():
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    return int(os.environ.get("LANAI_TEST_PORT", 23000)) + worker * PORTS
+
+
+@pytest.fixture
+def slurm(port):
+    """Not yet booted. Its controller's log is shown when a test fails."""
+    with private_cluster(port, kind=LiveCluster) as cluster:
+        yield cluster
+        if cluster.pid:
+            print(cluster.log()[-6000:])

@@ -1,0 +1,129 @@
+"""A private cluster with real slurmd, scheduled by the installed Lanai."""
+
+import getpass
+import json
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+
+import pytest
+from cluster import LOOPBACK, Cluster, lanai_lines, wait_for
+from support import INSTALL
+
+PATIENCE = 120
+# Accounts that every Debian system has.
+ALICE, BOB = "daemon", "bin"
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other users")
+
+
+def until(what, ready):
+    wait_for(what, ready, PATIENCE, 0.05)
+
+
+class LiveCluster(Cluster):
+    lines = ()
+
+    def boot(self, policy=None, *lines, nodes=2, cpus=4, node_options="", partitions=("all Nodes=ALL Default=YES",),
+             name="lanai.cfg", scheduler=None):
+        # Other users may not be able to reach the checkout.
+        shutil.copytree(INSTALL / "bin", self.root / "bin", symlinks=True)
+        self.env |= {"PATH": f"{self.root}/bin:{self.env['PATH']}", "SLURM_TIME_FORMAT": "%s"}
+        self.policy_file = self.root / name
+        if policy is not None:
+            self.policy_file.write_text(policy + "\n")
+        options = node_options if isinstance(node_options, list) else [node_options] * nodes
+        self.lines = [
+            *(f"NodeName=n{n} {LOOPBACK} Port={self.port + n} CPUs={cpus} Sockets=1 CoresPerSocket={cpus} "
+              f"ThreadsPerCore=1 RealMemory=4000 {options[n - 1]}" for n in range(1, nodes + 1)),
+            *(f"PartitionName={line}" for line in partitions),
+            "DefMemPerCPU=100", "KillWait=1", "ReturnToService=2",
+            f"AuthInfo=socket={self.root}/munge,cred_expire=5", *lines]
+        if not (self.root / "munge").exists():
+            self.start_munge()
+        self.configure([*self.lines, *(lanai_lines() if scheduler is None else scheduler)])
+        self.start_controller()
+        for n in range(1, nodes + 1):
+            self.spawn(f"slurmd{n}.log", "slurmd", "-D", "-N", f"n{n}")
+        until("idle nodes", lambda: set(self.run("sinfo", "-hNo%T").split()) == {"idle"})
+        return self
+
+    def command(self, *argv, user=None, status=0, stdin=""):
+        who = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []} if user else {}
+        done = subprocess.run(list(map(str, argv)), env=self.env, cwd=self.root, input=stdin, text=True,
+                              capture_output=True, timeout=PATIENCE, **who)
+        assert status is None or done.returncode == status, f"{argv}: {done.stdout}{done.stderr}"
+        return done.stdout + done.stderr
+
+    def json(self, *argv):
+        return json.loads(self.run(*argv, "--json"))
+
+    def sbatch(self, options="", script="sleep 600", user=None):
+        """Its time limit is ten minutes unless the options give one."""
+        return self.command("sbatch", "--parsable", "-o/dev/null", "-t10", *options.split(), "--wrap", script,
+                            user=user).split()[0]
+
+    def field(self, job, code):
+        return self.run("squeue", "-h", "-r", "-tall", f"-j{job}", f"-o%{code}").strip()
+
+    def state(self, job):
+        return self.field(job, "T")
+
+    def runs(self, *jobs):
+        for job in jobs:
+            until(f"start of job {job}", lambda: self.state(job) == "RUNNING")
+
+    def completes(self, *jobs):
+        for job in jobs:
+            until(f"end of job {job}", lambda: set(self.state(job).split()) == {"COMPLETED"})
+
+    def waits(self, job, reason):
+        """The reason shows that a cycle has looked at the job, and left it waiting."""
+        until(f"reason {reason} for job {job}", lambda: reason in self.field(job, "r") or self.state(job) != "PENDING")
+        assert self.state(job) == "PENDING"
+
+    def start_of(self, job):
+        until(f"start time of job {job}", lambda: self.field(job, "S").isdigit())
+        return int(self.field(job, "S"))
+
+    def entry(self, job):
+        return self.json("checkjob", str(job))["jobs"][0]
+
+    def cancel(self, *jobs):
+        self.run("scancel", *jobs)
+
+    def set_policy(self, policy, status=0):
+        self.policy_file.write_text(policy + "\n")
+        return self.command("lanai", "reload", status=status)
+
+    def answers(self):
+        return subprocess.run(["showq"], env=self.env, capture_output=True).returncode == 0
+
+    def stop_controller(self, how=signal.SIGTERM):
+        [controller] = [child for child in self.children if child.pid == self.pid]
+        if how == signal.SIGTERM:
+            controller.terminate()
+        else:
+            os.killpg(controller.pid, how)
+        controller.wait(PATIENCE)
+
+    def restart(self, how=signal.SIGTERM):
+        self.stop_controller(how)
+        self.start_controller()
+        until("Lanai", self.answers)
+
+    def stop(self):
+        """Job steps leave slurmd's session, so Slurm itself has to end them."""
+        try:
+            if self.lines and self._answers():
+                subprocess.run(["scancel", "--state=running"], env=self.env, capture_output=True)
+                jobs = self.run("squeue", "-ho%F").split()
+                subprocess.run(["scancel", *set(jobs)], env=self.env, capture_output=True)
+                until("an empty queue", lambda: not self.run("squeue", "-h"))
+        finally:
+            super().stop()
+
+
+def me():
+    return getpass.getuser()

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* lanai check, and lanai reload. */
+#include <stdlib.h>
+
+#include "cfgparse/load.h"
+#include "cfgparse/print.h"
+#include "cfgparse/review.h"
+#include "model/text.h"
+#include "tools/command.h"
+
+static void review_qos_name(const char *name, struct source source, GHashTable *known,
+                            GPtrArray *findings)
+{
+    g_autofree char *folded = scope_fold_name(SCOPE_QOS, name);
+    if (strcmp(folded, DEFAULT_NAME) != 0 && g_hash_table_add(known, g_strdup(folded)))
+        findings_add(
+            findings, SEVERITY_WARNING, source,
+            "slurmdbd has no QOS %s, so it refuses --qos=%s; sacctmgr add qos %s mends that", name,
+            name, folded);
+}
+
+/* A QOS that only QDEF gives is Lanai's own affair. One that users ask for must pass slurmdbd. */
+static void review_qos_lists(const struct policy *policy, const struct slurmconf *conf,
+                             GPtrArray *findings)
+{
+    g_autofree char *output = NULL;
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SLURM_CONF", conf->path, true);
+    const char *argv[] = {"sacctmgr", "--noheader",  "--parsable2", "show",
+                          "qos",      "format=name", NULL};
+    int status = 1;
+    if (!policy->uses[KEY_QOS_LIST])
+        return;
+    if (!g_spawn_sync(NULL, (char **)argv, environment,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
+                      &status, NULL)
+        || status != 0) {
+        findings_add(findings, SEVERITY_NOTE, (struct source){policy->path},
+                     "sacctmgr does not answer, so QOS names are not checked against slurmdbd");
+        return;
+    }
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(GStrv) names = text_words(output, "\n");
+    for (char **name = names; *name; name++)
+        g_hash_table_add(known, scope_fold_name(SCOPE_QOS, *name));
+    POINTERS_FOREACH (policy->settings, const struct setting, setting)
+        for (guint i = 0; setting->key == KEY_QOS_LIST && i < setting->items->len; i++)
+            review_qos_name(g_array_index(setting->items, struct item, i).name, setting->source,
+                            known, findings);
+}
+
+/* What slurm.conf must say for the policy to have its effect. */
+static void review_slurm_settings(const struct policy *policy, const struct slurmconf *conf,
+                                  GPtrArray *findings)
+{
+    bool has_accounting = strstr(slurmconf_get(conf, "accountingstoragetype", ""), "slurmdbd");
+    if (!slurmconf_get(conf, "clustername", NULL))
+        return;
+    if (has_accounting)
+        review_qos_lists(policy, conf, findings);
+    bool has_warned = false;
+    POINTERS_FOREACH (policy->settings, const struct setting, setting) {
+        if (setting->key == KEY_QOS_LIST && !has_warned && !has_accounting
+            && !strstr(slurmconf_get(conf, "jobsubmitplugins", ""), "lanai")) {
+            findings_add(
+                findings, SEVERITY_WARNING, setting->source,
+                "with no slurmdbd, Slurm drops --qos; add JobSubmitPlugins=lanai to slurm.conf");
+            has_warned = true;
+        }
+        if (setting->key == KEY_FS_POLICY
+            && ((int)setting->number & ~FS_RELATIVE) == FS_USED_SECONDS)
+            findings_add(
+                findings, SEVERITY_WARNING, setting->source,
+                "slurmctld does not learn a job's CPU time, so there %s counts as DEDICATEDPS",
+                setting->text);
+        if (setting->key == KEY_MAX_OVERRUN && setting->number > 0
+            && !slurmconf_get(conf, "overtimelimit", NULL))
+            findings_add(findings, SEVERITY_NOTE, setting->source,
+                         "Slurm ends a job at its time limit first, unless slurm.conf has a longer "
+                         "OverTimeLimit");
+    }
+    findings_sort(findings);
+}
+
+COMMAND(check)
+{
+    gboolean strict = false, prints = false;
+    g_autofree char *conf_path = NULL;
+    const GOptionEntry entries[] = {
+        {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Fail on warnings too"},
+        {"print", 0, 0, G_OPTION_ARG_NONE, &prints, "Print the policy as it is understood"},
+        {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &conf_path,
+         "Check it against the nodes and partitions of this slurm.conf", "FILE"},
+        {0}};
+    char **operands = parse_options(command, argv, entries, NULL, 0, 1);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(slurmconf_t) conf =
+        conf_path || !operands[0] ? slurmconf_read(conf_path, &error) : NULL;
+    g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, &error) : NULL;
+    if (error)
+        return report_error(error);
+    g_autofree char *path = operands[0] ? g_strdup(operands[0]) : policy_path_of(conf);
+    g_autoptr(GPtrArray) findings = findings_create();
+    g_autoptr(policy_t) policy = policy_load(path, NULL, findings);
+    if (policy && cluster) {
+        review_against_cluster(policy, cluster, findings);
+        review_slurm_settings(policy, conf, findings);
+    }
+    print_findings(findings, SEVERITY_NOTE, prints ? stderr : stdout);
+    if (findings_first(findings, strict ? SEVERITY_WARNING : SEVERITY_ERROR))
+        return EXIT_FAILURE;
+    g_autofree char *text = policy_print(policy);
+    if (prints)
+        fputs(text, stdout);
+    else if (path)
+        say("%s loads\n", path);
+    else
+        say("there is no policy file beside %s, so the defaults apply; lanai init prints one to "
+            "start from\n",
+            conf->path);
+    return EXIT_SUCCESS;
+}
+
+COMMAND(reload)
+{
+    parse_options(command, argv, NULL, NULL, 0, 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_object) request = request_create("reload"),
+                           reply = ask_scheduler(request, &error);
+    JSON_FOREACH (get_object(reply, "findings"), finding)
+        fprintf(stderr, "%s\n", json_object_get_string(finding));
+    if (error)
+        return report_error(error);
+    say("%s is in force\n", text_or(reply, "policy", "the default policy"));
+    return EXIT_SUCCESS;
+}
