@@ -96,13 +96,23 @@ endif
 if HAVE_CUNIT
 check_PROGRAMS = unit-tests
 TESTS = unit-tests
-unit_tests_LDADD = libsimulator.la libcore.la $(CUNIT_LIBS)
+unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(abs_srcdir)/tests/data"'
+unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
 unit_tests_SOURCES = \
-	tests/unit/main.c
+	tests/unit/main.c tests/unit/oracle.c tests/unit/oracle.h tests/unit/random.c \
+	tests/unit/random.h tests/unit/test_calendar.c tests/unit/test_engine.c \
+	tests/unit/test_ledger.c tests/unit/test_patterns.c tests/unit/test_planner.c \
+	tests/unit/test_priority.c tests/unit/test_state.c tests/unit/test_units.c \
+	tests/unit/trial.c tests/unit/trial.h tests/unit/unit.h
 else
 check-local:
 	@echo "The unit tests need CUnit; install it (libcunit1-dev) and run configure again."; exit 1
 endif
+
+# For scripts/lint, which gives the files' names on standard input.
+tidy:
+	cd $(srcdir) && xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
+		$(DEFS) $(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
 EXTRA_DIST = .clang-format .clang-tidy bench docs examples scripts setup.cfg tests
 

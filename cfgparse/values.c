@@ -47,6 +47,8 @@ static bool read_number(const struct reading *reading, const char *text)
         *number = UNLIMITED_COUNT;
         return true;
     }
+    if (type == TYPE_DEPTH && !number_parse(text, number, NULL))
+        return fail(reading->error, "'%s' is not a depth; write a count, or ALL", text);
     if (!number_parse(text, number, reading->error))
         return false;
     if (text[0] == '0' && g_ascii_isdigit(text[1]) && *number > 7)

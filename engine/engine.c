@@ -28,6 +28,7 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->decisions.starts = g_array_new(false, false, sizeof(struct start));
     g_array_set_clear_func(engine->decisions.starts, clear_start);
     engine->decisions.overruns = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    engine->settling_licences = licences_create();
     engine->earliest_end = NEVER;
     engine->last_job_end = -NEVER;
     g_autoptr(cluster_t) empty = cluster_create(0, NULL);
@@ -54,6 +55,7 @@ void engine_destroy(struct engine *engine)
     g_hash_table_unref(engine->entries);
     g_hash_table_unref(engine->spent_reservations);
     g_clear_pointer(&engine->recalled, g_hash_table_unref);
+    g_array_unref(engine->settling_licences);
     g_array_unref(engine->turns);
     g_array_unref(engine->running);
     g_array_unref(engine->decisions.starts);
@@ -116,6 +118,14 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
     nodeset_put(engine->up, node, up);
     nodeset_put(engine->settling, node, settling);
     engine->loads[node] = status.load;
+}
+
+void engine_set_settling_licences(struct engine *engine, GArray *licences)
+{
+    g_array_ref(licences);
+    g_array_unref(engine->settling_licences);
+    engine->settling_licences = licences;
+    engine->version++;
 }
 
 bool engine_uses_host_priorities(const struct engine *engine)

@@ -23,6 +23,8 @@ void engine_halt(struct engine *engine, const char *why);
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster);
 void engine_set_node(struct engine *engine, int node, struct node_status status);
 void engine_set_host_reservations(struct engine *engine, const GPtrArray *reservations);
+/* Licences that jobs which have ended are about to give back. The array is shared. */
+void engine_set_settling_licences(struct engine *engine, GArray *licences);
 void engine_put_job(struct engine *engine, const struct job *job);
 void engine_drop_job(struct engine *engine, uint64_t key);
 

@@ -45,6 +45,7 @@ struct engine {
     struct cluster *cluster;
     char *halted;
     struct nodeset *up, *settling;
+    GArray *settling_licences;
     double *loads;
     uint64_t cluster_serial;
 

@@ -121,6 +121,7 @@ struct replan *replan_begin(const struct engine *engine)
     copy->site = site_ref(live.site);
     copy->up = nodeset_copy(live.up);
     copy->settling = nodeset_copy(live.settling);
+    g_array_ref(copy->settling_licences);
     copy->loads = g_memdup2(live.loads, (live.up->size + 1) * sizeof(double));
     copy->running = g_memdup2(live.running, live.n_running * sizeof(struct running));
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
@@ -204,6 +205,7 @@ void replan_destroy(struct replan *replan)
         claim_unref((struct claim *)situation->running[i].claim);
     nodeset_unref((struct nodeset *)situation->up);
     nodeset_unref((struct nodeset *)situation->settling);
+    g_array_unref(situation->settling_licences);
     site_unref((struct site *)situation->site);
     g_free((void *)situation->loads);
     g_free((void *)situation->running);

@@ -72,6 +72,7 @@ struct situation engine_situation(const struct engine *engine)
                               engine->last_job_end,
                               engine->up,
                               engine->settling,
+                              engine->settling_licences,
                               engine->loads,
                               (struct running *)engine->running->data,
                               (int)engine->running->len,

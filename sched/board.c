@@ -7,16 +7,15 @@
 #include "sched/allocation.h"
 #include "sched/outlook.h"
 
-static void take_reserved_licences(struct board *board, const struct reservation *reservation)
+static void take_licences(struct board *board, const GArray *licences, seconds_t from, seconds_t to)
 {
-    for (guint i = 0; reservation->licences && i < reservation->licences->len; i++) {
-        const struct licence *licence = &g_array_index(reservation->licences, struct licence, i);
+    for (guint i = 0; licences && i < licences->len; i++) {
+        const struct licence *licence = &g_array_index(licences, struct licence, i);
         struct licence_need need = {licences_find(board->site->layout->licences, licence->name),
                                     licence->count};
-        tick_t from = timeline_tick(board->timeline, reservation->start);
         struct tenancy tenancy = {.licences = {need.index >= 0, &need},
-                                  .from = from,
-                                  .to = timeline_tick(board->timeline, reservation->end)};
+                                  .from = timeline_tick(board->timeline, from),
+                                  .to = timeline_tick(board->timeline, to)};
         timeline_take(board->timeline, &tenancy, NULL);
     }
 }
@@ -36,8 +35,10 @@ struct board *board_create(const struct site *site, seconds_t now)
     board->occupants = site->tracks_occupants ? g_new(GArray *, n_nodes) : NULL;
     for (int node = 0; board->occupants && node < n_nodes; node++)
         board->occupants[node] = g_array_new(false, false, sizeof(struct occupant));
-    for (int i = 0; i < site->n_fences; i++)
-        take_reserved_licences(board, site->fences[i].reservation);
+    for (int i = 0; i < site->n_fences; i++) {
+        const struct reservation *reservation = site->fences[i].reservation;
+        take_licences(board, reservation->licences, reservation->start, reservation->end);
+    }
     return board;
 }
 
@@ -129,6 +130,7 @@ void board_begin(struct board *board, const struct situation *situation, bool la
         board->withheld[node] = withheld_by_load(board, node);
     NODESET_FOREACH (situation->settling, node)
         timeline_take_node(board->timeline, node, 0, board->now + 1);
+    take_licences(board, situation->settling_licences, board->timeline->origin, situation->now + 1);
     for (int node = 0; board->occupants && node < n_nodes; node++)
         g_array_set_size(board->occupants[node], 0);
     for (int i = 0; board->occupants && i < situation->n_running; i++) {

@@ -281,6 +281,21 @@ static bool start_in_turn(struct pass *pass, struct turn *turn, bool reserves)
     return start_try(pass, turn, NULL, terms);
 }
 
+/* Without backfill, the first job in a pool needs no reservation to keep its nodes. Its licences,
+ * though, could go to other pools. */
+static void protect_licences(struct pass *pass, struct turn *turn)
+{
+    const struct option *option = turn->option;
+    if (!option->licences.count || pass_has_placed(pass, turn)
+        || option->placement->domains->rules->backfill != BACKFILL_NONE
+        || !nodeset_overlaps_except(option->placement->nodes, pass->board->up, pass->closed))
+        return;
+    struct booking *booking =
+        place_earliest(pass->board, option, MAX(not_before(pass, turn), pass->situation->now + 1));
+    if (booking)
+        decide_place(pass, OUTCOME_RESERVATION, turn, booking);
+}
+
 static void take_turn(struct pass *pass, struct visit visit)
 {
     struct turn *reserver = NULL;
@@ -301,15 +316,17 @@ static void take_turn(struct pass *pass, struct visit visit)
         return;
     if (reserver && !was_placed)
         count_reservation(pass, reserver);
-    for (const struct turn *turn = visit.first; turn < visit.end; turn++) {
+    for (struct turn *turn = visit.first; turn < visit.end; turn++) {
         const struct option *option = turn->option;
         /* A job that waits for its own reservation to open holds up nobody else. */
         if (turn->standing != STANDING_ELIGIBLE || option->request->start_only
             || (option->access->bound && !reserver))
             continue;
         nodeset_unite(pass->waited, option->placement->nodes);
-        if (!reserver && !was_placed)
-            nodeset_unite(pass->closed, option->placement->nodes);
+        if (reserver || was_placed)
+            continue;
+        protect_licences(pass, turn);
+        nodeset_unite(pass->closed, option->placement->nodes);
     }
     pass->has_leftovers |= !reserver && !was_placed;
     nodeset_unite(pass->closed, pass->frozen);

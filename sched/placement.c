@@ -21,7 +21,8 @@ static int tasks_per_node(const struct part *part)
 {
     if (part->max_nodes == 1 && part->tasks <= part->max_tasks_per_node)
         return part->tasks;
-    if ((int64_t)part->min_nodes * part->max_tasks_per_node == part->tasks)
+    if ((int64_t)part->min_nodes * part->max_tasks_per_node == part->tasks
+        && (part->grows || part->max_nodes == part->min_nodes))
         return part->max_tasks_per_node;
     return part->min_nodes >= part->tasks ? 1 : 0;
 }

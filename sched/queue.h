@@ -45,6 +45,7 @@ struct situation {
     seconds_t last_job_end;
     const struct nodeset *up; /* includes the settling ones */
     const struct nodeset *settling;
+    GArray *settling_licences; /* struct licence */
     const double *loads;
     const struct running *running;
     int n_running;

@@ -38,6 +38,7 @@ void changes_clear(struct changes *changes)
     host_settings_destroy(changes->settings);
     cluster_unref(changes->cluster);
     g_clear_pointer(&changes->reservations, g_ptr_array_unref);
+    g_clear_pointer(&changes->settling_licences, g_array_unref);
     g_array_unref(changes->nodes);
     g_array_unref(changes->dropped);
     g_ptr_array_unref(changes->jobs);
@@ -46,8 +47,9 @@ void changes_clear(struct changes *changes)
 
 bool changes_are_empty(const struct changes *changes)
 {
-    return !changes->cluster && !changes->reservations && !changes->nodes->len
-           && !changes->dropped->len && !changes->jobs->len && !changes->failures->len;
+    return !changes->cluster && !changes->reservations && !changes->settling_licences
+           && !changes->nodes->len && !changes->dropped->len && !changes->jobs->len
+           && !changes->failures->len;
 }
 
 void changes_add_failure(struct changes *changes, uint64_t key, const char *why, bool launched)
@@ -65,6 +67,8 @@ void changes_apply(const struct changes *changes, struct engine *engine, seconds
     }
     if (changes->reservations)
         engine_set_host_reservations(engine, changes->reservations);
+    if (changes->settling_licences)
+        engine_set_settling_licences(engine, changes->settling_licences);
     for (guint i = 0; i < changes->dropped->len; i++)
         engine_drop_job(engine, g_array_index(changes->dropped, uint64_t, i));
     POINTERS_FOREACH (changes->jobs, const struct job, job)

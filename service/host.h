@@ -33,6 +33,7 @@ struct changes {
     struct cluster *cluster; /* if not NULL, every node and job follows */
     GArray *nodes; /* struct node_change */
     GPtrArray *reservations; /* all of the host's; NULL if they are as before */
+    GArray *settling_licences; /* struct licence; likewise */
     GArray *dropped; /* keys */
     GPtrArray *jobs;
     GArray *failures; /* struct failed_start */

@@ -32,7 +32,7 @@ def shared(path):
 def lanai(*arguments, status=0, stdin=None, zone="UTC", env=None):
     done = subprocess.run([INSTALL / "bin" / "lanai", *map(str, arguments)], input=stdin, capture_output=True,
                           text=True, timeout=300, env=(env or os.environ) | {"TZ": zone})
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
 
 

@@ -58,7 +58,7 @@ struct adapter {
     GHashTable *notes; /* by key */
     uint64_t collections, publications;
     uint64_t epoch; /* while it stays the same, so does a job's eligibility */
-    uint64_t partition_fingerprint;
+    uint64_t partition_fingerprint, settling_fingerprint;
     bool must_split_arrays;
     GArray *unnamed; /* submissions whose user and group are still to be looked up */
     GHashTable *user_names, *group_names;

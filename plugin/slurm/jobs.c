@@ -12,6 +12,7 @@ struct collection {
     struct adapter *adapter;
     struct changes *changes;
     GArray *choices; /* scratch */
+    GArray *settling_licences;
     bool checks_all; /* every waiting job's eligibility */
     bool splits_arrays, stages_in;
 };
@@ -353,6 +354,25 @@ static void collect_job(struct collection *collection, job_record_t *job)
         stands_for_tasks(job) && IS_JOB_PENDING(job)
         && (job->burst_buffer || xstrstr(job->details->dependency, "aftercorr"));
     collection->stages_in |= job->burst_buffer && IS_JOB_PENDING(job);
+    SLURM_FOREACH (IS_JOB_COMPLETING(job) ? job->license_list : NULL, licenses_t, licence)
+        licences_add(collection->settling_licences, licence->name,
+                     (amount_t)MIN(licence->total, AMOUNT_MAX));
+}
+
+/* Slurm takes a job's licences back only after its last epilog, and gives no sign of it. */
+static void announce_settling_licences(const struct collection *collection)
+{
+    struct adapter *adapter = collection->adapter;
+    GArray *licences = collection->settling_licences;
+    uint64_t hash = 0;
+    for (guint i = 0; i < licences->len; i++) {
+        const struct licence *licence = &g_array_index(licences, struct licence, i);
+        hash = mix(mix_text(hash, licence->name), licence->count);
+        adapter->next_due = MIN(adapter->next_due, adapter->collected_at + 1);
+    }
+    if (hash != adapter->settling_fingerprint)
+        collection->changes->settling_licences = g_array_ref(licences);
+    adapter->settling_fingerprint = hash;
 }
 
 static gboolean forget_if_gone(void *key G_GNUC_UNUSED, void *value, void *context)
@@ -389,11 +409,13 @@ static uint64_t fingerprint_partitions(uint64_t *with_access)
 void jobs_collect(struct adapter *adapter, struct changes *changes)
 {
     g_autoptr(GArray) choices = g_array_new(false, false, sizeof(struct choice));
+    g_autoptr(GArray) settling = licences_create();
     uint64_t epoch = adapter->reservation_fingerprint;
     adapter->partition_fingerprint = fingerprint_partitions(&epoch);
     bool sweeps = adapter->collected_at >= adapter->next_sweep
                   || adapter->next_sweep > adapter->collected_at + SWEEP_SECONDS;
-    struct collection collection = {adapter, changes, choices, sweeps || epoch != adapter->epoch};
+    struct collection collection = {adapter, changes, choices, settling,
+                                    sweeps || epoch != adapter->epoch};
     adapter->epoch = epoch;
     adapter->next_sweep = sweeps ? adapter->collected_at + SWEEP_SECONDS : adapter->next_sweep;
     adapter->next_due = adapter->next_sweep;
@@ -410,6 +432,7 @@ void jobs_collect(struct adapter *adapter, struct changes *changes)
     }
     if (seen != g_hash_table_size(adapter->notes))
         g_hash_table_foreach_remove(adapter->notes, forget_if_gone, &collection);
+    announce_settling_licences(&collection);
     if (collection.splits_arrays && !adapter->must_split_arrays)
         adapter->next_due = adapter->collected_at;
     adapter->must_split_arrays = collection.splits_arrays;

@@ -125,6 +125,10 @@ static void describe_tasks(const job_record_t *job, const part_record_t *partiti
     part->tasks = MAX(part->tasks, part->min_nodes);
     part->grows = or_else(details->max_nodes, 0) > part->min_nodes
                   && !(job->bit_flags & (USE_MIN_NODES | JOB_NTASKS_SET));
+    /* Slurm wants processors for all of --ntasks-per-node on each node, so more nodes are no help.
+     */
+    if (!part->grows && (int64_t)part->min_nodes * part->max_tasks_per_node == part->tasks)
+        part->max_nodes = part->min_nodes;
     part->per_task[RESOURCE_PROCS] = cpus_per_task * lost;
     part->min_procs_per_node =
         (amount_t)MIN((int64_t)or_else(details->pn_min_cpus, 1) * lost, AMOUNT_MAX);

@@ -56,6 +56,12 @@ class LiveCluster(Cluster):
         assert status is None or done.returncode == status, f"{argv}: {done.stdout}{done.stderr}"
         return done.stdout + done.stderr
 
+    def script(self, name, text):
+        path = self.root / name
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o755)
+        return path
+
     def json(self, *argv):
         return json.loads(self.run(*argv, "--json"))
 
@@ -97,8 +103,11 @@ class LiveCluster(Cluster):
         self.policy_file.write_text(policy + "\n")
         return self.command("lanai", "reload", status=status)
 
+    def succeeds(self, *argv):
+        return subprocess.run(argv, env=self.env, capture_output=True).returncode == 0
+
     def answers(self):
-        return subprocess.run(["showq"], env=self.env, capture_output=True).returncode == 0
+        return self.succeeds("showq")
 
     def stop_controller(self, how=signal.SIGTERM):
         [controller] = [child for child in self.children if child.pid == self.pid]

@@ -46,7 +46,8 @@ def test_private_data_outranks_admin3_all(slurm):
 
 def test_names_stay_text_and_odd_clients_do_no_harm(slurm):
     slurm.boot(nodes=1)
-    job = slurm.command("sbatch", "--parsable", "-o/dev/null", "-J", '\x1b[2J"x\nState: Fake', "--wrap", "sleep 600").strip()
+    job = slurm.command("sbatch", "--parsable", "-o/dev/null", "-J", '\x1b[2J"x\nState: Fake', "--wrap",
+                        "sleep 600").strip()
     slurm.runs(job)
     shown = slurm.command("checkjob", job)
     assert "\x1b" not in shown and "\nState: Fake" not in shown

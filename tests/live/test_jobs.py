@@ -10,7 +10,7 @@ from support import expand
 def test_batch_srun_and_salloc_are_started_by_lanai(slurm):
     slurm.boot()
     slurm.completes(slurm.sbatch("", "true"))
-    assert sorted(slurm.command("srun", "-N2", "printenv", "SLURMD_NODENAME").split()) == ["n1", "n2"]
+    assert sorted(slurm.run("srun", "-N2", "printenv", "SLURMD_NODENAME").split()) == ["n1", "n2"]
     assert "n[1-2]" in slurm.command("salloc", "-n5", "printenv", "SLURM_JOB_NODELIST")
     assert slurm.log().count("lanai: started") == 3
     cycles = [int(count) for count in re.findall(r"Total cycles: +(\d+)", slurm.run("sdiag"))]
@@ -37,7 +37,8 @@ def test_requests_get_what_they_ask_for(slurm):
     slurm.boot(None, nodes=3, node_options=["Features=old", "Features=new", "Features=new,big"],
                partitions=["all Nodes=ALL Default=YES", "first Nodes=n1", "last Nodes=n3"])
     for options, nodes, cpus in [
-            ("-n7", "n[1-2]", 7), ("-N2-3", "n[1-3]", 3), ("-N2 --ntasks-per-node=3", "n[1-2]", 6), ("-n2 -c3", "n[1-2]", 6),
+            ("-n7", "n[1-2]", 7), ("-N2-3", "n[1-3]", 3), ("-N2 --ntasks-per-node=3", "n[1-2]", 6),
+            ("-n2 -c3", "n[1-2]", 6),
             ("-Cnew&big", "n3", 1), ("-wn2", "n2", 1), ("-xn[1-2]", "n3", 1), ("-N2 -wn3", "n[1,3]", 2),
             ("--exclusive", "n1", 4), ("--prefer=big", "n3", 1), ("-pfirst,last -Cnew", "n3", 1),
             ("-n3 --mem-per-cpu=2000", "n[1-2]", 3), ("-N2 -C[old|new]", "n[2-3]", 2)]:
@@ -106,7 +107,8 @@ def test_closed_partitions_and_drained_nodes(slurm):
 
 
 def test_licences_are_reserved_and_never_overdrawn(slurm):
-    slurm.boot(None, "Licenses=solver:4")
+    epilog = slurm.script("epilog", f"until [ -e {slurm.root}/go ]; do sleep 0.1; done")
+    slurm.boot(None, "Licenses=solver:4", f"EpilogSlurmctld={epilog}")
     holder = slurm.sbatch("-Lsolver:2 -t60")
     slurm.runs(holder)
     top, long, short = slurm.sbatch("-Lsolver:4"), slurm.sbatch("-Lsolver -t120"), slurm.sbatch("-Lsolver -t30")
@@ -115,6 +117,9 @@ def test_licences_are_reserved_and_never_overdrawn(slurm):
     slurm.waits(long, "Priority")
     assert slurm.start_of(top) == int(slurm.field(holder, "e"))
     slurm.cancel(holder, short)
+    until("the licences to be due", lambda: slurm.start_of(top) < time.time() + 60)
+    slurm.waits(long, "Priority")
+    (slurm.root / "go").touch()
     slurm.runs(top)
     slurm.waits(long, "Licenses")
 

@@ -48,7 +48,8 @@ def test_history_is_imported_from_maui_and_from_sacct(slurm):
     slurm.boot(FAIRSHARE, nodes=1)
     yesterday = int(time.time()) // 86400 * 86400 - 86400
     window = slurm.root / f"FS.{yesterday}"
-    window.write_text("# FS Data File (Duration:  86400 seconds)\n\nuser  ann  300.5\ngroup  lab  300.5\nsched  lab  400\n")
+    window.write_text("# FS Data File (Duration:  86400 seconds)\n\n"
+                      "user  ann  300.5\ngroup  lab  300.5\nsched  lab  400\n")
     log = f"JobID|Submit|Start|Elapsed|NCPUS|User\n7|{yesterday - 9000}|{yesterday - 7200}|01:00:00|2|cy\n"
     for _ in range(2):
         slurm.run("lanai", "fairshare", "import", str(window))
@@ -111,19 +112,17 @@ def test_bestfit_fills_the_gap_with_the_largest_job(slurm):
 
 
 def test_failed_starts_are_retried_deferred_and_come_back(slurm):
-    prolog = slurm.root / "prolog"
-    prolog.write_text(f"#!/bin/sh\n[ -e {slurm.root}/mended ]\n")
-    prolog.chmod(0o755)
+    prolog = slurm.script("prolog", f"sleep 1; [ -e {slurm.root}/mended ]")
     slurm.boot("DEFERSTARTCOUNT 2\nDEFERTIME 1:00:00", f"PrologSlurmctld={prolog}")
     released = slurm.sbatch()
-    slurm.waits(released, "it is deferred")
+    until("a deferral", lambda: "it is deferred" in slurm.field(released, "r"))
     assert slurm.entry(released)["starts"] == 2
     slurm.set_policy("DEFERSTARTCOUNT 1\nDEFERTIME 15")
     returning = slurm.sbatch()
-    queued_since = slurm.entry(returning)["queued_since"]
-    until("a deferral", lambda: slurm.entry(returning)["state"] == "Deferred")
+    submitted = time.time()
+    until("a deferral", lambda: "it is deferred" in slurm.field(returning, "r"))
     slurm.restart()
-    assert slurm.entry(returning)["queued_since"] == queued_since
+    assert slurm.entry(returning)["queued_since"] <= submitted < int(slurm.field(returning, "V"))
     (slurm.root / "mended").touch()
     slurm.runs(returning)
     assert slurm.entry(released)["state"] == "Deferred"

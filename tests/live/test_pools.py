@@ -42,7 +42,8 @@ def test_two_node_groups_and_six_queues(slurm):
         *(f"PartitionName={queue} Nodes=n[1-800]" for queue in [*"abcxyz", "both"]), *lanai_lines()])
 
     def submit(queues, count, nodes, minutes=60):
-        return list(slurm.submit(Job(FIRST_UID, queues[i % len(queues)], nodes, CORES, MEMORY_MB, minutes) for i in range(count)))
+        return list(slurm.submit(Job(FIRST_UID, queues[i % len(queues)], nodes, CORES, MEMORY_MB, minutes)
+                                 for i in range(count)))
 
     def jobs():
         return {int(job["id"]): job for job in slurm.json("showq")["jobs"]}

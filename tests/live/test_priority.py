@@ -4,10 +4,12 @@ import math
 import re
 
 import pytest
+from accounting import start_accounting
 from harness import until
 
 MULTIFACTOR = ["PriorityType=priority/multifactor", "PriorityWeightAge=100000", "PriorityMaxAge=10",
-               "PriorityWeightJobSize=5000", "PriorityWeightPartition=1000", "PriorityCalcPeriod=1", "DebugFlags=Priority"]
+               "PriorityWeightJobSize=5000", "PriorityWeightPartition=1000", "PriorityCalcPeriod=1",
+               "DebugFlags=Priority"]
 FIXED = "QUEUETIMEWEIGHT 0\nPROCWEIGHT -100\nCLASSWEIGHT 1\nCLASSCFG[all] PRIORITY=5000"
 
 
@@ -40,7 +42,8 @@ def recalculations(slurm, job):
 
 
 def test_lanais_formula_stays_through_multifactors_timer(slurm):
-    slurm.boot(FIXED, *MULTIFACTOR)
+    """multifactor has a timer, and counts age, only with slurmdbd."""
+    slurm.boot(FIXED, *MULTIFACTOR, *start_accounting(slurm))
     wide, small, nice = fill_and_queue(slurm)
     expected = {wide: 4200, small: 4900, nice: 4850}
     assert agreed(slurm, 3) == expected
@@ -65,7 +68,7 @@ def test_lanais_formula_stays_through_multifactors_timer(slurm):
 
 @pytest.mark.parametrize("policy", [None, f"{FIXED}\nPRIORITYSOURCE HOST"])
 def test_the_hosts_formula_is_kept(slurm, policy):
-    slurm.boot(policy, *MULTIFACTOR)
+    slurm.boot(policy, *MULTIFACTOR, *(start_accounting(slurm) if policy is None else []))
     wide, small, nice = fill_and_queue(slurm)
     first = agreed(slurm, 3)
     assert first[wide] > first[small] > first[nice] > 1000

@@ -12,7 +12,8 @@ def hosts(slurm, name):
 
 def test_an_admin_reservation_holds_across_a_crash_until_it_is_released(slurm):
     slurm.boot()
-    assert "reservation 'maint.0' created on 2 nodes (8 tasks)" in slurm.run("setres", "-n", "maint", "-s", "+00:30:00", "-d", "1:00:00", "ALL")
+    assert "reservation 'maint.0' created on 2 nodes (8 tasks)" in slurm.run("setres", "-n", "maint", "-s", "+00:30:00",
+                                                                             "-d", "1:00:00", "ALL")
     slurm.restart(signal.SIGKILL)
     short, long = slurm.sbatch(), slurm.sbatch("-t45")
     slurm.runs(short)
@@ -26,7 +27,8 @@ def test_an_admin_reservation_holds_across_a_crash_until_it_is_released(slurm):
 
 @needs_root
 def test_a_standing_reservation_admits_its_users_and_binds_by_name(slurm):
-    slurm.boot(f"RSVPROFILE[course] USERLIST={ALICE} FLAGS=BYNAME\nSRCFG[lab] RSVPROFILE=course PERIOD=INFINITY TASKCOUNT=1", nodes=3)
+    slurm.boot(f"RSVPROFILE[course] USERLIST={ALICE} FLAGS=BYNAME\n"
+               "SRCFG[lab] RSVPROFILE=course PERIOD=INFINITY TASKCOUNT=1", nodes=3)
     assert hosts(slurm, "lab") == "n3"
     slurm.run("scontrol", "create", "reservation=own", "nodes=n2", "starttime=now", "duration=60", f"users={me()}")
     outside = slurm.sbatch("-n4", user=ALICE)

@@ -40,9 +40,11 @@ def test_a_plugin_for_another_release_says_what_to_do(slurm):
     offset = int(re.search(r"(\w+) R plugin_version", symbols.stdout)[1], 16)
     [version] = struct.unpack_from("=I", plugin, offset)
     (slurm.root / "plugins").mkdir()
-    (slurm.root / "plugins" / "sched_lanai.so").write_bytes(plugin[:offset] + struct.pack("=I", version + 1) + plugin[offset + 4:])
+    patched = plugin[:offset] + struct.pack("=I", version + 1) + plugin[offset + 4:]
+    (slurm.root / "plugins" / "sched_lanai.so").write_bytes(patched)
     slurm.start_munge()
-    slurm.configure(["NodeName=n1 NodeAddr=127.0.0.1", *lanai_lines(slurm.root / "plugins")])
+    slurm.configure(["NodeName=n1 NodeAddr=127.0.0.1", "PartitionName=all Nodes=ALL",
+                     *lanai_lines(slurm.root / "plugins")])
     controller = slurm.spawn("slurmctld.log", "slurmctld", "-D")
     until("slurmctld to give up", lambda: controller.poll() is not None)
-    assert re.search(r"was built for Slurm [\d.]+, but this is [\d.]+ Rebuild it", slurm.log())
+    assert re.search(r"was built for Slurm [\d.]+, but this is [\d.]+\. Rebuild it", slurm.log())

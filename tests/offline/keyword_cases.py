@@ -45,7 +45,8 @@ def factor(name, jobs, base="", weight=1000, cluster=ONE):
 
 for kind, column in CREDENTIALS.items():
     factor(kind, race(second={column: "vip"}), f"{kind}CFG[vip] PRIORITY=10")
-    factor(f"FS{kind}", race({column: "hog"}, {column: "vip"}, {column: "hog"}), f"{FAIRSHARE}{kind}CFG[DEFAULT] FSTARGET=50+")
+    factor(f"FS{kind}", race({column: "hog"}, {column: "vip"}, {column: "hog"}),
+           f"{FAIRSHARE}{kind}CFG[DEFAULT] FSTARGET=50+")
 HOG = race({"user": "hog"}, {"user": "vip"}, {"user": "hog"})
 TARGETS = f"{FAIRSHARE}FSUSERWEIGHT 100\nUSERCFG[DEFAULT] FSTARGET=50"
 TREE = f"{FAIRSHARE}FSTREE[root] MEMBERLIST=user:hog,user:vip"
@@ -70,7 +71,8 @@ case("CREDWEIGHT 10", VIP, OVERTAKES, SMALL_BOOST)
 case("CREDCAP 5", VIP, IN_ORDER, "USERWEIGHT 100\nUSERCFG[vip] PRIORITY=5")
 case("USERCFG[vip] PRIORITY=100", VIP, OVERTAKES, "USERWEIGHT 1")
 case("FSWEIGHT 0", HOG, IN_ORDER, TARGETS)
-case("FSCAP 1", race({"user": "other"}, {"user": "vip"}, {"user": "hog"}), IN_ORDER, f"{TARGETS}\nUSERCFG[other] FSTARGET=5")
+case("FSCAP 1", race({"user": "other"}, {"user": "vip"}, {"user": "hog"}), IN_ORDER,
+     f"{TARGETS}\nUSERCFG[other] FSTARGET=5")
 WIDER = race(second={"procs": 4})
 case("RESWEIGHT 0", WIDER, IN_ORDER, "PROCWEIGHT 100")
 case("RESCAP 300", WIDER, IN_ORDER, "PROCWEIGHT 100")
@@ -83,7 +85,8 @@ factor("SWAP", race(second={"tres": "vmem=100M"}))
 factor("DISK", race(second={"tres": "fs/disk=100M"}))
 factor("WALLTIME", race(second={"limit": 200}))
 for name in ("UPROC", "UJOB"):
-    factor(name, [*race(second={"user": "vip"}, blocker={"user": "x"}), job(0, 5000, 1, user="vip")], cluster="NodeName=n1 CPUs=5")
+    factor(name, [*race(second={"user": "vip"}, blocker={"user": "x"}), job(0, 5000, 1, user="vip")],
+           cluster="NodeName=n1 CPUs=5")
 for name, attribute in (("TARGETQUEUETIME", "QTTARGET=00:05:00"), ("TARGETXFACTOR", "XFTARGET=2")):
     factor(name, race(second={"qos": "vip"}), f"QOSCFG[vip] {attribute}")
     case(f"QOSCFG[vip] {attribute}", race(second={"qos": "vip"}), OVERTAKES, f"{name}WEIGHT 1")
@@ -122,7 +125,8 @@ case("FSPOLICY DEDICATEDPS%", HOG, IN_ORDER, f"{TARGETS}\nFSUSERWEIGHT 1")
 case("USERCFG[vip] FSTARGET=50", HOG, OVERTAKES, f"{FAIRSHARE}FSUSERWEIGHT 1")
 case("USERCFG[hog] FSTARGET=50+", HOG, IN_ORDER, f"{FAIRSHARE}FSUSERWEIGHT 1\nUSERCFG[hog] FSTARGET=50")
 case("USERCFG[vip] FSTARGET=50-", HOG, IN_ORDER, f"{FAIRSHARE}FSUSERWEIGHT 1\nUSERCFG[vip] FSTARGET=50")
-case("USERCFG[ann] FSCAP=500^", CAPPED, {2: 3600 + 100}, f"{FAIRSHARE}FSINTERVAL 1:00:00\nFSDEPTH 1\nJOBPRIOACCRUALPOLICY FULLPOLICY")
+case("USERCFG[ann] FSCAP=500^", CAPPED, {2: 3600 + 100},
+     f"{FAIRSHARE}FSINTERVAL 1:00:00\nFSDEPTH 1\nJOBPRIOACCRUALPOLICY FULLPOLICY")
 
 
 def both_ran(hog=None, vip=None):
@@ -145,7 +149,8 @@ for line in ("FSDEPTH 2", "FSINTERVAL 1:00:00", "FSDECAY 0.1"):
 
 
 def gap(*candidates, free=3, size=6):
-    return [job(0, 1000, size - free), job(1, 100, size), job(2, 100, size), *(job(**{"submit": 5, **each}) for each in candidates)]
+    return [job(0, 1000, size - free), job(1, 100, size), job(2, 100, size),
+            *(job(**{"submit": 5, **each}) for each in candidates)]
 
 
 SIX = "NodeName=n1 CPUs=6 RealMemory=6000"
@@ -168,7 +173,8 @@ case("BACKFILLPOLICY GREEDY", PAIR, {5: 5, 6: 5}, BEST, SIX)
 case("BACKFILLMAXSCHEDULES 1", PAIR, {4: 5}, "BACKFILLPOLICY GREEDY", SIX)
 case("BACKFILLDEPTH 1", SMALL_OR_LARGE, {4: 5}, BEST, SIX)
 # Processors come free one at a time; job 6 wants two of them, and job 7 one.
-TRICKLE = [job(0, 1000, 2), job(0, 100, 1), job(0, 130, 1), job(1, 100, 4), job(2, 100, 4), job(3, 300, 2), job(4, 300, 1)]
+TRICKLE = [job(0, 1000, 2), job(0, 100, 1), job(0, 130, 1), job(1, 100, 4), job(2, 100, 4), job(3, 300, 2),
+           job(4, 300, 1)]
 case("BFCHUNKSIZE 2", TRICKLE, {6: 130}, "BFCHUNKDURATION 00:01:00\nRESERVATIONDEPTH 2")
 case("BFCHUNKDURATION 00:01:00", TRICKLE, {6: 130}, "BFCHUNKSIZE 2\nRESERVATIONDEPTH 2")
 for each in CASES[-2:]:
@@ -186,7 +192,8 @@ case("RESERVATIONTHRESHOLDTYPE QUEUETIME", STARVED, {3: 400}, "RESERVATIONTHRESH
 case("RESERVATIONTHRESHOLDTYPE XFACTOR", STARVED, {3: 400}, "RESERVATIONTHRESHOLDVALUE 5")
 case("RESERVATIONTHRESHOLDTYPE BYPASS", STARVED, {3: 400})
 case("RESERVATIONTHRESHOLDTYPE NONE", STARVED, {2: 1000}, "RESERVATIONTHRESHOLDTYPE BYPASS")
-case("RESERVATIONTHRESHOLDVALUE 300", STARVED, {2: 1000}, "RESERVATIONTHRESHOLDTYPE QUEUETIME\nRESERVATIONTHRESHOLDVALUE 500")
+case("RESERVATIONTHRESHOLDVALUE 300", STARVED, {2: 1000},
+     "RESERVATIONTHRESHOLDTYPE QUEUETIME\nRESERVATIONTHRESHOLDVALUE 500")
 case("RESERVATIONDEPTH ALL", [job(0, 1000, 3), job(1, 100, 3), job(2, 100, 4), job(3, 2000, 1)], {3: 1100})
 case("RESERVATIONPOLICY HIGHEST", VIP, IN_ORDER, HEAD_START)
 case("RESERVATIONPOLICY CURRENTHIGHEST", VIP, OVERTAKES, f"{HEAD_START}\nRESERVATIONPOLICY HIGHEST")
@@ -224,7 +231,8 @@ case("USERCFG[DEFAULT] MAXJOB=1,4", [job()] * 4 + [job(user="bob")], {1: 0, 2: 0
 for flag, limit in {"IGNJOBPERUSER": "USERCFG[ann] MAXJOB=1", "IGNPROCPERUSER": "USERCFG[ann] MAXPROC=2",
                     "IGNNODEPERUSER": "USERCFG[ann] MAXNODE=1", "IGNPSPERUSER": "USERCFG[ann] MAXPS=200",
                     "IGNUSER": "USERCFG[ann] MAXPE=2", "IGNGROUP": "GROUPCFG[staff] MAXJOB=1",
-                    "IGNACCOUNT": "USERCFG[ann] ADEF=lab\nACCOUNTCFG[lab] MAXJOB=1", "IGNCLASS": "CLASSCFG[DEFAULT] MAXJOB=1",
+                    "IGNACCOUNT": "USERCFG[ann] ADEF=lab\nACCOUNTCFG[lab] MAXJOB=1",
+                    "IGNCLASS": "CLASSCFG[DEFAULT] MAXJOB=1",
                     "IGNSYSTEM": "SYSCFG MAXJOB=1", "IGNALL": "GROUPCFG[staff] MAXPROC=2",
                     "IGNMAXJOB": "GROUPCFG[staff] MAXJOB=1", "IGNSYSMAXPROC": "SYSTEMMAXPROCPERJOB 1",
                     "IGNSYSMAXPS": "SYSTEMMAXPROCSECONDPERJOB 10", "IGNSYSMAXTIME": "SYSTEMMAXJOBWALLTIME 10"}.items():
@@ -240,7 +248,8 @@ case("QOSCFG[high] MEMBERULIST=bob", [job(qos="high"), job(qos="high", user="bob
 case("CLASSCFG[DEFAULT] DEFAULT.WCLIMIT=50", [job(run=100, procs=4, limit="UNLIMITED"), job(procs=4)], {2: 50})
 HALVES = "NODECFG[n1] PARTITION=p1\nNODECFG[n2] PARTITION=p2"
 case("NODECFG[n1] PARTITION=p1", [job(procs=8)], {1: None}, cluster=TWO)
-case("FEATUREPARTITIONHEADER par_", [job(procs=8)], {1: None}, cluster="NodeName=n1 CPUs=4 Features=par_a\nNodeName=n2 CPUs=4")
+case("FEATUREPARTITIONHEADER par_", [job(procs=8)], {1: None},
+     cluster="NodeName=n1 CPUs=4 Features=par_a\nNodeName=n2 CPUs=4")
 case("CLASSCFG[DEFAULT] PARTITION=p2", [job(procs=4)] * 2, {1: "n2", 2: 100}, HALVES, TWO)
 case("USERCFG[ann] PLIST=p2", [job(procs=4)] * 2, {1: "n2", 2: 100}, HALVES, TWO)
 case("USERCFG[ann] PDEF=p2", [job(procs=4)] * 2, {1: "n2", 2: "n1"}, HALVES, TWO)
@@ -270,23 +279,28 @@ case("ENABLEMULTINODEJOBS TRUE", [job(procs=8)], {1: 0}, "ENABLEMULTINODEJOBS FA
 LOADED = "NodeName=n1 CPUs=4 CPULoad=3\nNodeName=n2 CPUs=4"
 case("NODEALLOCATIONPOLICY CPULOAD", [job()], {1: "n2"}, cluster=LOADED)
 case("NODEAVAILABILITYPOLICY COMBINED", [job(procs=2, nodes=1)], {1: "n2"}, cluster=LOADED)
-case("NODEAVAILABILITYPOLICY DEDICATED:PROC", [job(procs=2, nodes=1)], {1: "n1"}, "NODEAVAILABILITYPOLICY COMBINED", LOADED)
+case("NODEAVAILABILITYPOLICY DEDICATED:PROC", [job(procs=2, nodes=1)], {1: "n1"}, "NODEAVAILABILITYPOLICY COMBINED",
+     LOADED)
 case("NODEMAXLOAD 2.5", [job()], {1: "n2"}, cluster=LOADED)
 case("NODELOADPOLICY ADJUSTPROCS", [job(procs=2, nodes=1)], {1: "n2"}, "NODEMAXLOAD 4", LOADED)
-case("NODELOADPOLICY ADJUSTSTATE", [job(procs=2, nodes=1)], {1: "n1"}, "NODEMAXLOAD 4\nNODELOADPOLICY ADJUSTPROCS", LOADED)
+case("NODELOADPOLICY ADJUSTSTATE", [job(procs=2, nodes=1)], {1: "n1"}, "NODEMAXLOAD 4\nNODELOADPOLICY ADJUSTPROCS",
+     LOADED)
 case("NODEALLOCATIONPOLICY LASTAVAILABLE", [job()], {1: "n4"}, cluster=FOUR)
 WEIGHTED = "NodeName=n1 CPUs=4 Weight=9\nNodeName=n2 CPUs=4"
 case("NODEALLOCATIONPOLICY FIRSTAVAILABLE", [job()], {1: "n1"}, cluster=WEIGHTED)
 case("NODEALLOCATIONPOLICY PACK", [job()], {1: "n2"}, "NODEALLOCATIONPOLICY FIRSTAVAILABLE", WEIGHTED)
 case("NODEALLOCATIONPOLICY MINRESOURCE", [job()], {1: "n2"}, "NODECFG[n2] CFGMEM=100", FOUR)
 case("NODEALLOCATIONPOLICY PRIORITY", [job()], {1: "n3"}, "NODECFG[n3] PRIORITY=5", FOUR)
-case("NODECFG[DEFAULT] PRIORITYF='APROCS - 10 * JOBCOUNT'", [job()] * 2, {1: "n1", 2: "n2"}, "NODEALLOCATIONPOLICY PRIORITY", TWO)
+case("NODECFG[DEFAULT] PRIORITYF='APROCS - 10 * JOBCOUNT'", [job()] * 2, {1: "n1", 2: "n2"},
+     "NODEALLOCATIONPOLICY PRIORITY", TWO)
 case("NODEALLOCATIONPOLICY FASTEST", [job()], {1: "n3"}, "NODECFG[n3] SPEED=2", FOUR)
 case("NODECFG[n3] SPEED=2", [job()], {1: "n3"}, "NODEALLOCATIONPOLICY FASTEST", FOUR)
 case("NODECFG[n3] PROCSPEED=3000", [job()], {1: "n3"}, "NODEALLOCATIONPOLICY FASTEST", FOUR)
-case("FEATUREPROCSPEEDHEADER mhz", [job()], {1: "n3"}, "NODEALLOCATIONPOLICY FASTEST\nNODECFG[n3] FEATURES=mhz3000", FOUR)
+case("FEATUREPROCSPEEDHEADER mhz", [job()], {1: "n3"}, "NODEALLOCATIONPOLICY FASTEST\nNODECFG[n3] FEATURES=mhz3000",
+     FOUR)
 case("NODEALLOCATIONPOLICY MAXBALANCE", [job(procs=2)], {1: "n[2,4]"}, "NODECFG[n1] SPEED=3\nNODECFG[n3] SPEED=2", FOUR)
-case("NODEALLOCATIONPOLICY CONTIGUOUS", [job(features="mid"), job(procs=2)], {2: "n[3-4]"}, "NODECFG[n2] FEATURES=mid", FOUR)
+case("NODEALLOCATIONPOLICY CONTIGUOUS", [job(features="mid"), job(procs=2)], {2: "n[3-4]"}, "NODECFG[n2] FEATURES=mid",
+     FOUR)
 FIVE = "NodeName=n[1-5] CPUs=1 RealMemory=4000"
 SETS = "NODECFG[n[1,3,5]] FEATURES=odd PROCSPEED=1000\nNODECFG[n[2,4]] FEATURES=even PROCSPEED=2000 CFGMEM=8000\n"
 ONE_OF = f"{SETS}NODESETPOLICY ONEOF\n"
@@ -299,10 +313,12 @@ case("NODESETDELAY 1:00:00", [job(procs=2), job(procs=3)], {2: 100}, ONE_OF, FIV
 case("NODESETPRIORITYTYPE BESTFIT", [job(procs=2)], {1: "n[2,4]"}, ONE_OF, FIVE)
 case("NODESETPRIORITYTYPE BESTRESOURCE", [job(procs=2)], {1: "n[2,4]"}, ONE_OF, FIVE)
 case("NODESETPRIORITYTYPE WORSTFIT", [job(procs=2)], {1: "n[1,3]"}, f"{ONE_OF}NODESETLIST even odd", FIVE)
-case("NODESETPRIORITYTYPE MINLOSS", [job(procs=2)], {1: "n[2,4]"}, f"{ONE_OF}NODECFG[n5] SPEED=2\nNODESETPRIORITYTYPE WORSTFIT", FIVE)
+case("NODESETPRIORITYTYPE MINLOSS", [job(procs=2)], {1: "n[2,4]"},
+     f"{ONE_OF}NODECFG[n5] SPEED=2\nNODESETPRIORITYTYPE WORSTFIT", FIVE)
 case("NODESETATTRIBUTE MEMORY", [job(procs=2)], {1: "n[2,4]"}, f"{ONE_OF}NODESETLIST 8000", FIVE)
 case("NODESETATTRIBUTE PROCSPEED", [job(procs=2)], {1: "n[2,4]"}, f"{ONE_OF}NODESETLIST 2000", FIVE)
-case("NODESETATTRIBUTE FEATURE", [job(procs=2)], {1: "n[2,4]"}, f"{ONE_OF}NODESETLIST even\nNODESETATTRIBUTE MEMORY", FIVE)
+case("NODESETATTRIBUTE FEATURE", [job(procs=2)], {1: "n[2,4]"}, f"{ONE_OF}NODESETLIST even\nNODESETATTRIBUTE MEMORY",
+     FIVE)
 case("NODESETTOLERANCE 1", [job(procs=5)], {1: 0}, f"{ONE_OF}NODESETATTRIBUTE PROCSPEED\nNODESETDELAY 1", FIVE)
 
 # Standing reservations. Time 0 is midnight on a Monday.
@@ -313,7 +329,8 @@ case("SRCFG[r] STARTTIME=01:00", [job()], {1: 0}, MORNING)
 case("SRCFG[r] ENDTIME=02:30", [job()], {1: 9000}, MORNING)
 case("SRCFG[r] STARTTIME=22:00 ENDTIME=03:00", [job()], {1: 3 * HOUR}, MORNING)
 for number, day in enumerate(["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]):
-    case(f"SRCFG[r] DAYS={day}", [job(n * DAY) for n in range(7)], {n + 1: n * DAY + 6 * HOUR * (n == number) for n in range(7)}, MORNING)
+    case(f"SRCFG[r] DAYS={day}", [job(n * DAY) for n in range(7)],
+         {n + 1: n * DAY + 6 * HOUR * (n == number) for n in range(7)}, MORNING)
 case("SRCFG[r] DAYS=ALL", [job()], {1: 6 * HOUR}, f"{MORNING}SRCFG[r] DAYS=TUE")
 case("SRCFG[r] PERIOD=WEEK", [job()], {1: 0}, MORNING)
 case("SRCFG[r] PERIOD=DAY", [job()], {1: 6 * HOUR}, f"{MORNING}SRCFG[r] PERIOD=WEEK")
@@ -329,16 +346,19 @@ case("SRCFG[r] TPN=3", [job()] * 2, {1: 0, 2: 100}, f"{ALWAYS}HOSTLIST=n1 RESOUR
 TWO_RESERVATIONS = f"{ALWAYS}HOSTLIST=n1\nSRCFG[s] PERIOD=INFINITY HOSTLIST=ALL USERLIST=ann\n"
 for line in ("ACCESS=DEDICATED", "FLAGS=DEDICATEDRESOURCE"):
     case(f"SRCFG[r] {line}", [job(user="bob")], {1: "n1"}, f"{TWO_RESERVATIONS}SRCFG[r] USERLIST=bob", TWO)
-case("SRCFG[r] ACCESS=SHARED", [job(user="bob")], {1: None}, f"{TWO_RESERVATIONS}SRCFG[r] USERLIST=bob ACCESS=DEDICATED", TWO)
+case("SRCFG[r] ACCESS=SHARED", [job(user="bob")], {1: None},
+     f"{TWO_RESERVATIONS}SRCFG[r] USERLIST=bob ACCESS=DEDICATED", TWO)
 case("SRCFG[r] FLAGS=DEDICATEDNODE", [job(procs=3)], {1: 0},
      f"{ALWAYS}HOSTLIST=n1 RESOURCES=PROCS:1\nSRCFG[s] PERIOD=INFINITY HOSTLIST=n1 RESOURCES=PROCS:1")
-for attribute, column in {"USERLIST": "user", "GROUPLIST": "group", "ACCOUNTLIST": "account", "CLASSLIST": "queue", "QOSLIST": "qos"}.items():
+for attribute, column in {"USERLIST": "user", "GROUPLIST": "group", "ACCOUNTLIST": "account", "CLASSLIST": "queue",
+                          "QOSLIST": "qos"}.items():
     case(f"SRCFG[r] {attribute}=in", [job(**{column: "in"}), job()], {1: 0, 2: 6 * HOUR}, MORNING)
 case("SRCFG[r] USERLIST=!ann", [job(user="bob"), job()], {1: 0, 2: 6 * HOUR}, MORNING)
 case("SRCFG[r] GROUPLIST=in*", [job(group="in"), job()], {1: 0, 2: 6 * HOUR}, f"{MORNING}SRCFG[r] USERLIST=ann")
 case("SRCFG[r] USERLIST=ann", [job()], {1: "n2"}, f"{ALWAYS}HOSTLIST=n2", TWO)
 case("SRCFG[r] GROUPLIST=staff-", [job(procs=4)] * 2, {1: "n2", 2: "n1"}, f"{ALWAYS}HOSTLIST=n1", TWO)
-case("SRCFG[r] JOBATTRLIST=PREEMPTEE", [job(qos="low"), job()], {1: 0, 2: 6 * HOUR}, f"{MORNING}QOSCFG[low] QFLAGS=PREEMPTEE")
+case("SRCFG[r] JOBATTRLIST=PREEMPTEE", [job(qos="low"), job()], {1: 0, 2: 6 * HOUR},
+     f"{MORNING}QOSCFG[low] QFLAGS=PREEMPTEE")
 case("SRCFG[r] MAXTIME=00:10:00", [job(run=600), job(run=HOUR)], {1: 0, 2: 6 * HOUR - 600}, MORNING)
 case("SRCFG[r] PROCLIMIT=2", [job(procs=2), job(procs=3)], {1: 0, 2: 6 * HOUR}, MORNING)
 case("SRCFG[r] TASKLIMIT>=3", [job(procs=3), job(procs=1)], {1: 0, 2: 6 * HOUR}, MORNING)

@@ -63,7 +63,8 @@ def test_a_busy_pool_never_stalls_another(tmp_path, number):
 
 @pytest.mark.parametrize("trace", ["KTH-SP2", "HPC2N", "LANL-CM5", "CTC-SP2", "SDSC-BLUE", "CEA-Curie"])
 def test_an_empty_maui_cfg_is_easy_backfill(tmp_path, trace):
-    [row] = [row for row in table(shared("data/traces/reference.tsv")) if (row["trace"], row["policy"]) == (trace, "easy")]
+    [row] = [row for row in table(shared("data/traces/reference.tsv"))
+             if (row["trace"], row["policy"]) == (trace, "easy")]
     [log] = shared("data/traces").glob(f"{trace}*.swf.xz")
     (tmp_path / "maui.cfg").touch()
     got = json.loads(lanai("simulate", "--config", tmp_path / "maui.cfg", "--procs", row["processors"], "--json", "-",
