@@ -189,9 +189,10 @@ static void assign_keyword(struct builder *builder, struct record *record,
     g_autoptr(GError) error = NULL;
     g_autofree char *text = combined_value(builder, record, keyword, assignment);
     struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
-    if (value->error || !read_brackets(keyword, scope, brackets, setting, &error)) {
+    read_brackets(keyword, scope, brackets, setting, &error);
+    if (value->error || error) {
         SAY(builder, SEVERITY_ERROR, "%s: %s", assignment->name,
-            (error ? error : value->error)->message);
+            (value->error ? value->error : error)->message);
         return;
     }
     POINTERS_FOREACH (value->remarks, const char, remark)

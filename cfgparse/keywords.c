@@ -224,7 +224,7 @@ const struct keyword keywords[] = {
     LIMITS("NODE", MEASURE_NODES, 0, "Distinct nodes", "Maui adds up the node counts that jobs ask for"),
     LIMITS("PE", MEASURE_PE, 0, "Processor equivalents", NULL),
     LIMITS("PS", MEASURE_PROC_SECONDS, 0, "Outstanding processor-seconds", NULL),
-    LIMITS("WC", MEASURE_WALL_TIME, 0, "Outstanding hours of time limit", NULL),
+    LIMITS("WC", MEASURE_WALL_TIME, 0, "Outstanding time limits", NULL),
     LIMITS("MEM", MEASURE_MEMORY, 0, "Megabytes of memory", "Maui does not enforce it"),
     LIMITS("GRES", MEASURE_NAMED, 0, "Units of the generic resource or licence in brackets", UNKNOWN),
     JOB_LIMIT("MAXPROCPERJOB", "PROC", MEASURE_PROCS, 0, "Processors"),

@@ -110,6 +110,15 @@ struct greedy {
     int steps_left;
 };
 
+/* One leads to the same combinations as the other. */
+static bool are_alike(const struct option *a, const struct option *b)
+{
+    return a->placement == b->placement && a->identity == b->identity && a->duration == b->duration
+           && a->procs == b->procs && a->nodes == b->nodes && a->request->n_parts == 1
+           && a->request->parts->max_nodes == b->request->parts->max_nodes && !a->licences.count
+           && !b->licences.count;
+}
+
 static void extend(struct greedy *greedy, guint first, double metric)
 {
     enum { MAX_COMBINATION = 256 };
@@ -120,13 +129,16 @@ static void extend(struct greedy *greedy, guint first, double metric)
         g_array_append_vals(g_array_set_size(greedy->best, 0), greedy->trial->data,
                             greedy->trial->len);
     }
+    double room = greedy->sweep->rules->metric == METRIC_PROCS ? (double)board->timeline->free_procs
+                                                               : G_MAXDOUBLE;
     for (guint i = first; i < greedy->candidates->len && greedy->steps_left > 0
                           && greedy->trial->len < MAX_COMBINATION;
          i++) {
         const struct candidate *candidate = &g_array_index(greedy->candidates, struct candidate, i);
-        if (metric + greedy->remaining[i] <= greedy->best_metric)
+        if (metric + MIN(greedy->remaining[i], room) <= greedy->best_metric)
             return;
-        if (!pass_has_procs_for(pass, candidate->turn))
+        if (!pass_has_procs_for(pass, candidate->turn)
+            || (i > first && are_alike(candidate[-1].turn->option, candidate->turn->option)))
             continue;
         greedy->steps_left--;
         g_autoptr(booking_t) booking =

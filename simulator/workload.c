@@ -99,6 +99,8 @@ static bool find_format(struct workload *workload, GError **error)
         const char *line = read_line(workload, &length);
         if (!line)
             break;
+        if (strchr(line, '\r'))
+            return fail(error, "its lines end in CR alone; pipe it through tr '\\r' '\\n'");
         for (size_t i = 0; *line && i < G_N_ELEMENTS(formats); i++) {
             GError *problem = NULL;
             workload->format = formats[i];

@@ -112,7 +112,7 @@ COMMAND(check)
     g_autofree char *text = policy_print(policy);
     if (prints)
         fputs(text, stdout);
-    else if (path)
+    else if (path || !conf)
         say("%s loads\n", path);
     else
         say("there is no policy file beside %s, so the defaults apply; lanai init prints one to "

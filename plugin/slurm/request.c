@@ -317,8 +317,9 @@ struct booking *allocation_of(const struct adapter *adapter, const job_record_t 
     booking->end = job->end_time;
     if (IS_JOB_SUSPENDED(job))
         booking->end += adapter->collected_at - job->suspend_time;
-    for (int index = booking->n_nodes ? (int)bit_ffs(bitmap) : 0, position = 0;
-         position < booking->n_nodes; index++) {
+    if (!bitmap)
+        return booking;
+    for (int index = (int)bit_ffs(bitmap), position = 0; position < booking->n_nodes; index++) {
         if (!bit_test(bitmap, index))
             continue;
         booking->nodes[position] = adapter->own_indexes[index];

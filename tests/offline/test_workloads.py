@@ -71,7 +71,7 @@ def test_a_job_that_the_policy_can_never_run_is_skipped_with_the_line(tmp_path):
 
 @pytest.mark.parametrize("text, message", [
     ("JobID,Submit,Elapsed\n1,2,3\n", "--parsable2"), ("JobID|Submit|Elapsed\n1|2|3\n", "no NCPUS column"),
-    ("Dear diary\n", "SWF")])
+    ("Dear diary\n", "SWF"), *((log.replace("\n", "\r"), "CR alone") for log in LOGS.values())])
 def test_a_log_that_cannot_be_read_says_why(tmp_path, text, message):
     (tmp_path / "maui.cfg").touch()
     assert message in lanai("simulate", "--config", tmp_path / "maui.cfg", "--procs", 4, "-", stdin=text,

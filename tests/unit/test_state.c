@@ -12,7 +12,8 @@ static void version_1_opens_whole(void)
     g_autofree char *directory = data_path("state/1"), *remark = NULL;
     g_autoptr(json_object) saved = store_read(directory, &state_file, &remark, NULL);
     g_autoptr(memory_t) memory = saved ? state_from_json(saved, NULL) : NULL;
-    if (!EXPECT(memory && !remark, "%s does not open", directory))
+    EXPECT(memory && !remark, "%s does not open", directory);
+    if (!memory)
         return;
     g_autoptr(json_object) again = state_to_json(memory);
     EXPECT(json_object_equal(saved, again), "it came back as %s", document_text(again));
