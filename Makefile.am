@@ -114,7 +114,8 @@ tidy:
 	cd $(srcdir) && xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
 		$(DEFS) $(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
-EXTRA_DIST = README.md .clang-format .clang-tidy bench docs examples scripts setup.cfg tests
+EXTRA_DIST = README.md .clang-format .clang-tidy bench docs examples scripts setup.cfg \
+	tests/data tests/live tests/offline tests/support.py
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
