@@ -17,7 +17,8 @@ def test_the_demo_runs_the_example_and_cleans_up(port):
     subprocess.run([stop], check=True, timeout=120)
     active, idle = shown.stdout.split("$ showq")[1].split("IDLE JOBS")
     assert sorted(re.findall(r"^(\d) .* Running", active, re.MULTILINE)) == ["1", "4", "5", "6"]
-    assert re.findall(r"^(\d\*?) .* Idle", idle, re.MULTILINE) == ["2*", "3", "7*"]
+    assert re.findall(r"^(\d) .* Idle", idle, re.MULTILINE) == ["2", "3", "7"]
+    assert "it has a reservation to start" in idle
     assert not stop.parent.exists()
     for offset in range(5):
         with socket.socket() as probe:

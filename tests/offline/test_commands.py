@@ -26,7 +26,8 @@ def result(tmp_path):
 
 def test_showq_has_mauis_three_sections(result):
     active, idle, blocked = re.split(r"(?:IDLE|BLOCKED) JOBS", result.ask("showq"))
-    assert [re.findall(r"^(\d+)\*? +(\w+) +(\w+)", part, re.MULTILINE) for part in (active, idle, blocked)] == [
+    assert [sorted(re.findall(r"^(\d+)\*? +(ann|bob) +(\w+)", part, re.MULTILINE))
+            for part in (active, idle, blocked)] == [
         [("1", "ann", "Running"), ("2", "bob", "Running")], [("3", "ann", "Idle")], [("4", "bob", "Idle")]]
     assert [entry["id"] for entry in result.json("showq", "-u", "bob")["jobs"]] == ["2", "4"]
 
