@@ -9,34 +9,41 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(if $(SLURM_SOURCE),$(SLURM_
 noinst_LTLIBRARIES = libcore.la
 libcore_la_LIBADD = $(DEPS_LIBS) -lm
 libcore_la_SOURCES = \
-	model/booking.c model/booking.h model/cluster.c model/cluster.h model/job.c model/job.h \
-	model/keys.h model/nodeset.c model/nodeset.h model/policy.c model/policy.h \
-	model/reason.c model/reason.h model/reservation.c model/reservation.h model/text.c \
-	model/text.h model/units.c model/units.h \
+	model/booking.c model/booking.h model/cluster.c model/cluster.h model/eviction.c \
+	model/eviction.h model/job.c model/job.h model/keys.h model/licence.c model/licence.h \
+	model/nodeset.c model/nodeset.h model/policy.c model/policy.h model/reason.c \
+	model/reason.h model/reservation.c model/reservation.h model/text.c model/text.h \
+	model/units.c model/units.h \
 	partitions/access.c partitions/access.h partitions/hostrange.c partitions/hostrange.h \
 	partitions/layout.c partitions/layout.h partitions/pattern.c partitions/pattern.h \
+	partitions/subnet.c partitions/subnet.h \
 	cfgparse/builder.c cfgparse/builder.h cfgparse/findings.c cfgparse/findings.h \
 	cfgparse/keywords.c cfgparse/keywords.h cfgparse/load.c cfgparse/load.h cfgparse/print.c \
-	cfgparse/print.h cfgparse/review.c cfgparse/review.h cfgparse/schema.c cfgparse/schema.h \
-	cfgparse/syntax.c cfgparse/syntax.h cfgparse/values.c cfgparse/values.h \
-	cfgparse/vocabulary.c \
+	cfgparse/print.h cfgparse/review.c cfgparse/review.h cfgparse/review_eviction.c \
+	cfgparse/schema.c cfgparse/schema.h cfgparse/syntax.c cfgparse/syntax.h \
+	cfgparse/values.c cfgparse/values.h cfgparse/vocabulary.c \
 	sched/acl.c sched/acl.h sched/admission.c sched/admission.h sched/allocation.c \
 	sched/allocation.h sched/backfill.c sched/board.c sched/board.h sched/bounds.c \
-	sched/bounds.h sched/calendar.c sched/calendar.h sched/claim.c sched/claim.h \
-	sched/identity.c sched/identity.h sched/interner.c sched/interner.h sched/ledger.c \
-	sched/ledger.h sched/machine.c sched/machine.h sched/memo.c sched/memo.h sched/outlook.c \
-	sched/outlook.h sched/pass.c sched/pass.h sched/pass_private.h sched/placement.c \
-	sched/placement.h sched/planner.c sched/planner.h sched/priority.c sched/priority.h \
-	sched/profile.c sched/profile.h sched/queue.h sched/shape.c sched/shape.h \
-	sched/sharetree.c sched/sharetree.h sched/site.c sched/site.h sched/start.c \
-	sched/timeline.c sched/timeline.h sched/usage.c sched/usage.h \
-	engine/engine.c engine/engine.h engine/engine_private.h engine/entries.c engine/memory.c \
-	engine/memory.h engine/replan.c engine/replan.h engine/reservations.c engine/snapshot.c \
-	engine/snapshot.h engine/step.c \
-	service/answers.c service/cycle.c service/host.c service/host.h service/json.c \
-	service/json.h service/keeper.c service/keeper.h service/report.c service/report.h \
-	service/service.c service/service.h service/service_private.h service/socket.c \
-	service/socket.h service/state.c service/state.h service/store.c service/store.h
+	sched/bounds.h sched/calendar.c sched/calendar.h sched/charter.c sched/charter.h \
+	sched/claim.c sched/claim.h sched/cover.c sched/cover.h sched/holds.c sched/identity.c \
+	sched/identity.h sched/interner.c sched/interner.h sched/jobset.c sched/jobset.h \
+	sched/ledger.c sched/ledger.h sched/machine.c sched/machine.h sched/memo.c sched/memo.h \
+	sched/outlook.c sched/outlook.h sched/pass.c sched/pass.h sched/pass_private.h \
+	sched/placement.c sched/placement.h sched/planner.c sched/planner.h sched/priority.c \
+	sched/priority.h sched/profile.c sched/profile.h sched/queue.h sched/quota.c \
+	sched/quota.h sched/quotatree.c sched/rights.c sched/rights.h sched/shape.c \
+	sched/shape.h sched/sharetree.c sched/sharetree.h sched/site.c sched/site.h \
+	sched/start.c sched/timeline.c sched/timeline.h sched/usage.c sched/usage.h \
+	sched/victims.c sched/victims.h \
+	engine/engine.c engine/engine.h engine/engine_private.h engine/entries.c \
+	engine/evictions.c engine/licences.c engine/memory.c engine/memory.h engine/replan.c \
+	engine/replan.h engine/reservations.c engine/snapshot.c engine/snapshot.h engine/step.c \
+	service/answers.c service/children.c service/children.h service/cycle.c service/host.c \
+	service/host.h service/json.c service/json.h service/keeper.c service/keeper.h \
+	service/lmstat.c service/lmstat.h service/probes.c service/report.c service/report.h \
+	service/report_quotas.c service/service.c service/service.h service/service_private.h \
+	service/socket.c service/socket.h service/state.c service/state.h service/store.c \
+	service/store.h
 
 noinst_LTLIBRARIES += libsimulator.la
 libsimulator_la_SOURCES = \
@@ -49,7 +56,11 @@ lanai_LDADD = libsimulator.la libcore.la
 lanai_SOURCES = \
 	tools/check.c tools/checkjob.c tools/command.c tools/command.h tools/diagnose.c \
 	tools/fairshare.c tools/holds.c tools/keywords.c tools/main.c tools/nodes.c \
-	tools/reservations.c tools/showq.c tools/simulate.c
+	tools/quotas.c tools/reservations.c tools/showq.c tools/simulate.c
+
+noinst_PROGRAMS = eviction-bench
+eviction_bench_SOURCES = bench/eviction_bench.c
+eviction_bench_LDADD = libcore.la
 
 MAUI_COMMANDS = checkjob diagnose mdiag releasehold releaseres sethold setres showq showres
 
@@ -73,8 +84,8 @@ sched_lanai_la_LIBADD = libcore.la
 sched_lanai_la_SOURCES = \
 	plugin/slurm/adapter.h plugin/slurm/cluster.c plugin/slurm/commit.c \
 	plugin/slurm/compat.h plugin/slurm/config.h plugin/slurm/eligibility.c \
-	plugin/slurm/jobs.c plugin/slurm/plugin.c plugin/slurm/publish.c plugin/slurm/request.c \
-	plugin/slurm/takeover.c
+	plugin/slurm/evict.c plugin/slurm/jobs.c plugin/slurm/plugin.c plugin/slurm/publish.c \
+	plugin/slurm/request.c plugin/slurm/takeover.c
 
 job_submit_lanai_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 job_submit_lanai_la_LDFLAGS = $(PLUGIN_LDFLAGS)
@@ -101,9 +112,10 @@ unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c tests/unit/oracle.c tests/unit/oracle.h tests/unit/random.c \
 	tests/unit/random.h tests/unit/test_calendar.c tests/unit/test_engine.c \
-	tests/unit/test_ledger.c tests/unit/test_patterns.c tests/unit/test_planner.c \
-	tests/unit/test_priority.c tests/unit/test_state.c tests/unit/test_units.c \
-	tests/unit/trial.c tests/unit/trial.h tests/unit/unit.h
+	tests/unit/test_eviction.c tests/unit/test_ledger.c tests/unit/test_lmstat.c \
+	tests/unit/test_patterns.c tests/unit/test_planner.c tests/unit/test_priority.c \
+	tests/unit/test_state.c tests/unit/test_units.c tests/unit/trial.c tests/unit/trial.h \
+	tests/unit/unit.h
 else
 check-local:
 	@echo "The unit tests need CUnit; install it (libcunit1-dev) and run configure again."; exit 1
@@ -114,7 +126,7 @@ tidy:
 	cd $(srcdir) && xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
 		$(DEFS) $(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
-EXTRA_DIST = README.md .clang-format .clang-tidy bench docs examples scripts setup.cfg \
+EXTRA_DIST = README.md .clang-format .clang-tidy $(srcdir)/bench docs examples scripts setup.cfg \
 	tests/data tests/live tests/offline tests/support.py
 
 dist-hook:

@@ -17,10 +17,27 @@ static void differs(struct builder *builder, const char *what, const char *in_ma
         SAY(builder, SEVERITY_NOTE, "%s differs from Maui 3.3.1: %s", what, in_maui);
 }
 
-static void check_case(struct builder *builder, const char *written, const char *proper)
+static bool has_other_case(struct builder *builder, const char *written, const char *proper)
 {
-    if (strcmp(written, proper) != 0)
-        differs(builder, written, "Maui ignores a name that is not in capitals");
+    bool is_other = strcmp(written, proper) != 0;
+    differs(builder, written, is_other ? "Maui ignores a name that is not in capitals" : NULL);
+    return is_other;
+}
+
+/* A line that did nothing under Maui must not begin to end jobs unannounced. */
+static bool is_dormant(const struct builder *builder, const struct record *record,
+                       const struct setting *setting)
+{
+    bool is_policy = !record && setting->key == KEY_EVICTION_MODES,
+         evicts = setting_evicts_in_maui(setting);
+    if (!evicts && !is_policy && setting->key != KEY_MAX_OVERRUN)
+        return false;
+    const struct setting *old = record && setting->key == KEY_JOB_FLAGS
+                                    ? settings_find(record->settings, setting->key)
+                                    : NULL;
+    return builder->maui_skips_line || builder->maui_skips_attribute || (old && old->is_dormant)
+           || (evicts && !strstr(setting->text, "PREEMPT"))
+           || (is_policy && g_ascii_islower(setting->text[strlen(setting->text) - 1]));
 }
 
 /* Where a setting goes: a record, or the globals if that is NULL. */
@@ -31,6 +48,13 @@ static enum scope scope_of(const struct record *record)
 
 static void report_unknown(struct builder *builder, enum scope scope, const char *name)
 {
+    if (scope == SCOPE_MANAGER) {
+        SAY(builder, SEVERITY_NOTE,
+            "%s has no effect here: Lanai runs inside slurmctld, and takes from RMCFG only a "
+            "licence script",
+            name);
+        return;
+    }
     const struct inert_names *inert = schema_find_inert(builder->schema, scope, name);
     if (inert) {
         SAY(builder, inert->misleads ? SEVERITY_WARNING : SEVERITY_NOTE,
@@ -38,7 +62,8 @@ static void report_unknown(struct builder *builder, enum scope scope, const char
         return;
     }
     for (enum scope other = 0; other < SCOPE_SERVICE; other++) {
-        if (other == SCOPE_BUCKET || !schema_find(builder->schema, other, name))
+        if (other == SCOPE_BUCKET || (scope >= SCOPE_JOB_SET && scope <= SCOPE_QUOTA)
+            || !schema_find(builder->schema, other, name))
             continue;
         if (other == SCOPE_GLOBAL)
             SAY(builder, SEVERITY_WARNING, "%s has no effect here: it belongs on a line of its own",
@@ -52,6 +77,9 @@ static void report_unknown(struct builder *builder, enum scope scope, const char
     const char *guess = schema_guess(builder->schema, scope, name);
     if (guess)
         SAY(builder, SEVERITY_ERROR, "%s is not known; did you mean %s?", name, guess);
+    else if (scope >= SCOPE_JOB_SET && scope <= SCOPE_QUOTA)
+        SAY(builder, SEVERITY_ERROR, "%s is not an attribute of %s; lanai keywords lists them",
+            name, record_kind_name(scope));
     else
         SAY(builder, SEVERITY_WARNING, "%s is not a setting that Lanai knows, and is ignored",
             name);
@@ -209,6 +237,7 @@ static void assign_keyword(struct builder *builder, struct record *record,
         differs(builder, assignment->name, "Maui does not enforce this two-way limit");
     take_value(setting, keyword, value);
     setting->source = builder->source;
+    setting->is_dormant = is_dormant(builder, record, setting);
     if (alias && alias->index)
         join_old_limit(setting, settings_find(record->settings, keyword->key), alias->soft);
     store(builder, record, setting);
@@ -230,7 +259,9 @@ static void assign(struct builder *builder, struct record *record,
         report_unknown(builder, scope, assignment->name);
         return;
     }
-    check_case(builder, assignment->name, alias ? alias->name : keyword->name);
+    builder->maui_skips_attribute =
+        has_other_case(builder, assignment->name, alias ? alias->name : keyword->name)
+        || (record && assignment->spaced) || (alias && alias->in_maui);
     char *brackets[4] = {target.indexes[0]};
     memcpy(brackets + (brackets[0] != NULL), assignment->indexes, sizeof assignment->indexes);
     assign_keyword(builder, record, keyword, assignment, brackets, alias);
@@ -293,7 +324,11 @@ static void read_record_line(struct builder *builder, const struct record_kind *
 {
     struct record *record =
         kind->scope == SCOPE_SERVICE ? NULL : open_record(builder, kind->scope, line->indexes[0]);
-    check_case(builder, line->name, kind->name);
+    builder->maui_skips_line =
+        has_other_case(builder, line->name, kind->name)
+        || (record
+            && (record->is_pattern
+                || (record->scope == SCOPE_CLASS && !strcmp(record->name, DEFAULT_NAME))));
     for (const char *cursor = line->value; *cursor && (record || kind->scope == SCOPE_SERVICE);) {
         g_auto(assignment_t) attribute = {0};
         g_autoptr(GError) error = NULL;
@@ -349,6 +384,7 @@ void builder_read_line(struct builder *builder, const struct line *text)
         read_record_line(builder, kind, &line);
         return;
     }
+    builder->maui_skips_line = text->indented;
     if (text->indented)
         differs(builder, line.name, "Maui ignores a parameter that is indented");
     g_autofree char *index = g_steal_pointer(&line.indexes[0]);

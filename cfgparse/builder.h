@@ -13,6 +13,7 @@ struct builder {
     GPtrArray *findings;
     struct source source; /* of the line in hand */
     bool compares_with_maui;
+    bool maui_skips_line, maui_skips_attribute; /* the ones in hand */
 };
 
 /* `as_maui`: the file has one of Maui's and Moab's names, and so their defaults. */

@@ -2,9 +2,10 @@
 
 #include "cfgparse/keywords.h"
 
+#include <signal.h>
+
 /* clang-format off */
 
-#define NO_EVICTION "Lanai does not evict jobs"
 #define UNKNOWN "Maui does not know it"
 #define IGNORED "Maui ignores it"
 
@@ -16,7 +17,7 @@ static const struct word server_modes[] = {
 static const struct word backfill_policies[] = {
     {"FIRSTFIT", BACKFILL_FIRST_FIT}, {"BESTFIT", BACKFILL_BEST_FIT},
     {"GREEDY", BACKFILL_GREEDY, .in_maui = "Maui backfills nothing under it"}, {"NONE", BACKFILL_NONE},
-    {"PREEMPT", BACKFILL_FIRST_FIT, NO_EVICTION ", so it acts as FIRSTFIT"},
+    {"PREEMPT", BACKFILL_PREEMPT},
     {"ON", BACKFILL_FIRST_FIT}, {"TRUE", BACKFILL_FIRST_FIT},
     {"OFF", BACKFILL_NONE}, {"FALSE", BACKFILL_NONE}, {"NO", BACKFILL_NONE}, {"0", BACKFILL_NONE}, {0}};
 static const struct word backfill_metrics[] = {
@@ -74,11 +75,23 @@ static const struct word reservation_accesses[] = {{"SHARED", 0}, {"DEDICATED", 
 static const struct word reservation_flags[] = {
     {"BYNAME", RESERVATION_BY_NAME}, {"SPACEFLEX", RESERVATION_MOVES}, {"TIMEFLEX", RESERVATION_SLIDES},
     {"SINGLEUSE", RESERVATION_SINGLE_USE}, {"DEDICATEDNODE", RESERVATION_DEDICATED | RESERVATION_WHOLE_NODES},
-    {"DEDICATEDRESOURCE", RESERVATION_DEDICATED}, {"OWNERPREEMPT", 0, NO_EVICTION},
-    {"PREEMPTEE", 0, NO_EVICTION}, {"IGNSTATE", 0, "a host list is always taken whatever its state"},
+    {"DEDICATEDRESOURCE", RESERVATION_DEDICATED}, {"OWNERPREEMPT", RESERVATION_OWNER_EVICTS},
+    {"PREEMPTEE", 0, "a reservation is not evicted; flag the jobs"}, {"IGNSTATE", 0, "a host list is always taken whatever its state"},
     {"IGNRSV", 0, "a reservation may always overlap others unless it is DEDICATED"},
     {"IGNJOBRSV", 0, "a reservation always goes before those of jobs"},
     {"BESTEFFORT", 0, "placement is always best effort"}, {0}};
+static const struct word preemptions[] = {{"OFF", PREEMPTION_OFF}, {"LOG", PREEMPTION_LOG}, {"ON", PREEMPTION_ON}, {0}};
+static const struct word eviction_modes[] = {
+    {"REQUEUE", EVICT_REQUEUE}, {"SUSPEND", EVICT_SUSPEND}, {"CANCEL", EVICT_CANCEL, .in_maui = UNKNOWN},
+    {"CHECKPOINT", EVICT_REQUEUE, .in_maui = "Maui has the job checkpointed; here it is requeued, and can save itself within a GRACETIME"},
+    {"OVERCOMMIT", EVICT_NONE, "Lanai never gives a processor to two jobs"}, {0}};
+static const struct word signals[] = {
+    {"TERM", SIGTERM}, {"INT", SIGINT}, {"HUP", SIGHUP}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"NONE", 0},
+    {"SIGTERM", SIGTERM}, {"SIGINT", SIGINT}, {"SIGHUP", SIGHUP}, {"SIGUSR1", SIGUSR1}, {"SIGUSR2", SIGUSR2}, {0}};
+static const struct word backfill_orders[] = {
+    {"RANDOM", BACKFILL_BY_PRIORITY}, {"DURATION", BACKFILL_SHORTEST_FIRST},
+    {"HWDURATION", BACKFILL_SHORTEST_FIRST, "Lanai keeps no record of how true time limits are, so it acts as DURATION"}, {0}};
+#define SLURM_KNOWS "sbatch --requeue and --no-requeue say this in Slurm"
 #define EVERY_CREDENTIAL "Maui lifts the limit for every credential, not only the user"
 static const struct word job_flags[] = {
     {"RESERVEALWAYS", FLAG_RESERVE_ALWAYS}, {"NORESERVATION", FLAG_NO_RESERVATION, .in_maui = IGNORED},
@@ -98,9 +111,8 @@ static const struct word job_flags[] = {
     {"IGNSYSTEM", FLAG_IGNORE_CREDENTIAL << SCOPE_SYSTEM}, {"IGNALL", FLAG_IGNORE_ALL},
     {"IGNMAXJOB", FLAG_IGNORE_JOBS, .in_maui = IGNORED}, {"IGNSYSMAXPROC", FLAG_IGNORE_SYSTEM_PROCS},
     {"IGNSYSMAXPS", FLAG_IGNORE_SYSTEM_PROC_SECONDS}, {"IGNSYSMAXTIME", FLAG_IGNORE_SYSTEM_TIME, .in_maui = IGNORED},
-    {"PREEMPTEE", FLAG_PREEMPTEE, NO_EVICTION "; it only admits jobs to a JOBATTRLIST"},
-    {"PREEMPTOR", 0, NO_EVICTION}, {"PREEMPTSPV", 0, NO_EVICTION}, {"RESTARTPREEMPT", 0, NO_EVICTION},
-    {"RESTARTABLE", 0, NO_EVICTION}, {"SUSPENDABLE", 0, NO_EVICTION},
+    {"PREEMPTOR", FLAG_PREEMPTOR}, {"PREEMPTEE", FLAG_PREEMPTEE}, {"PREEMPTSPV", FLAG_PREEMPTEE_OVER_SOFT_LIMIT},
+    {"RESTARTPREEMPT", 0, SLURM_KNOWS}, {"RESTARTABLE", 0, SLURM_KNOWS}, {"SUSPENDABLE", 0, "Slurm can suspend any job"},
     {"IGNHOSTLIST", 0, "Slurm does not start a job without the nodes that it names"},
     {"NOQUEUE", 0, "srun --immediate does this in Slurm"},
     {"BYNAME", 0, "it belongs on a reservation"}, {"BESTEFFORT", 0, "a range of node counts does this in Slurm"},
@@ -111,6 +123,7 @@ static const struct word job_flags[] = {
 #define GLOBAL IN(SCOPE_GLOBAL)
 #define PER_PARTITION (GLOBAL | IN(SCOPE_PARTITION))
 #define OWNERS (IN(SCOPE_USER) | IN(SCOPE_GROUP) | IN(SCOPE_ACCOUNT) | IN(SCOPE_CLASS) | IN(SCOPE_SYSTEM))
+#define EVICTORS (IN(SCOPE_RULE) | IN(SCOPE_QUOTA) | IN(SCOPE_NODE))
 #define FIVE (IN(SCOPE_SYSTEM) - 1)
 
 #define COMPONENT(name, cap, component, what) \
@@ -188,7 +201,7 @@ const struct keyword keywords[] = {
     {"SHARES", KEY_SHARES, IN(SCOPE_SHARE), TYPE_AMOUNT, "Its part of its parent, against its siblings' shares. Unset: 1."},
     {"MEMBERLIST", KEY_SHARE_MEMBERS, IN(SCOPE_SHARE), TYPE_MEMBERS, "Its children: other FSTREE names, and credentials as in `user:bob,acct:chem`."},
 
-    {"BACKFILLPOLICY", KEY_BACKFILL_POLICY, PER_PARTITION, TYPE_CHOICE, "How jobs without a reservation fill gaps: by priority, by largest metric, by the best combination, or not at all.", "FIRSTFIT", backfill_policies, .section = "Backfill and job reservations"},
+    {"BACKFILLPOLICY", KEY_BACKFILL_POLICY, PER_PARTITION, TYPE_CHOICE, "How jobs without a reservation fill gaps: by priority, by largest metric, by the best combination, or not at all. Under PREEMPT nobody reserves, and the first job in a pool evicts those that went ahead of it.", "FIRSTFIT", backfill_policies, .section = "Backfill and job reservations"},
     {"BACKFILLDEPTH", KEY_BACKFILL_DEPTH, PER_PARTITION, TYPE_COUNT, "Jobs that backfill considers in each pool, among those that fit. 0: all.", "0"},
     {"BACKFILLMETRIC", KEY_BACKFILL_METRIC, PER_PARTITION, TYPE_CHOICE, "What BESTFIT and GREEDY maximise.", "PROCS", backfill_metrics},
     {"BACKFILLMAXSCHEDULES", KEY_BACKFILL_MAX_SCHEDULES, PER_PARTITION, TYPE_COUNT, "Steps that GREEDY may search in one cycle.", "10000"},
@@ -235,7 +248,7 @@ const struct keyword keywords[] = {
     JOB_LIMIT("MAXMEMPERJOB", "MEM", MEASURE_MEMORY, 0, "Megabytes of memory"),
     JOB_LIMIT("MAXGRESPERJOB", "GRES", MEASURE_NAMED, 0, "Units of the generic resource or licence in brackets"),
 
-    {"PARTITION", KEY_PARTITION, IN(SCOPE_NODE) | IN_RESERVATIONS, TYPE_NAME, "The partition that a node is in, or that a reservation lies in.", .section = "Nodes"},
+    {"PARTITION", KEY_PARTITION, EVICTORS | IN_RESERVATIONS, TYPE_NAME, "The partition that a node is in, that a reservation lies in, or to which a rule or quota applies.", .section = "Nodes"},
     {"FEATUREPARTITIONHEADER", KEY_PARTITION_HEADER, GLOBAL, TYPE_NAME, "A node feature that starts with this names the node's partition."},
     {"FEATURES", KEY_FEATURES, IN(SCOPE_NODE), TYPE_NAMES, "Features to add, for patterns, node sets and DEFAULT.FEATURES. Slurm's --constraint knows only Slurm's own."},
     {"GRES", KEY_GENERIC_RESOURCES, IN(SCOPE_NODE), TYPE_COUNTS, "Generic resources, as in `gpu:2`; under NODECFG[GLOBAL], licences. A live cluster's counts can only be lowered."},
@@ -272,7 +285,7 @@ const struct keyword keywords[] = {
     {"RESOURCES", KEY_TASK_SIZE, IN_RESERVATIONS, TYPE_COUNTS, "Size of a task, as in `PROCS:2;MEM:512`. Unset: a whole node."},
     {"TPN", KEY_TASKS_PER_NODE, IN_RESERVATIONS, TYPE_COUNT, "Fewest tasks on one node."},
     {"ACCESS", KEY_RESERVATION_ACCESS, IN_RESERVATIONS, TYPE_CHOICE, "DEDICATED keeps it off the nodes of other reservations.", NULL, reservation_accesses},
-    {"FLAGS", KEY_RESERVATION_FLAGS, IN_RESERVATIONS, TYPE_FLAGS, "BYNAME: jobs must also name it. SPACEFLEX: it leaves nodes that go down. TIMEFLEX: an admin reservation waits for running jobs. SINGLEUSE: it ends with its first job.", NULL, reservation_flags},
+    {"FLAGS", KEY_RESERVATION_FLAGS, IN_RESERVATIONS, TYPE_FLAGS, "BYNAME: jobs must also name it. SPACEFLEX: it leaves nodes that go down. TIMEFLEX: an admin reservation waits for running jobs. OWNERPREEMPT: its OWNER's jobs evict PREEMPTEE jobs from it. SINGLEUSE: it ends with its first job.", NULL, reservation_flags},
     {"RSVPROFILE", KEY_RESERVATION_PROFILE, IN(SCOPE_STANDING), TYPE_NAME, "An RSVPROFILE that gives the attributes not written here.", .in_maui = UNKNOWN},
     {"USERLIST", KEY_USER_LIST, IN_RESERVATIONS, TYPE_ACL, "Users that it admits."},
     {"GROUPLIST", KEY_GROUP_LIST, IN_RESERVATIONS, TYPE_ACL, "Groups that it admits."},
@@ -280,9 +293,58 @@ const struct keyword keywords[] = {
     {"CLASSLIST", KEY_CLASS_LIST, IN_RESERVATIONS, TYPE_ACL, "Classes that it admits."},
     {"QOSLIST", KEY_QOS_ACCESS_LIST, IN_RESERVATIONS, TYPE_ACL, "QOS that it admits."},
     {"JOBATTRLIST", KEY_JOB_ATTRIBUTE_LIST, IN_RESERVATIONS, TYPE_ACL, "PREEMPTEE admits the jobs that have that flag."},
+    {"JOBSETLIST", KEY_JOB_SET_LIST, IN_RESERVATIONS, TYPE_ACL, "Job sets that it admits."},
+    {"OWNER", KEY_OWNER, IN_RESERVATIONS, TYPE_MEMBERS, "For OWNERPREEMPT, as in `GROUP:chem` or `JOBSET:mc`."},
     {"MAXTIME", KEY_TIME_ACCESS, IN_RESERVATIONS, TYPE_COMPARISON, "Admits jobs that overlap it for at most this long."},
     {"PROCLIMIT", KEY_PROC_ACCESS, IN_RESERVATIONS, TYPE_COMPARISON, "Admits jobs of at most this many processors; `PROCLIMIT>=64` for at least."},
     {"TASKLIMIT", KEY_TASK_ACCESS, IN_RESERVATIONS, TYPE_COMPARISON, "Likewise for tasks."},
+
+    {"USER", KEY_SET_USER + SCOPE_USER, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Users whose jobs are in the set. A job must match each attribute that is given.", .section = "Job sets"},
+    {"GROUP", KEY_SET_USER + SCOPE_GROUP, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Groups."},
+    {"ACCOUNT", KEY_SET_USER + SCOPE_ACCOUNT, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Accounts."},
+    {"CLASS", KEY_SET_USER + SCOPE_CLASS, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Classes."},
+    {"QOS", KEY_SET_USER + SCOPE_QOS, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Qualities of service."},
+    {"SUBMITHOST", KEY_SET_HOST, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Hosts that jobs were submitted on: short names, addresses and subnets."},
+    {"WCKEY", KEY_SET_WCKEY, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Workload characterisation keys."},
+    {"COMMENT", KEY_SET_COMMENT, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Comments."},
+    {"JOBNAME", KEY_SET_JOB_NAME, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Jobs' names."},
+
+    {"PREEMPTION", KEY_PREEMPTION, GLOBAL, TYPE_CHOICE, "Whether evictions are made, or only logged. Unset: they are made, but those of a line that Maui ignored are only logged.", NULL, preemptions, .section = "Eviction"},
+    {"MAXPREEMPTPERMINUTE", KEY_EVICTION_RATE, GLOBAL, TYPE_POSITIVE, "Victims in any minute. One job that needs more waits for a minute that has had none.", "100"},
+    {"PREEMPTPOLICY", KEY_EVICTION_MODES, GLOBAL, TYPE_MODES, "How to evict, in order of preference. A job that can take none is left running.", "REQUEUE", eviction_modes},
+    {"MODE", KEY_EVICTION_MODES, EVICTORS, TYPE_MODES, "In place of PREEMPTPOLICY.", NULL, eviction_modes},
+    {"GRACETIME", KEY_GRACE_TIME, GLOBAL | EVICTORS, TYPE_DURATION, "Time from the warning signal to the eviction.", "0"},
+    {"PREEMPTSIGNAL", KEY_WARNING_SIGNAL, GLOBAL, TYPE_CHOICE, "That signal. It goes to the batch script and every step.", "TERM", signals},
+    {"MINRUNTIME", KEY_MIN_RUN_TIME, EVICTORS, TYPE_DURATION, "How long a victim must have run."},
+    {"MINADMINSTIME", KEY_MIN_SUSPENSION, GLOBAL, TYPE_DURATION, "Least time for which a job stays suspended.", "10", .in_maui = IGNORED},
+    {"JOBMAXPREEMPTCOUNT", KEY_MAX_EVICTIONS, GLOBAL, TYPE_COUNT, "Times that one job may be evicted, by all rules together. 0: no limit.", "0"},
+    {"PREEMPTMINTIME", KEY_MIN_RUN_TIME, IN(SCOPE_QOS), TYPE_DURATION, "Run time before which no rule evicts its jobs."},
+    {"PREEMPTMAXTIME", KEY_MAX_RUN_TIME, IN(SCOPE_QOS), TYPE_DURATION, "Run time after which none does."},
+    {"BFPRIORITYPOLICY", KEY_BACKFILL_ORDER, GLOBAL, TYPE_CHOICE, "With BACKFILLPOLICY PREEMPT: backfill by priority (RANDOM), or the shortest first.", "RANDOM", backfill_orders},
+    {"PREEMPTOR", KEY_PREEMPTORS, IN(SCOPE_RULE), TYPE_ACL, "Job sets that may evict. `!name` is every other job, and ALL is all."},
+    {"PREEMPTEE", KEY_PREEMPTEES, IN(SCOPE_RULE), TYPE_ACL, "Job sets that they may evict."},
+    {"MAXPERJOB", KEY_MAX_PER_JOB, IN(SCOPE_RULE), TYPE_COUNT, "Times that the rule may take one job. Unset: 1 if it has MINRUNTIME and another rule points back; else 0, no limit."},
+    {"PROTECTTIME", KEY_PROTECT_TIME, IN(SCOPE_RULE), TYPE_DURATION, "How long nothing evicts a job that the rule has started. Unset: its MINRUNTIME if another rule points back."},
+    {"NODES", KEY_HOST_LIST, IN(SCOPE_RULE) | IN(SCOPE_QUOTA), TYPE_PATTERN, "Nodes to which a rule or a top-level quota group applies."},
+    {"RANK", KEY_RANK, IN(SCOPE_NODE), TYPE_COUNTS, "The node's preference among job sets, as in `mc:50,friends:40`. It steers placement, and bars eviction by a lower rank."},
+    {"RANKPREEMPT", KEY_RANK_EVICTS, IN(SCOPE_NODE), TYPE_CHOICE, "A higher rank evicts a lower one.", NULL, booleans},
+    {"RETIREMENTTIME", KEY_RETIREMENT_TIME, IN(SCOPE_NODE), TYPE_DURATION, "Run time before which no rule evicts a job on the node."},
+
+    {"QUOTA", KEY_QUOTA, IN(SCOPE_QUOTA), TYPE_QUOTA, "The guarantee: a count (`7`), or a fraction of the parent (`0.5`, `1.0`, `50%`).", .section = "Quotas and licences"},
+    {"RESOURCE", KEY_RESOURCE, IN(SCOPE_QUOTA) | IN(SCOPE_RULE), TYPE_RESOURCE, "What a top-level group divides: `procs` (unset), `nodes`, `gres:NAME` or `license:NAME`. A rule with a licence applies only between jobs that need it."},
+    {"JOBS", KEY_QUOTA_JOBS, IN(SCOPE_QUOTA), TYPE_ACL, "Job sets that are in the group. Unset: jobs whose account, or a parent of it, has the group's name."},
+    {"SURPLUS", KEY_SURPLUS, IN(SCOPE_QUOTA), TYPE_CHOICE, "It may borrow what others leave unused. Otherwise its guarantee is also its cap.", NULL, booleans},
+    {"RECLAIM", KEY_RECLAIM, IN(SCOPE_QUOTA), TYPE_CHOICE, "It evicts borrowers to get its guarantee. Children inherit this, and MODE, GRACETIME and MINRUNTIME.", NULL, booleans},
+    {"COUNT", KEY_LICENCE_COUNT, IN(SCOPE_LICENCE), TYPE_COUNT, "How many the cluster's jobs may hold. A live cluster's count can only be lowered."},
+    {"SERVER", KEY_LICENCE_SERVER, IN(SCOPE_LICENCE), TYPE_TEXT, "The FlexLM server to poll, as in `27000@lic1`."},
+    {"FEATURE", KEY_LICENCE_FEATURE, IN(SCOPE_LICENCE), TYPE_TEXT, "Its exact name there. Unset: the name in the brackets."},
+    {"LMUTIL", KEY_LMUTIL, IN(SCOPE_LICENCE), TYPE_TEXT, "The path of lmutil. Unset: it is looked for in slurmctld's PATH."},
+    {"MARGIN", KEY_LICENCE_MARGIN, IN(SCOPE_LICENCE), TYPE_COUNT, "How many to leave free on the server."},
+    {"RESOURCETYPE", KEY_MANAGER_RESOURCE, IN(SCOPE_MANAGER), TYPE_TEXT, "LICENSE makes CLUSTERQUERYURL a licence script."},
+    {"CLUSTERQUERYURL", KEY_QUERY_SCRIPT, IN(SCOPE_MANAGER), TYPE_TEXT, "`exec://PATH` of a script that prints `GLOBAL CRES=name:issued ARES=name:free`."},
+    {"TOOLSDIR", KEY_TOOLS_DIRECTORY, GLOBAL, TYPE_TEXT, "What `$TOOLSDIR` stands for there. Unset: `tools` beside the policy file."},
+    {"LICENSEPOLLINTERVAL", KEY_LICENCE_INTERVAL, GLOBAL, TYPE_INTERVAL, "Time between polls. A reading is stale after three of these and the timeout.", "30"},
+    {"LICENSETIMEOUT", KEY_LICENCE_TIMEOUT, GLOBAL, TYPE_INTERVAL, "Time that one poll may take.", "20"},
     {0},
 };
 
@@ -294,6 +356,9 @@ const struct record_kind record_kinds[] = {
     {"SRCFG", SCOPE_STANDING, "a standing reservation"},
     {"RSVPROFILE", SCOPE_PROFILE, "a template for SRCFG and setres"},
     {"FSTREE", SCOPE_SHARE, "a branch of the fairshare tree"},
+    {"JOBSET", SCOPE_JOB_SET, "a named set of jobs"}, {"PREEMPTCFG", SCOPE_RULE, "a rule on who may evict whom"},
+    {"QUOTACFG", SCOPE_QUOTA, "a quota group; `A.sys` is a child of `A`"}, {"LICENSECFG", SCOPE_LICENCE, "a licence"},
+    {"RMCFG", SCOPE_MANAGER, "a licence script; its other attributes have no effect"},
     {"SYSTEMCFG", SCOPE_SYSTEM}, {"SCHEDCFG", SCOPE_SERVICE}, {"ADMINCFG", SCOPE_SERVICE},
     {0},
 };

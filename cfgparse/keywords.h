@@ -38,6 +38,10 @@ enum value_type {
     TYPE_LIMIT,
     TYPE_FS_TARGET,
     TYPE_COMPARISON,
+    TYPE_MODES,
+    TYPE_QUOTA,
+    TYPE_RESOURCE,
+    TYPE_TEXT,
     N_TYPES,
 };
 

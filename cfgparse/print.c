@@ -14,9 +14,16 @@ static void print_value(const struct setting *setting, GString *text)
     g_string_append_printf(text, "%s%s%s", quote, setting->text, quote);
 }
 
+/* Maui ignores a name in lower case, so a dormant setting reads back as dormant. */
+static char *spelling_of(const struct setting *setting)
+{
+    return setting->is_dormant ? g_ascii_strdown(setting->keyword, -1) : g_strdup(setting->keyword);
+}
+
 static void print_attribute(const struct setting *setting, GString *text)
 {
-    g_string_append_printf(text, "%s%s", text->len ? " " : "", setting->keyword);
+    g_autofree char *name = spelling_of(setting);
+    g_string_append_printf(text, "%s%s", text->len ? " " : "", name);
     if (setting->resource)
         g_string_append_printf(text, "[%s]", setting->resource);
     if (setting->per != SCOPE_GLOBAL) {
@@ -60,7 +67,8 @@ char *policy_print(const struct policy *policy)
         /* A default that depends on the file's name is spelled out. */
         if (!setting || (!setting->source.file && !keyword->maui_fallback))
             continue;
-        g_string_append_printf(text, "%-25s ", keyword->name);
+        g_autofree char *name = spelling_of(setting);
+        g_string_append_printf(text, "%-25s ", name);
         print_value(setting, text);
         g_string_append_c(text, '\n');
     }

@@ -125,6 +125,12 @@ static void review_backfill(const struct review *review)
         findings_add(
             review->findings, SEVERITY_NOTE, chunk->source,
             "BFCHUNKDURATION has no effect here: it works only with BACKFILLPOLICY FIRSTFIT");
+    if (written(review, KEY_BACKFILL_ORDER)
+        && policy_number(policy, KEY_BACKFILL_POLICY) != BACKFILL_PREEMPT
+        && !first_with(review, SCOPE_PARTITION, KEY_BACKFILL_POLICY))
+        findings_add(
+            review->findings, SEVERITY_NOTE, written(review, KEY_BACKFILL_ORDER)->source,
+            "BFPRIORITYPOLICY has no effect here: it works only with BACKFILLPOLICY PREEMPT");
     if (mode && mode->number != MODE_NORMAL)
         WARN(review, mode,
              "inside slurmctld, SERVERMODE %s is an error; write NORMAL, and use lanai simulate "
@@ -257,6 +263,7 @@ void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArr
     review_fairshare(&review);
     review_share_tree(&review);
     review_backfill(&review);
+    review_evictions(policy, findings);
     POINTERS_FOREACH (policy->records[SCOPE_STANDING], const struct record, record)
         review_reservation(&review, record);
     POINTERS_FOREACH (policy->patterns[SCOPE_NODE], const struct record, record)
@@ -264,6 +271,13 @@ void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArr
     POINTERS_FOREACH (policy->records[SCOPE_PARTITION], const struct record, record)
         if (!record->is_pattern)
             check_partition(&review, partitions, record->name, record->source);
+    for (enum scope scope = SCOPE_RULE; scope <= SCOPE_QUOTA; scope++) {
+        POINTERS_FOREACH (policy->records[scope], const struct record, record) {
+            const struct setting *partition = settings_find(record->settings, KEY_PARTITION);
+            if (partition)
+                check_partition(&review, partitions, partition->text, partition->source);
+        }
+    }
     for (enum scope scope = 0; scope < N_CREDENTIALS; scope++)
         POINTERS_FOREACH (policy->records[scope], const struct record, record)
             review_credential(&review, partitions, record);
@@ -288,11 +302,11 @@ static void review_host_list(const struct review *review, const struct layout *l
         g_autoptr(pattern_t) mauis = pattern_compile_as_maui(*item);
         if (takes_a_node(layout, mauis))
             REFUSE(review, hosts,
-                   "HOSTLIST: '%s' names no node, but Maui read it as a regular expression that "
+                   "%s: '%s' names no node, but Maui read it as a regular expression that "
                    "does; write re:%s for that",
-                   *item, *item);
+                   hosts->keyword, *item, *item);
         else
-            WARN(review, hosts, "HOSTLIST: '%s' matches no node", *item);
+            WARN(review, hosts, "%s: '%s' matches no node", hosts->keyword, *item);
     }
 }
 
@@ -315,7 +329,8 @@ static void review_resource(const struct review *review, const struct layout *la
                             const struct setting *setting, const char *name)
 {
     const struct cluster *cluster = layout->cluster;
-    if (cluster_find_resource(cluster, name) < 0 && licences_find(cluster->licences, name) < 0)
+    if (cluster_find_resource(cluster, name) < 0 && licences_find(cluster->licences, name) < 0
+        && !policy_find(layout->policy, SCOPE_LICENCE, name))
         WARN(review, setting,
              "%s: the cluster has no generic resource or licence named %s; a job can ask only for "
              "what slurm.conf lists",
@@ -345,11 +360,13 @@ void review_against_cluster(const struct policy *policy, const struct cluster *c
             review_host_list(&review, layout, setting);
         if (setting->resource && setting->keyword)
             review_resource(&review, layout, setting, setting->resource);
-        for (guint i = 0; (setting->key == KEY_GENERIC_RESOURCES || setting->key == KEY_FS_CHARGE)
+        for (guint i = 0; (setting->key == KEY_GENERIC_RESOURCES || setting->key == KEY_FS_CHARGE
+                           || (setting->key == KEY_RESOURCE && setting->items))
                           && i < setting->items->len;
              i++)
             review_resource(&review, layout, setting,
                             g_array_index(setting->items, struct item, i).name);
     }
+    review_licences(policy, cluster, findings);
     findings_sort(findings);
 }

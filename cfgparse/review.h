@@ -11,5 +11,12 @@ void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArr
 /* What only the cluster can show: patterns that match nothing, classes that are not there. */
 void review_against_cluster(const struct policy *policy, const struct cluster *cluster,
                             GPtrArray *findings);
+/* Parts of those. */
+void review_evictions(const struct policy *policy, GPtrArray *findings);
+void review_licences(const struct policy *policy, const struct cluster *cluster,
+                     GPtrArray *findings);
+/* Checks the job sets that a record names, which need not be the policy's own record. */
+void review_set_names(const struct policy *policy, const struct record *record,
+                      GPtrArray *findings);
 
 #endif

@@ -287,7 +287,11 @@ static bool read_members(const struct reading *reading, const char *text)
     g_auto(GStrv) members = text_words(text, ", ");
     for (char **member = members; *member; member++) {
         g_auto(GStrv) halves = g_strsplit(*member, ":", 2);
-        enum scope scope = halves[1] ? scope_from_noun(halves[0]) : SCOPE_SHARE;
+        bool is_owner = reading->keyword->key == KEY_OWNER;
+        enum scope scope = !halves[1] ? is_owner ? SCOPE_USER : SCOPE_SHARE
+                           : is_owner && !g_ascii_strcasecmp(halves[0], "JOBSET")
+                               ? SCOPE_JOB_SET
+                               : scope_from_noun(halves[0]);
         if (scope == SCOPE_GLOBAL)
             return fail(reading->error,
                         "'%s' is not a kind of member; write user, group, acct, class or qos",
@@ -314,7 +318,9 @@ static bool read_counts(const struct reading *reading, const char *text)
             count = NULL;
         else
             return fail(reading->error, "'%s' has no number; write NAME:number", *entry);
-        struct item *item = add_item(reading->setting, *entry);
+        bool excludes = key == KEY_RANK && **entry == '!';
+        struct item *item = add_item(reading->setting, *entry + excludes);
+        item->excludes = excludes;
         bool is_memory = !g_ascii_strcasecmp(*entry, "MEM"),
              is_procs = !g_ascii_strncasecmp(*entry, "PROC", 4);
         if (!count)
@@ -326,7 +332,7 @@ static bool read_counts(const struct reading *reading, const char *text)
             return false;
         if (item->number < 0 || item->number > AMOUNT_MAX)
             return fail(reading->error, "%s is not between 0 and %d", count, AMOUNT_MAX);
-        if (!check_name(reading, *entry))
+        if (!check_name(reading, item->name))
             return false;
         if (key == KEY_TASK_SIZE && !is_procs && !is_memory)
             REMARK(reading->value->remarks,
@@ -388,8 +394,64 @@ static bool read_formula(const struct reading *reading, const char *text)
 
 static bool read_pattern(const struct reading *reading, const char *text)
 {
-    g_autoptr(pattern_t) pattern = pattern_compile(text, SCOPE_NODE, reading->error);
+    g_autoptr(pattern_t) pattern = pattern_compile(
+        text, reading->keyword->scopes == IN(SCOPE_JOB_SET) ? SCOPE_USER : SCOPE_NODE,
+        reading->error);
     return pattern != NULL;
+}
+
+static bool read_modes(const struct reading *reading, const char *text)
+{
+    g_auto(GStrv) names = text_words(text, ",: ");
+    for (char **name = names; *name; name++) {
+        const struct word *word = read_word(reading, *name);
+        if (!word)
+            return false;
+        add_item(reading->setting, word->name)->number = word->value;
+    }
+    return *names || fail(reading->error, "it needs a mode, such as REQUEUE");
+}
+
+/* A fraction has the mark '%'. */
+static bool read_quota(const struct reading *reading, const char *text)
+{
+    struct setting *setting = reading->setting;
+    bool is_percent = g_str_has_suffix(text, "%");
+    g_autofree char *number = g_strchomp(g_strndup(text, strlen(text) - is_percent));
+    if (!number_parse(number, &setting->number, reading->error))
+        return false;
+    setting->mark = is_percent || strchr(text, '.') ? '%' : 0;
+    setting->number /= is_percent ? 100 : 1;
+    if (setting->number < 0)
+        return fail(reading->error, "%s is negative; write 0 or more", text);
+    return !setting->mark || setting->number <= 1
+           || fail(
+               reading->error,
+               "%s is a fraction, and more than all of the parent; a count has no decimal point",
+               text);
+}
+
+static bool read_resource(const struct reading *reading, const char *text)
+{
+    static const struct word kinds[] = {{"procs", QUOTA_PROCS},
+                                        {"cores", QUOTA_PROCS},
+                                        {"nodes", QUOTA_NODES},
+                                        {"gres", QUOTA_GENERIC},
+                                        {"license", QUOTA_LICENCE},
+                                        {"licence", QUOTA_LICENCE},
+                                        {0}};
+    g_auto(GStrv) halves = g_strsplit_set(text, ":/", 2);
+    const struct word *kind = find_word(kinds, halves[0]);
+    if (!kind || (kind->value >= QUOTA_GENERIC) != (halves[1] != NULL))
+        return fail(reading->error,
+                    "'%s' is not a resource; write procs, nodes, gres:NAME or license:NAME", text);
+    reading->setting->number = kind->value;
+    return !halves[1] || check_name(reading, add_item(reading->setting, halves[1])->name);
+}
+
+static bool read_text(const struct reading *reading, const char *text)
+{
+    return *text != '-' || fail(reading->error, "'%s' would be taken for an option", text);
 }
 
 /* A limit of 0 is unset, and a negative one is none. */
@@ -470,6 +532,10 @@ static const struct {
     [TYPE_LIMIT] = {read_limit, "limit"},
     [TYPE_FS_TARGET] = {read_target, "target"},
     [TYPE_COMPARISON] = {read_comparison, "bound"},
+    [TYPE_QUOTA] = {read_quota, "count or fraction"},
+    [TYPE_RESOURCE] = {read_resource, "resource"},
+    [TYPE_TEXT] = {read_text, "text"},
+    [TYPE_MODES] = {read_modes, "modes", true},
     [TYPE_PATTERN] = {read_pattern, "pattern", true},
     [TYPE_FLAGS] = {read_flags, "flags", true},
     [TYPE_NAMES] = {read_names, "names", true},

@@ -10,6 +10,13 @@ static void clear_start(void *data)
     nodeset_unref(start->spare_nodes);
 }
 
+static void clear_order(void *data)
+{
+    struct order *order = data;
+    job_unref(order->job);
+    eviction_unref(order->eviction);
+}
+
 struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
 {
     struct engine *engine = g_new0(struct engine, 1);
@@ -28,6 +35,16 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->decisions.starts = g_array_new(false, false, sizeof(struct start));
     g_array_set_clear_func(engine->decisions.starts, clear_start);
     engine->decisions.overruns = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    engine->decisions.orders = g_array_new(false, false, sizeof(struct order));
+    g_array_set_clear_func(engine->decisions.orders, clear_order);
+    engine->tenants = g_ptr_array_new();
+    engine->doomed = g_ptr_array_new();
+    engine->holders = g_ptr_array_new();
+    engine->evictions = evictions_create();
+    engine->eviction_times = g_array_new(false, false, sizeof(seconds_t));
+    engine->licence_states = licence_states_create(0);
+    engine->addresses =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
     engine->settling_licences = licences_create();
     engine->earliest_end = NEVER;
     engine->last_job_end = -NEVER;
@@ -49,13 +66,22 @@ void engine_destroy(struct engine *engine)
                            engine->retired,
                            engine->timed,
                            engine->running_entries,
-                           engine->decisions.overruns};
+                           engine->decisions.overruns,
+                           engine->tenants,
+                           engine->doomed,
+                           engine->holders,
+                           engine->evictions};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_hash_table_unref(engine->entries);
     g_hash_table_unref(engine->spent_reservations);
     g_clear_pointer(&engine->recalled, g_hash_table_unref);
     g_array_unref(engine->settling_licences);
+    g_clear_pointer(&engine->readings, g_ptr_array_unref);
+    g_hash_table_unref(engine->addresses);
+    g_array_unref(engine->licence_states);
+    g_array_unref(engine->eviction_times);
+    g_array_unref(engine->decisions.orders);
     g_array_unref(engine->turns);
     g_array_unref(engine->running);
     g_array_unref(engine->decisions.starts);
@@ -126,6 +152,18 @@ void engine_set_settling_licences(struct engine *engine, GArray *licences)
     g_array_unref(engine->settling_licences);
     engine->settling_licences = licences;
     engine->version++;
+}
+
+void engine_set_addresses(struct engine *engine, const char *host, char **addresses)
+{
+    g_hash_table_insert(engine->addresses, g_strdup(host), g_strdupv(addresses));
+    engine->needs_site = true;
+}
+
+GHashTable *engine_unresolved_hosts(const struct engine *engine)
+{
+    return engine->site && engine->site->charter ? job_sets_unresolved(engine->site->charter->sets)
+                                                 : NULL;
 }
 
 bool engine_uses_host_priorities(const struct engine *engine)

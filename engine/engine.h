@@ -5,7 +5,9 @@
 #ifndef LANAI_ENGINE_ENGINE_H
 #define LANAI_ENGINE_ENGINE_H
 
+#include "model/eviction.h"
 #include "model/job.h"
+#include "model/licence.h"
 #include "model/reservation.h"
 
 struct engine;
@@ -25,6 +27,9 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
 void engine_set_host_reservations(struct engine *engine, const GPtrArray *reservations);
 /* Licences that jobs which have ended are about to give back. The array is shared. */
 void engine_set_settling_licences(struct engine *engine, GArray *licences);
+/* Replaces all readings of licence servers. The array of struct licence_reading is shared. */
+void engine_set_readings(struct engine *engine, GPtrArray *readings);
+void engine_set_addresses(struct engine *engine, const char *host, char **addresses);
 void engine_put_job(struct engine *engine, const struct job *job);
 void engine_drop_job(struct engine *engine, uint64_t key);
 
@@ -48,9 +53,20 @@ struct start {
     bool backfilled;
 };
 
+enum order_kind { ORDER_WARN, ORDER_EVICT, ORDER_RESUME, ORDER_LOG };
+
+/* An order to evict or resume is given again until the job is seen to have obeyed. */
+struct order {
+    enum order_kind kind;
+    struct job *job;
+    struct eviction *eviction; /* NULL for ORDER_RESUME */
+    int signal; /* of a warning; 0: none */
+};
+
 /* The host must put each job that it starts, or say why it did not, before the next step. */
 struct decisions {
     GArray *starts; /* struct start */
+    GArray *orders; /* struct order */
     GPtrArray *overruns; /* struct job: cancel these */
     bool is_whole_plan; /* every job was planned afresh */
     bool step_again; /* once the starts are made, others may become possible */
@@ -63,6 +79,8 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
 
 /* Whether the host's own priorities order the queue, as of the last step. */
 bool engine_uses_host_priorities(const struct engine *engine);
+/* The set of submit hosts whose addresses the policy needs and lacks, or NULL. */
+GHashTable *engine_unresolved_hosts(const struct engine *engine);
 /* Why a job can never start under this policy, or NULL. The caller frees it. */
 char *engine_refusal(const struct engine *engine, uint64_t key);
 

@@ -27,7 +27,17 @@ struct entry {
     bool stalled; /* its queue time is not counting */
     bool reserved; /* its booking is protected, and not only a forecast */
     bool provisional; /* its booking is on a plan that no longer holds, and so is not shown */
-    bool backfilled, cancelled;
+    bool cancelled;
+    /* As a victim. */
+    struct eviction *doom; /* its time is when the grace ends */
+    uint64_t doomed_for;
+    seconds_t doomed_run, ordered_at; /* the start of that run; when the host was last told */
+    bool is_tenant, was_suspended;
+    /* As the job that victims make way for. */
+    seconds_t hold_ends, hold_protection;
+    uint64_t hold_cluster;
+    int hold_victims;
+    bool hold_is_counted;
     /* The start that it was last promised, before the job with this id went ahead of it. */
     seconds_t overtaken_from;
     char *overtaken_by;
@@ -77,6 +87,20 @@ struct engine {
     uint64_t serial;
     struct decisions decisions;
 
+    GPtrArray *readings; /* NULL until the first */
+    bool has_new_readings;
+    GArray *licence_states;
+    GHashTable *addresses;
+
+    GPtrArray *tenants, *doomed, *holders; /* entries; tenants are the running ones, oldest first */
+    bool tenants_need_sorting;
+    int n_suspended;
+    GPtrArray *evictions; /* those that have been made, in order */
+    guint evictions_kept; /* at the last pruning */
+    GArray *eviction_times; /* of the last minute */
+    seconds_t next_eviction; /* when one may come due */
+    uint64_t order_fingerprint; /* of the queue, where quotas order it */
+
     /* The standing plan of a deep queue. */
     struct board *standing;
     seconds_t planned_at;
@@ -108,6 +132,17 @@ void reservations_refresh(struct engine *engine);
 void reservations_note_job_end(struct engine *engine, const struct claim *claim, seconds_t end);
 seconds_t reservations_next_edge(const struct engine *engine);
 
+/* evictions.c */
+void entry_add_eviction(struct entry *entry, struct eviction *eviction);
+void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over);
+void evictions_add_tenant(struct engine *engine, struct entry *entry);
+/* Before the pass, once the queue is judged; and after it. */
+void evictions_decide(struct engine *engine, const struct situation *situation);
+void evictions_resume(struct engine *engine, const struct situation *situation);
+
+/* licences.c */
+void licences_refresh(struct engine *engine, bool has_new_site);
+
 /* step.c */
 struct situation engine_situation(const struct engine *engine);
 void engine_drop_site(struct engine *engine);
@@ -121,5 +156,7 @@ void plan_clear(struct engine *engine);
 
 /* memory.c */
 void memory_recall(struct engine *engine, struct entry *entry);
+/* Once every job has been put. */
+void memory_finish_recall(struct engine *engine);
 
 #endif

@@ -18,6 +18,9 @@ void entry_free(void *data)
     struct entry *entry = data;
     booking_unref(entry->contender.booking);
     claim_unref(entry->claim);
+    booking_unref(entry->contender.hold);
+    eviction_unref(entry->doom);
+    g_clear_pointer(&entry->contender.past.evictions, g_ptr_array_unref);
     job_unref(entry->job);
     g_free(entry->failure);
     g_free(entry->overtaken_by);
@@ -48,6 +51,7 @@ void engine_put_job(struct engine *engine, const struct job *job)
         entry->key = job->key;
         entry->running_index = -1;
         entry->contender.queued_since = job->submission->time;
+        entry->contender.past.could_requeue = !job->submission->cannot_requeue;
         g_hash_table_insert(engine->entries, &entry->key, entry);
         memory_recall(engine, entry);
     } else if (entry->cluster_serial != engine->cluster_serial) {
@@ -157,8 +161,13 @@ static void charge(struct engine *engine, const struct claim *claim, seconds_t u
 static void detach(struct engine *engine, struct entry *entry)
 {
     int index = entry->running_index;
+    if (entry->is_tenant && engine->tenants->len)
+        g_ptr_array_remove(engine->tenants, entry);
+    entry->is_tenant = false;
     if (index >= 0) {
-        board_remove_running(engine->board, &g_array_index(engine->running, struct running, index));
+        const struct running *running = &g_array_index(engine->running, struct running, index);
+        engine->n_suspended -= running->resumes_from != 0;
+        board_remove_running(engine->board, running);
         g_array_remove_index_fast(engine->running, index);
         g_ptr_array_remove_index_fast(engine->running_entries, index);
         if ((guint)index < engine->running->len)
@@ -176,6 +185,7 @@ static void detach(struct engine *engine, struct entry *entry)
 
 void entries_detach_all(struct engine *engine)
 {
+    g_ptr_array_set_size(engine->tenants, 0);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
     for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);) {
@@ -226,10 +236,24 @@ static void attach_waiting(struct engine *engine, struct entry *entry)
     }
 }
 
+static seconds_t expected_end(const struct job *job, seconds_t now)
+{
+    if (job->state == JOB_IS_SUSPENDED)
+        return now + MAX(job_time_left(job), OVERRUN_GRACE);
+    return job->allocation->end > now ? job->allocation->end : now + OVERRUN_GRACE;
+}
+
 static void attach_running(struct engine *engine, struct entry *entry)
 {
-    seconds_t end = entry->job->allocation->end;
-    struct running running = {entry->claim, end > engine->now ? end : engine->now + OVERRUN_GRACE};
+    const struct job *job = entry->job;
+    struct running running = {entry->claim, expected_end(job, engine->now)};
+    if (job->state == JOB_IS_SUSPENDED && entry->was_suspended)
+        running.resumes_from =
+            job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION);
+    engine->n_suspended += running.resumes_from != 0;
+    entry->contender.claim = entry->claim;
+    entry->contender.past.held_until = running.end;
+    evictions_add_tenant(engine, entry);
     entry->running_index = (int)engine->running->len;
     g_array_append_val(engine->running, running);
     g_ptr_array_add(engine->running_entries, entry);
@@ -293,6 +317,7 @@ static void take_change(struct engine *engine, struct entry *entry)
         settle_run(engine, entry);
     else if (entry->running_index >= 0 && job->state == JOB_IS_SUSPENDED)
         charge(engine, entry->claim, engine->now);
+    evictions_take_change(engine, entry, is_over);
     detach(engine, entry);
     if (is_over) {
         g_hash_table_steal(engine->entries, &entry->key);
@@ -327,14 +352,14 @@ void entries_take_changes(struct engine *engine)
         drop_stale_turns(engine);
     if (engine->retired->len)
         g_ptr_array_set_size(engine->retired, 0);
-    g_clear_pointer(&engine->recalled, g_hash_table_unref);
+    memory_finish_recall(engine);
 }
 
 static void extend_overrun(struct engine *engine, struct running *running, struct entry *entry)
 {
     const struct job *job = running->claim->job;
     board_remove_running(engine->board, running);
-    running->end = engine->now + OVERRUN_GRACE;
+    running->end = entry->contender.past.held_until = expected_end(job, engine->now);
     board_add_running(engine->board, running);
     engine_upset_plan(engine);
     if (job->state == JOB_IS_RUNNING && !entry->cancelled

@@ -24,6 +24,7 @@ struct memory *memory_create(void)
     memory->jobs = g_array_new(false, false, sizeof(struct job_memory));
     g_array_set_clear_func(memory->jobs, clear_job_memory);
     memory->reservations = reservations_create();
+    memory->evictions = evictions_create();
     memory->spent = g_array_new(false, false, sizeof(struct spent_reservation));
     g_array_set_clear_func(memory->spent, clear_spent);
     return memory;
@@ -36,6 +37,7 @@ void memory_destroy(struct memory *memory)
     ledger_destroy(memory->ledger);
     g_array_unref(memory->jobs);
     g_ptr_array_unref(memory->reservations);
+    g_ptr_array_unref(memory->evictions);
     g_array_unref(memory->spent);
     g_free(memory);
 }
@@ -43,8 +45,15 @@ void memory_destroy(struct memory *memory)
 static void remember_job(struct memory *memory, const struct entry *entry)
 {
     const struct contender *contender = &entry->contender;
+    const struct past *past = &contender->past;
+    bool has_started = entry->job->state != JOB_IS_WAITING,
+         could_requeue =
+             has_started && past->could_requeue && entry->job->submission->cannot_requeue,
+         backfilled = entry->is_tenant && past->backfilled;
     if (entry->dropped
-        || !(contender->queued_since != entry->job->submission->time || contender->bypassed
+        || !(past->rounds || past->wasted_holds || past->protected_until || backfilled
+             || could_requeue || entry->was_suspended
+             || contender->queued_since != entry->job->submission->time || contender->bypassed
              || contender->keeps_reservation || entry->holds || entry->failures
              || entry->deferrals))
         return;
@@ -56,7 +65,13 @@ static void remember_job(struct memory *memory, const struct entry *entry)
                              entry->deferrals,
                              entry->holds,
                              contender->keeps_reservation,
-                             g_strdup(entry->failure)};
+                             g_strdup(entry->failure),
+                             past->rounds,
+                             past->wasted_holds,
+                             past->protected_until,
+                             backfilled,
+                             could_requeue,
+                             entry->was_suspended};
     g_array_append_val(memory->jobs, job);
 }
 
@@ -69,6 +84,7 @@ struct memory *engine_remember(const struct engine *engine)
     g_hash_table_iter_init(&iterator, engine->entries);
     for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
         remember_job(memory, entry);
+    evictions_add_all(memory->evictions, engine->evictions);
     g_autoptr(GPtrArray) all = reservations_gather(engine);
     POINTERS_FOREACH (all, const struct reservation, reservation)
         if (reservation->origin == ORIGIN_ADMIN
@@ -93,6 +109,7 @@ void engine_recall(struct engine *engine, struct memory *memory)
         job->failure = g_strdup(job->failure ? job->failure : "the cause was not kept");
         g_hash_table_replace(engine->recalled, &job->key, job);
     }
+    evictions_add_all(engine->evictions, memory->evictions);
     POINTERS_FOREACH (memory->reservations, const struct reservation, reservation)
         g_ptr_array_add(reservation->origin == ORIGIN_ADMIN ? engine->admin_reservations
                                                             : engine->standing_reservations,
@@ -109,8 +126,15 @@ void memory_recall(struct engine *engine, struct entry *entry)
 {
     struct job_memory *job =
         engine->recalled ? g_hash_table_lookup(engine->recalled, &entry->key) : NULL;
+    struct past *past = &entry->contender.past;
     if (!job)
         return;
+    past->rounds = job->rounds;
+    past->wasted_holds = job->wasted_holds;
+    past->protected_until = job->protected_until;
+    past->backfilled = job->backfilled;
+    past->could_requeue |= job->could_requeue;
+    entry->was_suspended = job->was_suspended;
     entry->contender.queued_since = job->queued_since;
     entry->contender.bypassed = job->bypassed;
     entry->contender.keeps_reservation = job->keeps_reservation;
@@ -131,4 +155,14 @@ bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **
         return fail(error, "the usage is from the future; check the clock and the files");
     ledger_merge(engine->ledger, ledger);
     return true;
+}
+
+void memory_finish_recall(struct engine *engine)
+{
+    if (!engine->recalled)
+        return;
+    g_clear_pointer(&engine->recalled, g_hash_table_unref);
+    POINTERS_FOREACH (engine->evictions, struct eviction, eviction)
+        if (entry_find(engine, eviction->victim_key))
+            entry_add_eviction(entry_find(engine, eviction->victim_key), eviction);
 }

@@ -14,6 +14,9 @@ struct job_memory {
     unsigned holds;
     bool keeps_reservation;
     char *failure;
+    int rounds, wasted_holds;
+    seconds_t protected_until;
+    bool backfilled, could_requeue, was_suspended;
 };
 
 struct spent_reservation {
@@ -27,6 +30,7 @@ struct memory {
     GArray *jobs; /* struct job_memory; only those with something to remember */
     GPtrArray *reservations; /* admins', and standing ones for the sake of their nodes */
     GArray *spent; /* struct spent_reservation */
+    GPtrArray *evictions;
 };
 
 struct memory *memory_create(void);

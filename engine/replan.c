@@ -122,6 +122,7 @@ struct replan *replan_begin(const struct engine *engine)
     copy->up = nodeset_copy(live.up);
     copy->settling = nodeset_copy(live.settling);
     g_array_ref(copy->settling_licences);
+    g_array_ref(copy->licence_states);
     copy->loads = g_memdup2(live.loads, (live.up->size + 1) * sizeof(double));
     copy->running = g_memdup2(live.running, live.n_running * sizeof(struct running));
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
@@ -135,9 +136,12 @@ struct replan *replan_begin(const struct engine *engine)
         if (!contender) {
             contender = &replan->contenders[i];
             *contender = (struct contender){
-                claim_ref(original->claim), original->queued_since, original->bypassed,
+                claim_ref(original->claim),
+                original->queued_since,
+                original->bypassed,
                 original->keeps_reservation ? booking_ref(original->booking) : NULL,
-                original->keeps_reservation};
+                original->keeps_reservation,
+                .hold = booking_ref(original->hold)};
         }
         if (original->claim->n_options > 1)
             g_hash_table_insert(copies, (void *)original, contender);
@@ -200,12 +204,14 @@ void replan_destroy(struct replan *replan)
     for (int i = 0; i < situation->n_turns; i++) {
         claim_unref((struct claim *)replan->contenders[i].claim);
         booking_unref(replan->contenders[i].booking);
+        booking_unref(replan->contenders[i].hold);
     }
     for (int i = 0; i < situation->n_running; i++)
         claim_unref((struct claim *)situation->running[i].claim);
     nodeset_unref((struct nodeset *)situation->up);
     nodeset_unref((struct nodeset *)situation->settling);
     g_array_unref(situation->settling_licences);
+    g_array_unref(situation->licence_states);
     site_unref((struct site *)situation->site);
     g_free((void *)situation->loads);
     g_free((void *)situation->running);

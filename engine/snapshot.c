@@ -27,7 +27,7 @@ static struct job_status status_of(const struct entry *entry, const struct optio
                                .reason = contender->reason,
                                .booking = booking_ref(booking),
                                .reserved = booking && entry->reserved,
-                               .backfilled = entry->backfilled,
+                               .backfilled = contender->past.backfilled,
                                .queued_since = contender->queued_since,
                                .bypassed = contender->bypassed,
                                .starts = entry->starts,
@@ -59,6 +59,24 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
     g_array_append_val(snapshot->waiting, status);
 }
 
+static void add_quotas_and_evictions(struct snapshot *snapshot, const struct engine *engine)
+{
+    evictions_add_all(snapshot->evictions, engine->evictions);
+    POINTERS_FOREACH (engine->doomed, const struct entry, entry)
+        g_ptr_array_add(snapshot->dooms, eviction_ref(entry->doom));
+    const struct quota_figures *counted = usage_quotas(engine->usage);
+    if (!counted)
+        return;
+    /* The pass has added its starts and holds to the use, so that is counted afresh. */
+    struct situation situation = engine_situation(engine);
+    snapshot->quotas = g_new(struct quota_figures, engine->site->charter->n_groups);
+    quota_count(snapshot->quotas, &situation);
+    for (int i = 0; i < engine->site->charter->n_groups; i++) {
+        snapshot->quotas[i].waiting = counted[i].waiting;
+        snapshot->quotas[i].share = counted[i].share;
+    }
+}
+
 struct snapshot *engine_snapshot(const struct engine *engine, bool full)
 {
     if (!engine->site || engine->up->size != engine->site->cluster->n_nodes)
@@ -70,6 +88,9 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
                                   nodeset_copy(engine->up),
                                   statuses_create(engine->turns->len),
                                   statuses_create(0),
+                                  .licence_states = g_array_ref(engine->licence_states),
+                                  .evictions = evictions_create(),
+                                  .dooms = evictions_create(),
                                   .texts = g_string_chunk_new(256)};
     if (full && !engine->formula.from_host)
         snapshot->breakdowns = g_new0(struct breakdown, engine->turns->len);
@@ -81,10 +102,11 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
     }
     for (guint i = 0; full && i < engine->running_entries->len; i++) {
         const struct entry *entry = engine->running_entries->pdata[i];
-        struct job_status status =
-            status_of(entry, entry->claim->options, entry->claim->job->allocation);
+        struct job_status status = status_of(entry, entry->claim->options, entry->claim->holding);
         g_array_append_val(snapshot->running, status);
     }
+    if (full)
+        add_quotas_and_evictions(snapshot, engine);
     if (full && engine->site->ledger) {
         snapshot->ledger = ledger_copy(engine->ledger);
         snapshot->share_tree = share_tree_create(engine->site->policy, snapshot->ledger);
@@ -98,6 +120,10 @@ static void clear_snapshot(void *data)
     struct snapshot *snapshot = data;
     g_array_unref(snapshot->waiting);
     g_array_unref(snapshot->running);
+    g_free(snapshot->quotas);
+    g_array_unref(snapshot->licence_states);
+    g_ptr_array_unref(snapshot->evictions);
+    g_ptr_array_unref(snapshot->dooms);
     g_free(snapshot->breakdowns);
     g_clear_pointer(&snapshot->share_tree, share_tree_destroy);
     ledger_destroy(snapshot->ledger);

@@ -35,6 +35,9 @@ struct snapshot {
     struct breakdown *breakdowns;
     struct ledger *ledger; /* NULL while fairshare is off */
     struct share_tree *share_tree;
+    struct quota_figures *quotas; /* NULL where there are none */
+    GArray *licence_states;
+    GPtrArray *evictions, *dooms; /* those made, and those to come */
     GStringChunk *texts;
 };
 

@@ -41,7 +41,8 @@ static bool site_is_worn(const struct engine *engine)
            || site_size(engine->site) > SITE_SLACK + 4 * g_hash_table_size(engine->entries);
 }
 
-static void refresh_site(struct engine *engine)
+/* Returns whether there is a new one. */
+static bool refresh_site(struct engine *engine)
 {
     if (engine->needs_layout) {
         layout_unref(engine->layout);
@@ -53,16 +54,18 @@ static void refresh_site(struct engine *engine)
     ledger_advance(engine->ledger, engine->now);
     reservations_refresh(engine);
     if (!engine->needs_site && !site_is_worn(engine))
-        return;
+        return false;
     engine->needs_site = false;
     entries_detach_all(engine);
     engine_drop_site(engine);
     g_autoptr(GPtrArray) reservations = reservations_gather(engine);
-    engine->site = site_create(engine->layout, reservations, engine->ledger, engine->shunning);
+    engine->site = site_create(engine->layout, reservations, engine->ledger, engine->shunning,
+                               engine->cluster->is_real ? engine->addresses : NULL);
     engine->board = board_create(engine->site, engine->now);
     engine->usage = usage_create(engine->site);
     engine->pass = pass_create(engine->board, engine->usage);
     formula_init(&engine->formula, engine->site);
+    return true;
 }
 
 struct situation engine_situation(const struct engine *engine)
@@ -77,7 +80,9 @@ struct situation engine_situation(const struct engine *engine)
                               (struct running *)engine->running->data,
                               (int)engine->running->len,
                               (struct turn *)engine->turns->data,
-                              (int)engine->turns->len};
+                              (int)engine->turns->len,
+                              engine->licence_states,
+                              engine->n_suspended};
 }
 
 static bool stalls(enum accrual accrual, const struct reason *reason)
@@ -128,7 +133,21 @@ static void rank(struct engine *engine, const struct situation *situation, enum 
     bool moved = rank_from(engine, situation, first, last_step);
     if (moved && first > 0)
         rank_from(engine, situation, 0, last_step);
-    engine->version += moved;
+    engine->version += moved && !usage_quotas(engine->usage);
+}
+
+static void order_by_quotas(struct engine *engine, const struct situation *situation)
+{
+    if (!usage_quotas(engine->usage))
+        return;
+    quota_order_queue(usage_quotas(engine->usage), situation, ++engine->serial);
+    /* Ranking undoes this order at every step, so only a change in the result counts. */
+    uint64_t fingerprint = 0;
+    for (int i = 0; i < situation->n_turns; i++)
+        fingerprint =
+            (fingerprint ^ fingerprint >> 32 ^ situation->turns[i].serial) * 0x9e3779b97f4a7c15;
+    engine->version += fingerprint != engine->order_fingerprint;
+    engine->order_fingerprint = fingerprint;
 }
 
 static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind)
@@ -167,7 +186,7 @@ static void take_start(struct engine *engine, struct decision *decision)
                           g_steal_pointer(&decision->spare_nodes),
                           decision->outcome == OUTCOME_BACKFILL};
     g_array_append_val(engine->decisions.starts, start);
-    entry->backfilled = start.backfilled;
+    entry->contender.past.backfilled = start.backfilled;
     entry->starts++;
 }
 
@@ -207,13 +226,15 @@ static bool time_matters(const struct engine *engine)
 
 static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
 {
-    seconds_t wake = reservations_next_edge(engine);
+    seconds_t wake = MIN(reservations_next_edge(engine), engine->next_eviction);
+    bool evicts = engine->site->charter && engine->site->charter->evicts;
     POINTERS_FOREACH (engine->timed, const struct entry, entry)
         wake = MIN(wake, entry->wait_until);
     if (kind == STEP_STANDING_PLAN)
         wake = MIN(wake, engine->earliest_end);
     if (kind == STEP_STANDING_PLAN
-        || (engine->turns->len && engine->board->timeline->free_procs > 0 && time_matters(engine)))
+        || (engine->turns->len
+            && (evicts || (engine->board->timeline->free_procs > 0 && time_matters(engine)))))
         wake = MIN(wake, engine->now + (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL));
     return wake;
 }
@@ -247,12 +268,16 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
         g_array_set_size(decisions->starts, 0);
     if (decisions->overruns->len)
         g_ptr_array_set_size(decisions->overruns, 0);
+    if (decisions->orders->len)
+        g_array_set_size(decisions->orders, 0);
     /* A job's end can spend a reservation, and so call for a new site. */
+    bool has_new_site = false;
     do {
-        refresh_site(engine);
+        has_new_site |= refresh_site(engine);
         entries_take_changes(engine);
     } while (engine->needs_site);
     entries_pass_time(engine);
+    licences_refresh(engine, has_new_site);
 
     struct situation situation = engine_situation(engine);
     if (engine->site->has_limits || engine->formula.needs_usage)
@@ -260,12 +285,15 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     rank(engine, &situation, kind, last_serial, last_step);
     board_begin(engine->board, &situation, false);
     judge(engine, &situation, kind);
+    order_by_quotas(engine, &situation);
+    evictions_decide(engine, &situation);
     decide(engine, &situation, kind);
+    evictions_resume(engine, &situation);
     board_end(engine->board);
 
-    decisions->step_again =
-        decisions->starts->len
-        && (kind != STEP_STARTS_ONLY || engine->site->has_limits || engine->formula.needs_usage);
+    decisions->step_again = decisions->starts->len
+                            && (kind != STEP_STARTS_ONLY || engine->site->has_limits
+                                || engine->site->charter || engine->formula.needs_usage);
     decisions->wake_at = next_wake(engine, kind);
     decisions->considered = situation.n_turns;
     return decisions;

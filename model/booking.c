@@ -32,6 +32,16 @@ struct booking *booking_copy(const struct booking *booking)
     return copy;
 }
 
+struct booking *booking_with_only(const struct booking *booking, int resource, bool keeps_it)
+{
+    struct booking *copy = booking_copy(booking);
+    for (int i = 0; i < copy->n_nodes; i++)
+        for (int each = 0; each < copy->n_resources; each++)
+            booking_amounts(copy, i)[each] *= (each == resource) == keeps_it;
+    copy->whole_nodes = false;
+    return copy;
+}
+
 struct booking *booking_ref(const struct booking *booking)
 {
     return booking ? g_atomic_rc_box_acquire((void *)booking) : NULL;

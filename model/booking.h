@@ -19,6 +19,8 @@ struct booking {
 
 struct booking *booking_create(int n_nodes, int n_resources);
 struct booking *booking_copy(const struct booking *booking);
+/* A copy that has only this resource, or all but this one. */
+struct booking *booking_with_only(const struct booking *booking, int resource, bool keeps_it);
 struct booking *booking_ref(const struct booking *booking);
 void booking_unref(struct booking *booking);
 typedef struct booking booking_t;

@@ -84,6 +84,7 @@ static void clear_cluster(void *data)
     struct cluster *cluster = data;
     for (int i = 0; i < cluster->n_nodes; i++) {
         g_free(cluster->nodes[i].name);
+        g_free(cluster->nodes[i].host_name);
         g_strfreev(cluster->nodes[i].features);
         g_free(cluster->nodes[i].capacity);
     }

@@ -12,6 +12,7 @@ enum { RESOURCE_PROCS, RESOURCE_MEMORY, RESOURCE_FIRST_GENERIC };
 struct node {
     char *name;
     char **features;
+    char *host_name; /* where that differs from its name; else NULL */
     amount_t *capacity; /* by resource */
     int grain; /* processors are handed out in multiples of this: a core's threads */
     int64_t swap, disk; /* megabytes; they weigh in priority but are not booked */

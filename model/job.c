@@ -82,6 +82,10 @@ static void clear_submission(void *data)
     g_free(submission->group);
     g_free(submission->account);
     g_free(submission->qos);
+    g_free(submission->host);
+    g_free(submission->wckey);
+    g_free(submission->comment);
+    g_strfreev(submission->parent_accounts);
     g_clear_pointer(&submission->licences, g_array_unref);
 }
 

@@ -50,6 +50,9 @@ struct submission {
     char *name;
     char *user, *group, *account, *qos; /* account and qos may be NULL */
     enum qos_origin qos_origin;
+    char *host, *wckey, *comment; /* `host` is where it was submitted; any may be NULL */
+    char **parent_accounts; /* may be NULL */
+    bool cannot_requeue, cannot_suspend;
     uint32_t uid;
     seconds_t time;
     int64_t nice;
@@ -74,8 +77,15 @@ struct job {
     char *host_reason; /* why the host itself keeps it waiting, or NULL */
     bool host_held;
     seconds_t not_before;
+    seconds_t suspended_at; /* its allocation ends as it would have without that */
     struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
 };
+
+/* Of a suspended job. */
+static inline seconds_t job_time_left(const struct job *job)
+{
+    return CLAMP(job->allocation->end - job->suspended_at, 1, YEAR);
+}
 
 struct submission *submission_create(int n_requests);
 struct submission *submission_ref(const struct submission *submission);

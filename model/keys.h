@@ -18,9 +18,14 @@ enum scope {
     SCOPE_STANDING,
     SCOPE_PROFILE,
     SCOPE_SHARE,
+    SCOPE_JOB_SET,
+    SCOPE_RULE,
+    SCOPE_QUOTA,
+    SCOPE_LICENCE,
+    SCOPE_MANAGER,
     SCOPE_BUCKET,
     SCOPE_GLOBAL,
-    SCOPE_SERVICE, /* RMCFG and its like: read, and reported as having no effect */
+    SCOPE_SERVICE, /* SCHEDCFG and ADMINCFG, whose attributes stand for global settings */
     N_SCOPES,
     N_CREDENTIALS = SCOPE_SYSTEM + 1,
 };
@@ -122,6 +127,17 @@ enum key {
     KEY_FS_DECAY,
     KEY_FS_CHARGE,
     KEY_FS_TIER_MULTIPLIER,
+    KEY_PREEMPTION,
+    KEY_EVICTION_RATE,
+    KEY_EVICTION_MODES,
+    KEY_GRACE_TIME,
+    KEY_WARNING_SIGNAL,
+    KEY_MIN_SUSPENSION,
+    KEY_MAX_EVICTIONS,
+    KEY_BACKFILL_ORDER,
+    KEY_LICENCE_INTERVAL,
+    KEY_LICENCE_TIMEOUT,
+    KEY_TOOLS_DIRECTORY,
     KEY_PRIORITY_SOURCE,
     /* A change to any of these, up to the last cap, asks for Lanai's formula. */
     KEY_ACCRUAL,
@@ -185,12 +201,42 @@ enum key {
     KEY_CLASS_LIST,
     KEY_QOS_ACCESS_LIST,
     KEY_JOB_ATTRIBUTE_LIST,
+    KEY_JOB_SET_LIST,
     KEY_TIME_ACCESS,
     KEY_PROC_ACCESS,
     KEY_TASK_ACCESS,
+    KEY_OWNER,
     /* The fairshare tree */
     KEY_SHARES,
     KEY_SHARE_MEMBERS,
+    /* Job sets. The first five follow enum scope. */
+    KEY_SET_USER,
+    KEY_SET_HOST = KEY_SET_USER + SCOPE_SYSTEM,
+    KEY_SET_WCKEY,
+    KEY_SET_COMMENT,
+    KEY_SET_JOB_NAME,
+    /* Evictions, quotas and licences */
+    KEY_PREEMPTORS,
+    KEY_PREEMPTEES,
+    KEY_MAX_PER_JOB,
+    KEY_PROTECT_TIME,
+    KEY_MIN_RUN_TIME,
+    KEY_MAX_RUN_TIME,
+    KEY_RANK,
+    KEY_RANK_EVICTS,
+    KEY_RETIREMENT_TIME,
+    KEY_RESOURCE,
+    KEY_QUOTA,
+    KEY_QUOTA_JOBS,
+    KEY_SURPLUS,
+    KEY_RECLAIM,
+    KEY_LICENCE_COUNT,
+    KEY_LICENCE_SERVER,
+    KEY_LICENCE_FEATURE,
+    KEY_LICENCE_MARGIN,
+    KEY_LMUTIL,
+    KEY_MANAGER_RESOURCE,
+    KEY_QUERY_SCRIPT,
     KEY_LIMITS,
     KEY_OVERRIDES = KEY_LIMITS + N_STAGES * N_MEASURES,
     N_KEYS = KEY_OVERRIDES + N_STAGES * N_MEASURES,
@@ -200,7 +246,13 @@ enum key {
 #define KEY_OVERRIDE(stage, measure) (KEY_OVERRIDES + (stage)*N_MEASURES + (measure))
 
 enum server_mode { MODE_NORMAL, MODE_OTHER };
-enum backfill_policy { BACKFILL_FIRST_FIT, BACKFILL_BEST_FIT, BACKFILL_GREEDY, BACKFILL_NONE };
+enum backfill_policy {
+    BACKFILL_FIRST_FIT,
+    BACKFILL_BEST_FIT,
+    BACKFILL_GREEDY,
+    BACKFILL_PREEMPT,
+    BACKFILL_NONE
+};
 enum backfill_metric {
     METRIC_PROCS,
     METRIC_SECONDS,
@@ -255,6 +307,10 @@ enum fairshare_policy {
 enum priority_source { SOURCE_UNSET, SOURCE_HOST, SOURCE_LANAI };
 enum accrual { ACCRUE_WITHIN_LIMITS, ACCRUE_ALWAYS, ACCRUE_WHILE_ELIGIBLE, ACCRUE_WITH_PAUSES };
 enum period { PERIOD_DAY, PERIOD_WEEK, PERIOD_FOREVER };
+enum preemption { PREEMPTION_UNSET, PREEMPTION_OFF, PREEMPTION_LOG, PREEMPTION_ON };
+enum eviction_mode { EVICT_NONE, EVICT_REQUEUE, EVICT_SUSPEND, EVICT_CANCEL };
+enum backfill_order { BACKFILL_BY_PRIORITY, BACKFILL_SHORTEST_FIRST };
+enum quota_resource { QUOTA_PROCS, QUOTA_NODES, QUOTA_GENERIC, QUOTA_LICENCE };
 
 /* JOBFLAGS and QFLAGS. */
 enum job_flag {
@@ -275,7 +331,9 @@ enum job_flag {
     FLAG_IGNORE_SYSTEM_PROCS = 1 << 14,
     FLAG_IGNORE_SYSTEM_PROC_SECONDS = 1 << 15,
     FLAG_IGNORE_SYSTEM_TIME = 1 << 16,
-    FLAG_IGNORE_CREDENTIAL = 1 << 17, /* shifted left by the credential's scope */
+    FLAG_PREEMPTOR = 1 << 17,
+    FLAG_PREEMPTEE_OVER_SOFT_LIMIT = 1 << 18,
+    FLAG_IGNORE_CREDENTIAL = 1 << 19, /* shifted left by the credential's scope */
     FLAG_IGNORE_ALL = ((1 << N_CREDENTIALS) - 1) * FLAG_IGNORE_CREDENTIAL,
 };
 
@@ -286,6 +344,7 @@ enum reservation_flag {
     RESERVATION_DEDICATED = 1 << 3,
     RESERVATION_WHOLE_NODES = 1 << 4,
     RESERVATION_SLIDES = 1 << 5,
+    RESERVATION_OWNER_EVICTS = 1 << 6,
 };
 
 #endif

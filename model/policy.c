@@ -144,6 +144,42 @@ bool setting_has_item(const struct setting *setting, const char *name, bool case
     return false;
 }
 
+bool setting_evicts_in_maui(const struct setting *setting)
+{
+    unsigned value = (unsigned)CLAMP(setting->number, 0, UINT32_MAX);
+    if (setting->key == KEY_JOB_FLAGS || setting->key == KEY_QOS_FLAGS)
+        return value & (FLAG_PREEMPTOR | FLAG_PREEMPTEE | FLAG_PREEMPTEE_OVER_SOFT_LIMIT);
+    return setting->key == KEY_RESERVATION_FLAGS
+               ? value & RESERVATION_OWNER_EVICTS
+               : setting->key == KEY_BACKFILL_POLICY && value == BACKFILL_PREEMPT;
+}
+
+const struct record *quota_parent(const struct policy *policy, const struct record *group)
+{
+    const char *dot = strrchr(group->name, '.');
+    g_autofree char *name = dot ? g_strndup(group->name, dot - group->name) : NULL;
+    return name ? policy_find(policy, SCOPE_QUOTA, name) : NULL;
+}
+
+const char *record_licence_script(const struct record *record)
+{
+    static const char scheme[] = "exec://";
+    const struct setting *url = settings_find(record->settings, KEY_QUERY_SCRIPT),
+                         *type = settings_find(record->settings, KEY_MANAGER_RESOURCE);
+    return url && type && !g_ascii_strcasecmp(type->text, "LICENSE")
+                   && !g_ascii_strncasecmp(url->text, scheme, strlen(scheme))
+               ? url->text + strlen(scheme)
+               : NULL;
+}
+
+bool policy_has_licence_script(const struct policy *policy)
+{
+    POINTERS_FOREACH (policy->records[SCOPE_MANAGER], const struct record, record)
+        if (record_licence_script(record))
+            return true;
+    return false;
+}
+
 bool scope_is_case_blind(enum scope scope)
 {
     return scope != SCOPE_USER && scope != SCOPE_GROUP && scope != SCOPE_CLASS;
@@ -160,8 +196,9 @@ char *scope_fold_name(enum scope scope, const char *name)
 const char *scope_noun(enum scope scope)
 {
     static const char *const nouns[N_SCOPES] = {
-        "user",      "group",       "account", "class", "qos",    "system", "node",
-        "partition", "reservation", "profile", "share", "bucket", "global", "service"};
+        "user",      "group",       "account", "class",  "qos",    "system", "node",
+        "partition", "reservation", "profile", "share",  "jobset", "rule",   "quota",
+        "licence",   "manager",     "bucket",  "global", "service"};
     return nouns[scope];
 }
 

@@ -31,6 +31,7 @@ struct setting {
     double number; /* a number, duration, choice or set of flags; of a limit, the hard one */
     double soft;
     char mark; /* the suffix of a list or a target, or a comparison: & ^ + - % < > = */
+    bool is_dormant; /* it can end jobs, and Maui ignored it as written */
     GArray *items; /* struct item; NULL unless the value is a list */
     /* The brackets of MAXGRES[gpu] and MAXPROC[USER:bob]. */
     char *resource;
@@ -89,6 +90,14 @@ double settings_number(const GPtrArray *settings, enum key key, double otherwise
 /* Adds a setting, in place of the one that has the same key and brackets. Returns that one. */
 const struct setting *settings_put(GPtrArray *settings, const struct setting *setting);
 bool setting_has_item(const struct setting *setting, const char *name, bool case_blind);
+
+/* Is it one of Maui's own settings that take part in evictions? */
+bool setting_evicts_in_maui(const struct setting *setting);
+/* The group that a QUOTACFG's name puts it under, or NULL. */
+const struct record *quota_parent(const struct policy *policy, const struct record *group);
+/* The path of an RMCFG's licence script, or NULL. */
+const char *record_licence_script(const struct record *record);
+bool policy_has_licence_script(const struct policy *policy);
 
 /* Slurm folds account and QOS names, and host names have no case. */
 bool scope_is_case_blind(enum scope scope);

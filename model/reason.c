@@ -11,6 +11,10 @@ const char *reason_word(enum reason_code code)
         [REASON_LICENCE] = "Licenses",
         [REASON_RESERVED] = "Reservation",
         [REASON_NODE_RULE] = "NodePolicy",
+        [REASON_EVICTING] = "Preempting",
+        [REASON_LICENCE_UNKNOWN] = "LicenseUnknown",
+        [REASON_QUOTA] = "Quota",
+        [REASON_MAY_NOT_BORROW] = "MayNotBorrow",
         [REASON_NODES_DOWN] = "NodesDown",
         [REASON_HOST] = "Host",
         [REASON_HOLD] = "Hold",
@@ -84,6 +88,11 @@ static void describe_idle(GString *text, const struct reason *reason)
         g_string_append_printf(text, "reservation %s leaves it no room on the free nodes",
                                reason->name);
         break;
+    case REASON_EVICTING:
+        g_string_append_printf(text,
+                               "its resources are held for it until %.0f evicted %s left them",
+                               reason->need, reason->need == 1 ? "job has" : "jobs have");
+        break;
     case REASON_NODE_RULE:
         g_string_append(
             text, "the free nodes are closed to it by their load or by a limit on sharing them");
@@ -121,6 +130,20 @@ static void describe_blocked(GString *text, const struct reason *reason, seconds
             scope_noun(reason->scope), reason->name, reason->setting->text, reason->have,
             reason->setting->mark == '%' ? "%" : "", reason->need);
         break;
+    case REASON_LICENCE_UNKNOWN:
+        g_string_append(text, reason->name);
+        break;
+    case REASON_QUOTA:
+    case REASON_MAY_NOT_BORROW:
+        g_string_append_printf(text,
+                               reason->code == REASON_QUOTA
+                                   ? "quota group %s takes no surplus: it has %.6g, of which %.6g "
+                                     "are in use, and the job needs %.6g"
+                                   : "it cannot be evicted, and so may not borrow: quota group %s "
+                                     "has %.6g, of which such jobs hold %.6g, and it needs %.6g",
+                               reason->name ? reason->name : "(other)", reason->limit, reason->have,
+                               reason->need);
+        break;
     case REASON_NEGATIVE_PRIORITY:
         g_string_append_printf(
             text, "its priority of %.2f is negative, and REJECTNEGPRIOJOBS is set", reason->have);
@@ -155,6 +178,31 @@ static void describe_blocked(GString *text, const struct reason *reason, seconds
     }
 }
 
+static void append_line(GString *text, const struct setting *setting)
+{
+    if (setting && setting->source.file)
+        g_string_append_printf(text, " (%s:%d)", setting->source.file, setting->source.line);
+}
+
+static void describe_obstacle(GString *text, const struct reason *reason)
+{
+    static const char *const words[] = {
+        [OBSTACLE_TOO_SOON] = "a job in its way has not yet run for its",
+        [OBSTACLE_PROTECTED] = "a job in its way is within its PROTECTTIME",
+        [OBSTACLE_RANK] = "a node prefers the job that it runs, by",
+        [OBSTACLE_IMMUNE] = "a job in its way may no longer be evicted",
+        [OBSTACLE_MODE] = "a job in its way can take no mode of",
+        [OBSTACLE_SPENT] = "it has evicted, or been evicted, once already",
+        [OBSTACLE_RATE] = "this minute's evictions have reached",
+        [OBSTACLE_ONLY_LOGGED] = "its evictions are only logged until PREEMPTION ON is written"};
+    const struct setting *line = reason->obstacle_line;
+    g_string_append_printf(text, "; it evicts nobody, as %s", words[reason->obstacle]);
+    if (line && reason->obstacle != OBSTACLE_ONLY_LOGGED)
+        g_string_append_printf(text, "%s %s=%s", reason->obstacle == OBSTACLE_IMMUNE ? ", by" : "",
+                               line->keyword, line->text);
+    append_line(text, line);
+}
+
 char *reason_sentence(const struct reason *reason, seconds_t now)
 {
     GString *text = g_string_new(NULL);
@@ -162,8 +210,8 @@ char *reason_sentence(const struct reason *reason, seconds_t now)
         describe_blocked(text, reason, now);
     else
         describe_idle(text, reason);
-    if (reason->setting && reason->setting->source.file)
-        g_string_append_printf(text, " (%s:%d)", reason->setting->source.file,
-                               reason->setting->source.line);
+    append_line(text, reason->setting);
+    if (reason->obstacle)
+        describe_obstacle(text, reason);
     return g_string_free(text, false);
 }

@@ -14,17 +14,21 @@ enum reason_code {
     REASON_LICENCE, /* `have` of `name` are free where it needs `need` */
     REASON_RESERVED, /* reservation `name` is in its way */
     REASON_NODE_RULE, /* load, or a limit on sharing nodes */
+    REASON_EVICTING, /* `need` jobs are being evicted for it */
     /* A blocked job. */
     REASON_NODES_DOWN,
     REASON_HOST, /* `name` is the host's own reason */
     REASON_HOLD, /* `name` is the kind */
     REASON_DEFERRED, /* until `have`, because of `name` */
     REASON_REFUSED, /* likewise, for a short while */
+    REASON_LICENCE_UNKNOWN, /* `name` says why */
     REASON_NO_POLICY, /* `name` says why */
     REASON_LIMIT, /* `setting` of credential `scope` `name`: `have` in use, `need` more, `limit` */
     REASON_IDLE_LIMIT,
     REASON_JOB_LIMIT,
     REASON_FAIRSHARE_CAP,
+    REASON_QUOTA, /* group `name` has `have` of its `limit`, and it needs `need` */
+    REASON_MAY_NOT_BORROW, /* likewise, counting the jobs that cannot be evicted */
     REASON_NEGATIVE_PRIORITY,
     REASON_QOS_DENIED, /* `name` is the QOS */
     REASON_NOT_A_MEMBER, /* of credential `scope` `name` */
@@ -32,6 +36,19 @@ enum reason_code {
     REASON_NO_RESERVATION, /* `name` is the one that it asked for, or NULL */
     REASON_TOO_BIG,
     N_REASONS,
+};
+
+/* What keeps a job from evicting others that it has some right to evict. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_TOO_SOON,
+    OBSTACLE_PROTECTED,
+    OBSTACLE_RANK,
+    OBSTACLE_IMMUNE,
+    OBSTACLE_MODE,
+    OBSTACLE_SPENT,
+    OBSTACLE_RATE,
+    OBSTACLE_ONLY_LOGGED,
 };
 
 /* The strings and the setting are borrowed from the job, the policy or the site. */
@@ -43,6 +60,8 @@ struct reason {
     const char *name;
     const struct setting *setting;
     double have, need, limit;
+    enum obstacle obstacle;
+    const struct setting *obstacle_line; /* may be NULL */
 };
 
 static inline bool reason_blocks(const struct reason *reason)

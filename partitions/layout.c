@@ -121,6 +121,14 @@ static int add_partition(struct layout *layout, const char *name)
     return layout->n_partitions++;
 }
 
+static void set_licence_count(struct layout *layout, const char *name, double count)
+{
+    licences_add(layout->licences, name, 0);
+    struct licence *licence =
+        &g_array_index(layout->licences, struct licence, licences_find(layout->licences, name));
+    licence->count = adjusted(layout->cluster, licence->count, count);
+}
+
 static void lay_licences(struct layout *layout)
 {
     const struct cluster *cluster = layout->cluster;
@@ -134,11 +142,12 @@ static void lay_licences(struct layout *layout)
         global ? settings_find(global->settings, KEY_GENERIC_RESOURCES) : NULL;
     for (guint i = 0; floating && i < floating->items->len; i++) {
         const struct item *item = &g_array_index(floating->items, struct item, i);
-        licences_add(layout->licences, item->name, 0);
-        struct licence *licence = &g_array_index(layout->licences, struct licence,
-                                                 licences_find(layout->licences, item->name));
-        licence->count = adjusted(cluster, licence->count, item->number);
+        set_licence_count(layout, item->name, item->number);
     }
+    POINTERS_FOREACH (layout->policy->records[SCOPE_LICENCE], const struct record, record)
+        if (settings_find(record->settings, KEY_LICENCE_COUNT))
+            set_licence_count(layout, record->name,
+                              settings_number(record->settings, KEY_LICENCE_COUNT, 0));
 }
 
 struct layout *layout_create(const struct policy *policy, const struct cluster *cluster)

@@ -28,7 +28,7 @@ struct layout {
     struct laid_node *nodes;
     int n_partitions; /* the first is DEFAULT, and may be empty */
     struct partition *partitions;
-    GArray *licences; /* the host's, and the GRES of NODECFG[GLOBAL] */
+    GArray *licences; /* the host's, LICENSECFG's, and the GRES of NODECFG[GLOBAL] */
     int64_t total_procs, total_memory, total_swap, total_disk;
     GPtrArray *patterns[N_SCOPES]; /* policy->patterns, compiled */
 };

@@ -2,6 +2,8 @@
 
 #include "sched/acl.h"
 
+#include "sched/claim.h"
+
 /* The entries of an access list, taken one at a time. */
 struct verdict {
     bool refused, has_entries, has_plain, plain_matches;
@@ -28,8 +30,10 @@ static bool within(const struct setting *bound, double value)
 }
 
 static bool entry_matches(const struct setting *list, const struct item *entry,
-                          const struct identity *identity, const struct request *request)
+                          const struct option *option)
 {
+    const struct identity *identity = option->identity;
+    const struct request *request = option->request;
     if (list->key == KEY_JOB_ATTRIBUTE_LIST)
         return !g_ascii_strcasecmp(entry->name, "PREEMPTEE") && identity->flags & FLAG_PREEMPTEE;
     if (list->key == KEY_PROC_ACCESS)
@@ -40,12 +44,15 @@ static bool entry_matches(const struct setting *list, const struct item *entry,
             tasks += request->parts[i].tasks;
         return within(list, tasks);
     }
-    enum scope scope = list->key - KEY_USER_LIST;
-    const struct credential *credential = identity->credentials[scope];
+    if (list->key == KEY_JOB_SET_LIST) {
+        const struct charter *charter = option->claim->site->charter;
+        /* In doubt, a job is neither let in by a set nor past its exclusion. */
+        return charter
+               && membership_in(charter->sets, option->affiliation->memberships, entry->name)
+                      >= (entry->excludes ? MEMBER_UNKNOWN : MEMBER_YES);
+    }
     return !strcmp(entry->name, "ALL")
-           || (credential
-               && !(scope_is_case_blind(scope) ? g_ascii_strcasecmp : strcmp)(entry->name,
-                                                                              credential->name));
+           || identity_has(identity, list->key - KEY_USER_LIST, entry->name);
 }
 
 static bool admits(const struct verdict *verdict)
@@ -54,9 +61,7 @@ static bool admits(const struct verdict *verdict)
            && (verdict->plain_matches || !verdict->has_plain);
 }
 
-static struct grant read_access_list(const struct record *definition,
-                                     const struct identity *identity, const struct request *request,
-                                     seconds_t duration)
+static struct grant read_access_list(const struct record *definition, const struct option *option)
 {
     struct verdict verdict = {.affinity = -2};
     POINTERS_FOREACH (definition->settings, const struct setting, list)
@@ -64,7 +69,7 @@ static struct grant read_access_list(const struct record *definition,
                           && list->key != KEY_TIME_ACCESS && i < list->items->len;
              i++) {
             const struct item *entry = &g_array_index(list->items, struct item, i);
-            weigh(&verdict, entry, entry_matches(list, entry, identity, request));
+            weigh(&verdict, entry, entry_matches(list, entry, option));
         }
     /* A time limit is on the overlap, so a longer job may still cross the reservation's edge. */
     const struct setting *time = settings_find(definition->settings, KEY_TIME_ACCESS);
@@ -72,25 +77,24 @@ static struct grant read_access_list(const struct record *definition,
     if (time) {
         weigh(&brief, &g_array_index(time->items, struct item, 0), true);
         weigh(&verdict, &g_array_index(time->items, struct item, 0),
-              (double)duration <= time->number);
+              (double)option->duration <= time->number);
     }
     if (admits(&verdict))
         return (struct grant){TICK_NEVER, (int16_t)(verdict.affinity < -1 ? 0 : verdict.affinity)};
     return (struct grant){time && admits(&brief) ? (tick_t)MIN(time->number, YEAR) : 0};
 }
 
-static struct grant grant_for(const struct reservation *reservation,
-                              const struct identity *identity, const struct request *request,
-                              seconds_t duration, const char *name)
+static struct grant grant_for(const struct reservation *reservation, const struct option *option,
+                              const char *name)
 {
     bool named = name && reservation_answers_to(reservation, name);
     if (!reservation->definition)
         return named ? (struct grant){TICK_NEVER, 1, reservation->confines} : (struct grant){0};
     if (reservation->flags & RESERVATION_BY_NAME && !named)
         return (struct grant){0};
-    struct grant grant = read_access_list(reservation->definition, identity, request, duration);
+    struct grant grant = read_access_list(reservation->definition, option);
     grant.binds = (int16_t)(grant.overlap == TICK_NEVER
-                            && (name ? named : identity->flags & FLAG_USE_RESERVED));
+                            && (name ? named : option->identity->flags & FLAG_USE_RESERVED));
     return grant;
 }
 
@@ -116,16 +120,15 @@ static void find_open_nodes(struct site *site, struct access *access)
     access->nodes = site_nodeset(site, nodes);
 }
 
-const struct access *access_of(struct site *site, const struct identity *identity,
-                               const struct request *request, seconds_t duration, const char *name)
+const struct access *access_of(struct site *site, const struct option *option, const char *name)
 {
     size_t size = sizeof(struct access) + site->n_fences * sizeof(struct grant);
     g_autofree struct access *access = g_malloc0(size);
-    access->bound = name || identity->flags & FLAG_USE_RESERVED;
+    access->bound = name || option->identity->flags & FLAG_USE_RESERVED;
     bool crosses_others = false;
     for (int i = 0; i < site->n_fences; i++) {
         const struct reservation *reservation = site->fences[i].reservation;
-        access->grants[i] = grant_for(reservation, identity, request, duration, name);
+        access->grants[i] = grant_for(reservation, option, name);
         if (reservation->origin == ORIGIN_HOST && access->grants[i].overlap) {
             access->bound = reservation->confines;
             access->has_own_licences = reservation->licences != NULL;

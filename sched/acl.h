@@ -21,8 +21,10 @@ struct access {
     struct grant grants[]; /* by fence */
 };
 
-/* `name` is the reservation that the job asks for, or NULL. */
-const struct access *access_of(struct site *site, const struct identity *identity,
-                               const struct request *request, seconds_t duration, const char *name);
+struct option;
+
+/* The option has its identity, affiliation and duration. `name` is the reservation that the job
+ * asks for, or NULL. */
+const struct access *access_of(struct site *site, const struct option *option, const char *name);
 
 #endif

@@ -14,7 +14,7 @@ struct judge {
 
 bool admission_is_needed(const struct site *site, const struct formula *formula)
 {
-    return site->has_limits || formula->rejects_negative
+    return site->has_limits || formula->rejects_negative || (site->charter && site->charter->evicts)
            || (site->ledger && site->policy->uses[KEY_FS_CAP]);
 }
 
@@ -74,16 +74,47 @@ static bool is_under_caps(const struct site *site, const struct option *option,
     return true;
 }
 
-static enum standing weigh_limits(struct usage *usage, const struct option *option,
+/* Whole nodes and whole cores can take a job past a cap that its own size would not. */
+static bool fits_only_past_a_cap(const struct admission *admission, const struct option *option,
+                                 struct reason *reason)
+{
+    const struct quota_figures *quotas = usage_quotas(admission->usage);
+    if (!quotas || option->procs > admission->board->timeline->free_procs
+        || quota_refusal(quotas, (struct quota_question){option, .is_wary = true}, NULL) < 0)
+        return false;
+    g_autoptr(booking_t) costly = NULL;
+    for (int d = 0; d < option->placement->n_domains; d++) {
+        ATTEMPT(attempt, admission->board, option, &option->placement->domains[d]);
+        g_autoptr(booking_t) allowed = usage_place_now(admission->usage, &attempt, false);
+        if (allowed)
+            return false;
+        costly = costly ? costly : planner_place_now(admission->board->planner, &attempt.query);
+    }
+    return costly && quota_refusal(quotas, (struct quota_question){option, costly}, reason) >= 0;
+}
+
+static enum standing weigh_limits(const struct admission *admission, const struct option *option,
                                   struct reason *reason)
 {
+    const struct usage *usage = admission->usage;
     struct usage_question running = {option, COLUMN_RUNNING}, idle = {option, COLUMN_IDLE};
-    if (!usage_allows(usage, running, reason) || !usage_allows(usage, idle, reason))
+    if (!usage_allows(usage, running, reason) || !usage_allows(usage, idle, reason)
+        || fits_only_past_a_cap(admission, option, reason))
         return STANDING_BLOCKED;
     running.soft = idle.soft = true;
     return usage_allows(usage, running, reason) && usage_allows(usage, idle, reason)
                ? STANDING_ELIGIBLE
                : STANDING_OVER_SOFT_LIMIT;
+}
+
+static const char *licence_problem(const struct situation *situation, const struct option *option)
+{
+    const char *problem = NULL;
+    for (int i = 0; !problem && i < option->licences.count; i++)
+        problem = g_array_index(situation->licence_states, struct licence_state,
+                                option->licences.each[i].index)
+                      .problem;
+    return problem;
 }
 
 static enum standing weigh(struct judge *judge, const struct turn *turn, struct reason *reason)
@@ -94,6 +125,9 @@ static enum standing weigh(struct judge *judge, const struct turn *turn, struct 
         *reason = turn->contender->bar;
     else if (option->refusal)
         *reason = *option->refusal;
+    else if (licence_problem(judge->admission->situation, option))
+        *reason = (struct reason){REASON_LICENCE_UNKNOWN,
+                                  .name = licence_problem(judge->admission->situation, option)};
     else if (judge->admission->formula->rejects_negative && turn->priority < 0)
         *reason = (struct reason){REASON_NEGATIVE_PRIORITY,
                                   .setting = site->policy->globals[KEY_REJECT_NEGATIVE],
@@ -101,7 +135,7 @@ static enum standing weigh(struct judge *judge, const struct turn *turn, struct 
     else if (!judge->all_up && !has_nodes_up(judge, option))
         reason->code = REASON_NODES_DOWN;
     else if (!site->ledger || is_under_caps(site, option, reason))
-        return site->has_limits ? weigh_limits(judge->admission->usage, option, reason)
+        return site->has_limits ? weigh_limits(judge->admission, option, reason)
                                 : STANDING_ELIGIBLE;
     return STANDING_BLOCKED;
 }
@@ -215,6 +249,7 @@ void admission_judge(const struct admission *admission)
         struct contender *contender = turn->contender;
         struct reason reason = {0};
         turn->standing = weigh(&judge, turn, &reason);
+        turn->is_at_quota = reason.code == REASON_QUOTA;
         /* Of a job's several options, the first that is not blocked speaks for it. */
         if (contender->seen_in == admission->serial
             && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))

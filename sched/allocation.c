@@ -8,6 +8,8 @@
 
 /* Tiers of affinity. Nodes that already count towards a MAXNODE come before them all. */
 enum { TIER_NEGATIVE = -1, TIER_NONE, TIER_NEUTRAL, TIER_POSITIVE, TIER_HELD = 4 };
+/* A node's RANK for a job counts for more than any of those. */
+enum { TIER_RANK = 32, MAX_RANK = 1 << 24 };
 
 static int affinity_of(const struct attempt *attempt, int node, tick_t start)
 {
@@ -143,8 +145,15 @@ void allocation_rank(void *context, const struct want *want, struct offer *offer
     const struct attempt *attempt = context;
     enum node_allocation policy = attempt->domain->rules->allocation;
     bool is_now = start == attempt->board->now;
+    const struct affiliation *affiliation = attempt->option->affiliation;
     for (struct offer *offer = offers; offer < offers + count; offer++) {
         offer->affinity = affinity_of(attempt, offer->node, start);
+        if (affiliation && affiliation->has_rank)
+            offer->affinity +=
+                TIER_RANK
+                * (int)MIN(
+                    affiliation->ranks[attempt->board->site->charter->ranking_of[offer->node]],
+                    MAX_RANK);
         if (policy == ALLOCATE_LAST || policy == ALLOCATE_MIN_RESOURCE)
             offer->order = -offer->node;
         if (is_now)

@@ -183,6 +183,12 @@ static int compare_metrics(const void *first, const void *second)
 static void best_fit(struct sweep *sweep)
 {
     g_autoptr(GArray) candidates = find_candidates(sweep);
+    bool shortest_first =
+        policy_number(sweep->pass->site->policy, KEY_BACKFILL_ORDER) == BACKFILL_SHORTEST_FIRST;
+    for (guint i = 0; sweep->rules->backfill == BACKFILL_PREEMPT && i < candidates->len; i++) {
+        struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        candidate->metric = shortest_first ? -(double)candidate->turn->option->duration : 0;
+    }
     g_array_sort(candidates, compare_metrics); /* stable, so ties go by priority */
     if (sweep->rules->backfill == BACKFILL_GREEDY && candidates->len > 1)
         start_best_combination(sweep, candidates);

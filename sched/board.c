@@ -63,8 +63,8 @@ void board_destroy(struct board *board)
 static struct tenancy running_tenancy(const struct board *board, const struct running *running)
 {
     const struct option *option = running->claim->options;
-    return (struct tenancy){running->claim->job->allocation, option->keeps_nodes, option->licences,
-                            0, timeline_tick(board->timeline, running->end)};
+    return (struct tenancy){running->claim->holding, option->keeps_nodes, option->licences, 0,
+                            timeline_tick(board->timeline, running->end)};
 }
 
 void board_add_running(struct board *board, const struct running *running)
@@ -95,7 +95,8 @@ static void add_occupants(struct board *board, const struct option *option,
                                     amounts[RESOURCE_MEMORY],
                                     option->identity,
                                     option->access,
-                                    shuns};
+                                    shuns,
+                                    option->claim};
         g_array_append_val(board->occupants[booking->nodes[i]], occupant);
     }
 }
@@ -117,6 +118,27 @@ static amount_t withheld_by_load(const struct board *board, int node)
     return (amount_t)MAX(free - MAX(offered, 0), 0);
 }
 
+static void take_what_is_not_free(struct board *board, const struct situation *situation)
+{
+    for (guint i = 0; i < situation->licence_states->len; i++) {
+        const struct licence_state *state =
+            &g_array_index(situation->licence_states, struct licence_state, i);
+        struct licence_need withheld = {(int)i, state->withheld},
+                            lagging = {(int)i, situation->settling ? state->lagging : 0};
+        if (withheld.count)
+            timeline_take(board->timeline,
+                          &(struct tenancy){.licences = {1, &withheld}, .to = TICK_NEVER}, NULL);
+        if (lagging.count)
+            timeline_take(board->timeline,
+                          &(struct tenancy){.licences = {1, &lagging}, .to = board->now + 1}, NULL);
+    }
+    if (!situation->settling)
+        return;
+    NODESET_FOREACH (situation->settling, node)
+        timeline_take_node(board->timeline, node, 0, board->now + 1);
+    take_licences(board, situation->settling_licences, board->timeline->origin, situation->now + 1);
+}
+
 void board_begin(struct board *board, const struct situation *situation, bool lasting)
 {
     const struct site *site = board->site;
@@ -128,9 +150,7 @@ void board_begin(struct board *board, const struct situation *situation, bool la
     planner_restart(board->planner, board->now, board->up);
     for (int node = 0; site->watches_load && node < n_nodes; node++)
         board->withheld[node] = withheld_by_load(board, node);
-    NODESET_FOREACH (situation->settling, node)
-        timeline_take_node(board->timeline, node, 0, board->now + 1);
-    take_licences(board, situation->settling_licences, board->timeline->origin, situation->now + 1);
+    take_what_is_not_free(board, situation);
     for (int node = 0; board->occupants && node < n_nodes; node++)
         g_array_set_size(board->occupants[node], 0);
     for (int i = 0; board->occupants && i < situation->n_running; i++) {
@@ -143,6 +163,31 @@ void board_end(struct board *board)
 {
     timeline_undo(board->timeline, 0);
     board->timeline->journaling = false;
+}
+
+void board_lift(struct board *board, const struct running *running, bool only_procs, bool lifts)
+{
+    struct tenancy tenancy = running_tenancy(board, running);
+    const struct booking *holding = tenancy.booking;
+    g_autoptr(booking_t) procs =
+        only_procs ? booking_with_only(holding, RESOURCE_PROCS, true) : NULL;
+    if (procs)
+        tenancy =
+            (struct tenancy){procs, tenancy.whole_nodes, .to = tenancy.to, .is_partial = true};
+    if (lifts)
+        timeline_give_back(board->timeline, &tenancy);
+    else
+        timeline_take(board->timeline, &tenancy, NULL);
+    for (int i = 0; board->occupants && i < holding->n_nodes; i++) {
+        GArray *occupants = board->occupants[holding->nodes[i]];
+        for (guint k = 0; k < occupants->len; k++) {
+            struct occupant *occupant = &g_array_index(occupants, struct occupant, k);
+            if (occupant->claim != running->claim)
+                continue;
+            occupant->procs = lifts ? 0 : booking_amounts(holding, i)[RESOURCE_PROCS];
+            occupant->to = lifts && !only_procs ? 0 : tenancy.to;
+        }
+    }
 }
 
 void attempt_init(struct attempt *attempt, struct board *board, const struct option *option,

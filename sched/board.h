@@ -14,6 +14,7 @@ struct occupant {
     const struct identity *identity;
     const struct access *access;
     bool shuns_others;
+    const struct claim *claim;
 };
 
 struct board {
@@ -39,6 +40,9 @@ void board_remove_running(struct board *board, const struct running *running);
 /* `lasting`: what the pass books stays. Otherwise board_end takes it all off again. */
 void board_begin(struct board *board, const struct situation *situation, bool lasting);
 void board_end(struct board *board);
+
+/* Until the board ends, takes a running job or just its processors off it, or puts that back. */
+void board_lift(struct board *board, const struct running *running, bool only_procs, bool lifts);
 
 /* One option in one of its domains. It must not be moved once made. */
 struct attempt {

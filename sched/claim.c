@@ -2,6 +2,8 @@
 
 #include "sched/claim.h"
 
+#include "sched/quota.h"
+
 /* What a job with no time limit is planned with, as in Slurm; and the longest that is planned. */
 enum { UNLIMITED_DURATION = YEAR, LONGEST_DURATION = 10 * YEAR };
 
@@ -154,7 +156,8 @@ static void make_option(struct site *site, struct claim *claim, const struct req
     *option =
         (struct option){claim, request, identity,
                         .duration = limit ? MIN(limit, LONGEST_DURATION) : UNLIMITED_DURATION};
-    option->access = access_of(site, identity, request, option->duration, reservation);
+    option->affiliation = site->charter ? affiliation_of(site, identity, job->submission) : NULL;
+    option->access = access_of(site, option, reservation);
     option->shuns_others =
         job->submission->shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
     if (identity->refusal.code)
@@ -167,7 +170,7 @@ static void make_option(struct site *site, struct claim *claim, const struct req
             site->rules[site->layout->nodes[job->allocation->nodes[0]].partition];
         option->keeps_nodes =
             job->state == JOB_IS_RUNNING && node_access_of(identity, rules) >= ACCESS_SINGLE_JOB;
-        option->procs = booking_total(job->allocation, RESOURCE_PROCS);
+        option->procs = booking_total(claim->holding, RESOURCE_PROCS);
         option->nodes = job->allocation->n_nodes;
     }
     if (!option->procs)
@@ -175,6 +178,9 @@ static void make_option(struct site *site, struct claim *claim, const struct req
     option->pe = processor_equivalents(site->layout, option);
     if (site->has_limits)
         measure(site, option);
+    option->charges = site->charter ? g_new(double, site->charter->n_trees) : NULL;
+    for (int tree = 0; site->charter && tree < site->charter->n_trees; tree++)
+        option->charges[tree] = quota_charge(option, tree, claim->holding);
 }
 
 struct claim *claim_create(struct site *site, const struct job *job)
@@ -186,6 +192,9 @@ struct claim *claim_create(struct site *site, const struct job *job)
     claim->job = job_ref(job);
     claim->site = site_ref(site);
     claim->n_options = n_options;
+    claim->holding = job->state == JOB_IS_SUSPENDED
+                         ? booking_with_only(job->allocation, RESOURCE_PROCS, false)
+                         : booking_ref(job->allocation);
     for (int i = 0; i < n_options; i++)
         make_option(site, claim, &submission->requests[waits ? i : job->allocation->request],
                     &claim->options[i]);
@@ -201,7 +210,9 @@ static void clear_claim(void *data)
         g_free((void *)claim->options[i].refusal);
         g_free(claim->options[i].licences.each);
         g_free(claim->options[i].measures);
+        g_free(claim->options[i].charges);
     }
+    booking_unref(claim->holding);
     job_unref(claim->job);
     site_unref(claim->site);
 }

@@ -4,6 +4,7 @@
 #ifndef LANAI_SCHED_CLAIM_H
 #define LANAI_SCHED_CLAIM_H
 
+#include "sched/charter.h"
 #include "sched/placement.h"
 
 /* One of the job's requests. */
@@ -11,6 +12,7 @@ struct option {
     const struct claim *claim;
     const struct request *request;
     const struct identity *identity;
+    const struct affiliation *affiliation; /* NULL where the site has no charter */
     const struct access *access;
     const struct placement *placement; /* NULL unless the job waits */
     const struct reason *refusal; /* why it can never start under this site, or NULL */
@@ -20,15 +22,26 @@ struct option {
     struct licence_needs licences;
     bool keeps_nodes, shuns_others;
     double *measures; /* by slot; NULL where there are no limits */
+    double *charges; /* by quota tree: the least that it takes, or what it has */
 };
 
 struct claim {
     struct job *job;
     struct site *site;
+    struct booking
+        *holding; /* once started: its allocation, less its processors while it is suspended */
     double charge_rate; /* fairshare usage per second, once started */
     int n_options; /* one, once started */
     struct option options[];
 };
+
+static inline amount_t option_licences(const struct option *option, int index)
+{
+    for (int i = 0; i < option->licences.count; i++)
+        if (option->licences.each[i].index == index)
+            return option->licences.each[i].count;
+    return 0;
+}
 
 struct claim *claim_create(struct site *site, const struct job *job);
 struct claim *claim_ref(const struct claim *claim);

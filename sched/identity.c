@@ -115,14 +115,21 @@ static void choose_credentials(struct site *site, struct identity *identity,
 
 static void gather_flags(struct identity *identity)
 {
+    unsigned awake = 0;
     for (int i = 0; i <= N_CREDENTIALS; i++) {
         const struct setting *flags = i < N_CREDENTIALS
                                           ? setting_of(identity, i, KEY_JOB_FLAGS)
                                           : setting_of(identity, SCOPE_QOS, KEY_QOS_FLAGS);
-        identity->flags |= flags ? (unsigned)flags->number : 0;
-        if (flags && flags->items->len)
+        if (!flags)
+            continue;
+        identity->flags |= (unsigned)flags->number;
+        awake |= flags->is_dormant ? 0 : (unsigned)flags->number;
+        if ((unsigned)flags->number & FLAG_PREEMPTOR)
+            identity->preemptor_line = flags->source;
+        if (flags->items->len)
             identity->reservation = g_array_index(flags->items, struct item, 0).name;
     }
+    identity->dormant_flags = identity->flags & ~awake;
 }
 
 /* A bucket that names the QOS comes before one for ALL. */
@@ -309,10 +316,13 @@ static void gather_numbers(const struct site *site, struct identity *identity)
     const GPtrArray *qos = identity->credentials[SCOPE_QOS]->settings,
                     *job_class = identity->credentials[SCOPE_CLASS]->settings;
     const struct setting *time_limit = first_setting(identity, KEY_DEFAULT_TIME_LIMIT),
-                         *overrun = site->policy->globals[KEY_MAX_OVERRUN];
+                         *overrun = settings_find(job_class, KEY_MAX_OVERRUN);
+    overrun = overrun ? overrun : site->policy->globals[KEY_MAX_OVERRUN];
+    bool cancels =
+        overrun
+        && (!overrun->is_dormant || policy_number(site->policy, KEY_PREEMPTION) == PREEMPTION_ON);
     identity->default_time_limit = time_limit ? (seconds_t)time_limit->number : 0;
-    identity->max_overrun =
-        (seconds_t)settings_number(job_class, KEY_MAX_OVERRUN, overrun ? overrun->number : NEVER);
+    identity->max_overrun = cancels ? (seconds_t)overrun->number : NEVER;
     identity->queue_time_weight = settings_number(qos, KEY_QUEUE_TIME_WEIGHT, 0);
     identity->xfactor_weight = settings_number(qos, KEY_XFACTOR_WEIGHT, 0);
     identity->queue_time_target = settings_number(qos, KEY_QUEUE_TIME_TARGET, 0);
@@ -353,4 +363,11 @@ const struct identity *identity_of(struct site *site, const struct submission *s
     gather_limits(site, identity);
     identity->reach = reach_of(site, identity);
     return identity;
+}
+
+bool identity_has(const struct identity *identity, enum scope scope, const char *name)
+{
+    const struct credential *credential = identity->credentials[scope];
+    return credential
+           && !(scope_is_case_blind(scope) ? g_ascii_strcasecmp : strcmp)(name, credential->name);
 }

@@ -41,6 +41,8 @@ struct identity {
     const struct credential *credentials[N_CREDENTIALS]; /* the account may be NULL */
     struct reason refusal;
     unsigned flags; /* enum job_flag */
+    unsigned dormant_flags; /* those that only dormant settings give */
+    struct source preemptor_line;
     const char *reservation; /* USERESERVED's own */
     const struct reach *reach;
     int bucket; /* -1: none */
@@ -56,6 +58,7 @@ struct identity {
 
 const struct identity *identity_of(struct site *site, const struct submission *submission,
                                    const char *class_name);
+bool identity_has(const struct identity *identity, enum scope scope, const char *name);
 /* The slot of a generic resource or licence, or -1. */
 int named_slot(const struct site *site, const char *name);
 int count_slots(const struct site *site);

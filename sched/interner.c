@@ -47,7 +47,7 @@ void interner_destroy(struct interner *interner)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, interner->entries);
-    for (void *entry; g_hash_table_iter_next(&iterator, &entry, NULL);)
+    for (void *entry; interner->free_value && g_hash_table_iter_next(&iterator, &entry, NULL);)
         interner->free_value(((struct entry *)entry)->value);
     g_hash_table_unref(interner->entries);
     g_free(interner->draft);

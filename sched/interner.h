@@ -8,6 +8,7 @@
 
 struct interner;
 
+/* `free_value` may be NULL. */
 struct interner *interner_create(GDestroyNotify free_value);
 void interner_destroy(struct interner *interner);
 guint interner_size(const struct interner *interner);

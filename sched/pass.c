@@ -27,6 +27,7 @@ struct pass *pass_create(struct board *board, struct usage *usage)
                           usage,
                           board->site,
                           .decisions = g_array_new(false, false, sizeof(struct decision)),
+                          .resumed = g_ptr_array_new(),
                           .buckets = g_new0(struct bucket, board->site->n_buckets),
                           .waited = nodeset_create(n_nodes),
                           .closed = nodeset_create(n_nodes),
@@ -50,6 +51,7 @@ void pass_destroy(struct pass *pass)
     }
     g_free(pass->buckets);
     g_array_unref(pass->decisions);
+    g_ptr_array_unref(pass->resumed);
     g_hash_table_unref(pass->latest_starts);
     g_free(pass);
 }
@@ -227,6 +229,12 @@ static struct decision *search_reservation(struct pass *pass, struct visit visit
             }
         }
     }
+    /* The nodes found can cost more than the least that the job could have been charged. */
+    if (best && pass->site->has_limits
+        && !usage_allows(pass->usage,
+                         (struct usage_question){chosen->option, COLUMN_RESERVED, true, best},
+                         NULL))
+        g_clear_pointer(&best, booking_unref);
     if (!best)
         return NULL;
     /* It has just failed to start, for a reason that the timeline does not show. */
@@ -455,6 +463,8 @@ static void reset(struct pass *pass)
         g_array_set_size(pass->decisions, 0);
     if (g_hash_table_size(pass->latest_starts))
         g_hash_table_remove_all(pass->latest_starts);
+    if (pass->resumed->len)
+        g_ptr_array_set_size(pass->resumed, 0);
     nodeset_clear(pass->waited);
     nodeset_clear(pass->closed);
     nodeset_clear(pass->frozen);
@@ -477,6 +487,7 @@ GArray *pass_run(struct pass *pass, const struct situation *situation, const str
     pass->goal = goal;
     pass->serial = serial;
     pass->searches_left = goal->searches;
+    serve_holds(pass);
     if (pass->site->reserves_early)
         reserve_early(pass);
     walk(pass);

@@ -38,6 +38,9 @@ void pass_destroy(struct pass *pass);
 GArray *pass_run(struct pass *pass, const struct situation *situation, const struct pass_goal *goal,
                  uint64_t serial);
 
+/* The claims of the suspended jobs that the last run resumed. */
+const GPtrArray *pass_resumed(const struct pass *pass);
+
 /* The earliest place for an option on a board as it stands, or NULL. */
 struct booking *place_earliest(struct board *board, const struct option *option,
                                seconds_t not_before);

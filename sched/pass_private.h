@@ -22,6 +22,7 @@ struct pass {
     uint64_t serial;
     int searches_left;
     GArray *decisions;
+    GPtrArray *resumed; /* struct claim */
     struct bucket *buckets;
     struct nodeset *waited; /* a job so far waits for these */
     struct nodeset *closed; /* and has no reservation, so later jobs come in only by backfill */
@@ -34,7 +35,7 @@ struct pass {
 struct start_terms {
     enum outcome outcome;
     bool soft; /* under soft limits, rather than hard ones */
-    const struct nodeset *excluded; /* may be NULL */
+    const struct nodeset *excluded, *only; /* either may be NULL */
 };
 
 static inline bool pass_has_started(const struct pass *pass, const struct turn *turn)
@@ -68,6 +69,7 @@ bool start_try(struct pass *pass, struct turn *turn, const struct rules *rules,
 struct booking *start_place(struct pass *pass, const struct turn *turn, const struct rules *rules,
                             struct start_terms terms, struct nodeset **spare_nodes);
 
+void serve_holds(struct pass *pass);
 void backfill(struct pass *pass, const struct rules *rules, bool soft);
 
 #endif

@@ -310,22 +310,12 @@ static int choose_nodes(struct search *search, int part)
     return offers_choose(search->want, search->offers, search->count);
 }
 
-static tick_t licence_earliest(const struct profile *profile, amount_t count, tick_t start,
-                               tick_t duration)
-{
-    for (int step = profile_find(profile, start);
-         step < profile->count && profile_time(profile, step) < start + duration; step++)
-        if (profile_step(profile, step)[LANE_PROCS] < count)
-            start = profile_time(profile, step + 1);
-    return start;
-}
-
 static tick_t licences_earliest(const struct planner *planner, const struct query *query,
                                 tick_t time)
 {
     for (int i = 0; i < query->licences.count && time < TICK_NEVER;) {
         const struct licence_need *need = &query->licences.each[i];
-        tick_t start = licence_earliest(timeline_licence(planner->timeline, need->index),
+        tick_t start = profile_earliest(timeline_licence(planner->timeline, need->index),
                                         need->count, time, query->duration);
         i = start > time && i > 0 ? 0 : i + 1;
         time = start;

@@ -177,12 +177,12 @@ double priority_of(const struct formula *formula, const struct turn *turn,
 void turn_init(struct turn *turn, struct contender *contender, const struct option *option)
 {
     *turn = (struct turn){
-        contender,
-        option,
+        contender, option,
         .tier = option->request->tier
                 + (option->identity->flags & FLAG_NEXT_TO_RUN ? NEXT_TO_RUN_TIER : 0),
         .procs = (int)MIN(option->procs, INT32_MAX),
-        .submitted = option->claim->job->submission->time,
+        /* A host may give a requeued job a new submit time. */
+        .submitted = MIN(option->claim->job->submission->time, contender->queued_since),
         .standing = option->refusal || contender->bar.code ? STANDING_BLOCKED : STANDING_ELIGIBLE};
 }
 

@@ -91,3 +91,13 @@ void profile_add(struct profile *profile, tick_t from, tick_t to, const int32_t 
     drop_if_level(profile, end);
     drop_if_level(profile, first);
 }
+
+tick_t profile_earliest(const struct profile *profile, amount_t count, tick_t start,
+                        tick_t duration)
+{
+    for (int step = profile_find(profile, start);
+         step < profile->count && profile_time(profile, step) < start + duration; step++)
+        if (profile_step(profile, step)[LANE_PROCS] < count)
+            start = profile_time(profile, step + 1);
+    return start;
+}

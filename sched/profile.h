@@ -59,6 +59,10 @@ static inline int profile_seek(const struct profile *profile, int index, const i
 /* The step in force at `time`. */
 int profile_find(const struct profile *profile, tick_t time);
 
+/* The first time from `start` on at which `count` of the first resource is free for that long. */
+tick_t profile_earliest(const struct profile *profile, amount_t count, tick_t start,
+                        tick_t duration);
+
 /* Makes it one step. `profile` is zeroed or has been used before. */
 void profile_reset(struct profile *profile, const int32_t *amounts, int stride);
 void profile_assign(struct profile *profile, const struct profile *other);

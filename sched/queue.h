@@ -4,14 +4,30 @@
 #ifndef LANAI_SCHED_QUEUE_H
 #define LANAI_SCHED_QUEUE_H
 
+#include "model/licence.h"
 #include "sched/claim.h"
 
 struct running {
     const struct claim *claim;
     seconds_t end; /* always in the future, even for a job that is past its limit */
+    seconds_t resumes_from; /* 0, unless Lanai has suspended it */
 };
 
-/* A waiting job. */
+/* What a job has done and suffered that bears on evictions. */
+struct past {
+    GPtrArray *evictions; /* that it has suffered; may be NULL */
+    int rounds; /* starts by eviction that count against its one */
+    int wasted_holds; /* rounds that ended in no start */
+    seconds_t protected_until;
+    seconds_t held_until; /* its running `end` */
+    enum eviction_mode doom; /* it has been chosen, and has yet to go */
+    bool backfilled;
+    bool could_requeue; /* when it started */
+    bool is_immune; /* the host did not evict it when told to */
+    bool was_logged; /* it would have evicted */
+};
+
+/* A job: one that waits, or a running one as eviction sees it. */
 struct contender {
     const struct claim *claim;
     seconds_t queued_since;
@@ -21,8 +37,12 @@ struct contender {
     bool was_refused; /* by the host, on the nodes last named */
     struct reason bar; /* a hold or the like, which only the engine knows of */
     struct reason reason; /* why it waits */
+    struct past past;
+    struct booking *hold; /* what others are being evicted from for it, or NULL */
     /* For the pass in hand. */
     uint64_t seen_in, started_in, placed_in;
+    double lateness; /* in its quota group */
+    bool hold_is_void, goes_first, is_provided_for;
 };
 
 enum standing { STANDING_ELIGIBLE, STANDING_OVER_SOFT_LIMIT, STANDING_BLOCKED };
@@ -37,20 +57,29 @@ struct turn {
     seconds_t submitted;
     uint64_t serial; /* which version of the job it stands for */
     enum standing standing;
+    bool is_at_quota; /* nothing but a quota's cap blocks it */
 };
+
+static inline bool turn_has_hold(const struct turn *turn)
+{
+    const struct booking *hold = turn->contender->hold;
+    return hold && turn->option == turn->contender->claim->options + hold->request;
+}
 
 struct situation {
     const struct site *site;
     seconds_t now;
     seconds_t last_job_end;
     const struct nodeset *up; /* includes the settling ones */
-    const struct nodeset *settling;
+    const struct nodeset *settling; /* NULL: plan as if all that is leaving had left */
     GArray *settling_licences; /* struct licence */
     const double *loads;
     const struct running *running;
     int n_running;
     struct turn *turns;
     int n_turns;
+    GArray *licence_states; /* struct licence_state, in the layout's order */
+    int n_suspended; /* by Lanai; it may be too many */
 };
 
 static inline seconds_t contender_queue_time(const struct contender *contender, seconds_t now)

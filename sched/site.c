@@ -2,6 +2,8 @@
 
 #include "sched/site.h"
 
+#include "sched/charter.h"
+
 #include <stdlib.h>
 
 const struct nodeset *site_nodeset(struct site *site, const struct nodeset *nodes)
@@ -28,7 +30,7 @@ static const struct rules *make_rules(struct site *site, int partition)
     rules->max_schedules = (int)rule(site, partition, KEY_BACKFILL_MAX_SCHEDULES);
     rules->chunk_size = (int)rule(site, partition, KEY_CHUNK_SIZE);
     rules->chunk_duration = (seconds_t)rule(site, partition, KEY_CHUNK_DURATION);
-    rules->reserving = rules->backfill == BACKFILL_NONE
+    rules->reserving = rules->backfill == BACKFILL_NONE || rules->backfill == BACKFILL_PREEMPT
                            ? RESERVE_NEVER
                            : rule(site, partition, KEY_RESERVATION_POLICY);
     rules->reservation_depth = (int)rule(site, partition, KEY_RESERVATION_DEPTH);
@@ -156,7 +158,7 @@ static void note_setting(struct site *site, enum scope scope, const struct setti
 }
 
 struct site *site_create(const struct layout *layout, const GPtrArray *reservations,
-                         struct ledger *ledger, bool shunning)
+                         struct ledger *ledger, bool shunning, GHashTable *addresses)
 {
     struct site *site = g_atomic_rc_box_new0(struct site);
     const struct policy *policy = layout->policy;
@@ -182,6 +184,8 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
         POINTERS_FOREACH (policy->records[scope], const struct record, record)
             POINTERS_FOREACH (record->settings, const struct setting, setting)
                 note_setting(site, scope, setting);
+    site->charter = charter_create(site, addresses);
+    site->has_limits |= site->charter && site->charter->n_trees;
     site->has_node_rules |= shunning;
     site->tracks_occupants |= site->has_node_rules;
     site->watches_load = policy->uses[KEY_MAX_LOAD]
@@ -210,6 +214,7 @@ static void clear_site(void *data)
     nodeset_unref(site->fenced);
     g_ptr_array_unref(site->reservations);
     g_clear_pointer(&site->share_tree, share_tree_destroy);
+    g_clear_pointer(&site->charter, charter_destroy);
     g_array_unref(site->node_groups);
     g_ptr_array_unref(site->distinct_rules);
     g_free(site->rules);
@@ -232,6 +237,9 @@ void site_unref(struct site *site)
 guint site_size(const struct site *site)
 {
     return g_hash_table_size(site->nodesets)
+           + (site->charter && site->charter->affiliations
+                  ? interner_size(site->charter->affiliations)
+                  : 0)
            + (site->placements ? interner_size(site->placements) + interner_size(site->identities)
                                : 0);
 }

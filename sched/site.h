@@ -63,6 +63,7 @@ struct site {
 
     struct ledger *ledger; /* borrowed; NULL while fairshare is off */
     struct share_tree *share_tree;
+    struct charter *charter; /* NULL where nothing is said of job sets, quotas or eviction */
 
     bool has_limits, has_idle_limits, has_node_limits;
     bool has_node_rules; /* what a job may have of a node depends on whose it is */
@@ -75,9 +76,10 @@ struct site {
     GHashTable *nodesets;
 };
 
-/* `shunning`: some job shares nodes only with its own user's jobs. */
+/* `shunning`: some job shares nodes only with its own user's jobs. `addresses`: see
+ * job_sets_create. */
 struct site *site_create(const struct layout *layout, const GPtrArray *reservations,
-                         struct ledger *ledger, bool shunning);
+                         struct ledger *ledger, bool shunning, GHashTable *addresses);
 struct site *site_ref(const struct site *site);
 void site_unref(struct site *site);
 

@@ -76,23 +76,13 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn,
     attempt.query.excluded = terms.excluded;
     attempt.preferred =
         pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
-    if (planned && planned->start <= pass->situation->now) {
+    if (planned && planned->start <= pass->situation->now && !terms.only) {
         attempt.query.only = pass_nodes_of(pass, planned);
-        booking = planner_place_now(planner, &attempt.query);
-        attempt.query.only = NULL;
+        booking = usage_place_now(pass->usage, &attempt, terms.soft);
     }
+    attempt.query.only = terms.only;
     if (!booking)
-        booking = planner_place_now(planner, &attempt.query);
-    struct usage_question question = {turn->option, COLUMN_RUNNING, terms.soft, booking};
-    if (booking && pass->site->has_limits && !usage_allows(pass->usage, question, NULL)) {
-        /* A job that grows may still fit its limits at its smallest. */
-        for (int i = 0; i < attempt.query.n_wants; i++)
-            attempt_wants[i].most_tasks = attempt_wants[i].tasks;
-        booking_unref(booking);
-        question.booking = booking = planner_place_now(planner, &attempt.query);
-        if (!usage_allows(pass->usage, question, NULL))
-            g_clear_pointer(&booking, booking_unref);
-    }
+        booking = usage_place_now(pass->usage, &attempt, terms.soft);
     if (booking && spare_nodes && turn->contender->was_refused && attempt.query.n_wants == 1) {
         nodeset_unref(*spare_nodes);
         *spare_nodes = planner_nodes_with_room(planner, &attempt.query);

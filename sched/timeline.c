@@ -79,7 +79,7 @@ static void change_tenancy(struct timeline *timeline, const struct tenancy *tena
     const struct booking *booking = tenancy->booking;
     int32_t change[machine->stride];
     memset(change, 0, sizeof change);
-    if (machine->job_lane)
+    if (machine->job_lane && !tenancy->is_partial)
         change[machine->job_lane] = sign;
     for (int i = 0; booking && i < booking->n_nodes; i++) {
         int node = booking->nodes[i];

@@ -37,6 +37,7 @@ struct tenancy {
     bool whole_nodes;
     struct licence_needs licences;
     tick_t from, to;
+    bool is_partial; /* the job itself is counted by another tenancy */
 };
 
 /* With `only`, nodes outside it are left as they are. */

@@ -13,6 +13,7 @@ struct usage {
     int n_slots;
     uint64_t generation;
     GPtrArray *tallies;
+    struct quota_figures *quotas;
 };
 
 static void free_tally(void *data)
@@ -26,13 +27,16 @@ static void free_tally(void *data)
 struct usage *usage_create(const struct site *site)
 {
     struct usage *usage = g_new(struct usage, 1);
-    *usage = (struct usage){site, count_slots(site), 1, g_ptr_array_new_with_free_func(free_tally)};
+    *usage = (struct usage){site, count_slots(site), 1, g_ptr_array_new_with_free_func(free_tally),
+                            site->charter ? g_new0(struct quota_figures, site->charter->n_groups)
+                                          : NULL};
     return usage;
 }
 
 void usage_destroy(struct usage *usage)
 {
     g_ptr_array_unref(usage->tallies);
+    g_free(usage->quotas);
     g_free(usage);
 }
 
@@ -82,16 +86,17 @@ static double amount_of(const struct option *option, const struct booking *booki
     return option->measures[slot];
 }
 
+/* Nodes that a job has been counted on stay counted. */
 static void add(struct usage *usage, enum column column, const struct option *option,
-                const struct booking *booking, seconds_t time_left)
+                const struct booking *booking, seconds_t time_left, int sign)
 {
     const GArray *tallies = option->identity->tallies;
     for (guint i = 0; i < tallies->len; i++) {
         struct tally *tally = open_tally(usage, g_array_index(tallies, int, i));
         double *values = tally->values + (size_t)column * usage->n_slots;
         if (!option->measures) {
-            values[MEASURE_JOBS]++;
-            values[MEASURE_PROCS] += (double)option->procs;
+            values[MEASURE_JOBS] += sign;
+            values[MEASURE_PROCS] += (double)(sign * option->procs);
             continue;
         }
         for (int slot = 0; slot < usage->n_slots; slot++) {
@@ -99,7 +104,7 @@ static void add(struct usage *usage, enum column column, const struct option *op
             double amount =
                 amount_of(option, booking, slot, column == COLUMN_RUNNING ? tally->nodes : NULL);
             values[slot] +=
-                is_time ? amount / (double)option->duration * (double)time_left : amount;
+                sign * (is_time ? amount / (double)option->duration * (double)time_left : amount);
         }
         for (int n = 0; column == COLUMN_RUNNING && tally->nodes && n < booking->n_nodes; n++)
             nodeset_put(tally->nodes, booking->nodes[n], true);
@@ -109,7 +114,49 @@ static void add(struct usage *usage, enum column column, const struct option *op
 void usage_add(struct usage *usage, enum column column, const struct option *option,
                const struct booking *booking)
 {
-    add(usage, column, option, booking, option->duration);
+    add(usage, column, option, booking, option->duration, 1);
+    if (usage->quotas && column != COLUMN_IDLE)
+        quota_add(usage->quotas, option, booking, column == COLUMN_RESERVED, 1);
+}
+
+void usage_promise(struct usage *usage, const struct option *option, const struct booking *booking,
+                   int sign)
+{
+    /* Its nodes could not be uncounted, so they are left to be checked when it starts. */
+    g_autoptr(booking_t) nowhere = booking_create(0, booking->n_resources);
+    add(usage, COLUMN_RUNNING, option, nowhere, option->duration, sign);
+    if (usage->quotas)
+        quota_add(usage->quotas, option, booking, false, sign);
+}
+
+void usage_lift(struct usage *usage, const struct running *running, seconds_t now, bool only_procs,
+                int sign)
+{
+    const struct option *option = running->claim->options;
+    const struct booking *holding = running->claim->holding;
+    if (!only_procs)
+        add(usage, COLUMN_RUNNING, option, holding, running->end - now, sign);
+    g_autoptr(booking_t) rest =
+        only_procs ? booking_with_only(holding, RESOURCE_PROCS, false) : NULL;
+    if (usage->quotas)
+        quota_add(usage->quotas, option, rest, false, rest ? -sign : sign);
+}
+
+struct quota_figures *usage_quotas(const struct usage *usage)
+{
+    return usage->quotas;
+}
+
+bool usage_is_past_soft_limit(const struct usage *usage, const struct identity *identity)
+{
+    for (guint i = 0; i < identity->limits->len; i++) {
+        const struct limit *limit = &g_array_index(identity->limits, struct limit, i);
+        const struct tally *tally =
+            limit->stage == STAGE_RUNNING ? find_tally(usage, limit->tally) : NULL;
+        if (tally && tally->values[limit->slot] > limit->setting->soft * (1 + 1e-12))
+            return true;
+    }
+    return false;
 }
 
 void usage_count(struct usage *usage, const struct situation *situation)
@@ -117,9 +164,11 @@ void usage_count(struct usage *usage, const struct situation *situation)
     usage->generation++;
     for (int i = 0; i < situation->n_running; i++) {
         const struct claim *claim = situation->running[i].claim;
-        add(usage, COLUMN_RUNNING, claim->options, claim->job->allocation,
-            situation->running[i].end - situation->now);
+        add(usage, COLUMN_RUNNING, claim->options, claim->holding,
+            situation->running[i].end - situation->now, 1);
     }
+    if (usage->quotas)
+        quota_count(usage->quotas, situation);
 }
 
 double usage_of_user(const struct usage *usage, const struct identity *identity,
@@ -160,7 +209,37 @@ bool usage_allows(const struct usage *usage, struct usage_question question, str
                                       .limit = most};
         return false;
     }
-    return true;
+    struct quota_question of_quotas = {question.option, question.booking,
+                                       question.column == COLUMN_RESERVED};
+    return !usage->quotas || stage == STAGE_IDLE
+           || quota_refusal(usage->quotas, of_quotas, reason) < 0;
+}
+
+struct booking *usage_place_now(const struct usage *usage, struct attempt *attempt, bool soft)
+{
+    struct query query = attempt->query;
+    struct usage_question question = {attempt->option, COLUMN_RUNNING, soft};
+    g_autoptr(nodeset_t) costly = NULL;
+    for (int try = 0; try < 3; try++) {
+        g_autoptr(booking_t) booking = planner_place_now(attempt->board->planner, &query);
+        question.booking = booking;
+        if (!booking || !usage->site->has_limits || usage_allows(usage, question, NULL))
+            return g_steal_pointer(&booking);
+        /* A job that grows may still fit at its smallest, and any job on nodes that cost less. */
+        for (int i = 0; i < query.n_wants; i++)
+            ((struct want *)query.wants)[i].most_tasks = query.wants[i].tasks;
+        int tree = try == 1 && usage->quotas ? quota_refusal(
+                       usage->quotas, (struct quota_question){attempt->option, booking}, NULL)
+                                             : -1;
+        if (try > 0 && tree < 0)
+            break;
+        if (tree >= 0)
+            costly = quota_costly_nodes(attempt->option, tree);
+        if (costly && query.excluded)
+            nodeset_unite(costly, query.excluded);
+        query.excluded = costly ? costly : query.excluded;
+    }
+    return NULL;
 }
 
 const struct nodeset *usage_nodes_held(const struct usage *usage, const struct option *option)

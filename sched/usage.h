@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What each credential has running, reserved and waiting, against its limits. */
+/* What each credential has running, reserved and waiting, against its limits; and each quota group.
+ */
 #ifndef LANAI_SCHED_USAGE_H
 #define LANAI_SCHED_USAGE_H
 
-#include "sched/queue.h"
+#include "sched/board.h"
+#include "sched/quota.h"
 
 enum column { COLUMN_RUNNING, COLUMN_RESERVED, COLUMN_IDLE, N_COLUMNS };
 
@@ -18,6 +20,16 @@ void usage_count(struct usage *usage, const struct situation *situation);
 /* `booking` is what the job is given; it may be NULL. */
 void usage_add(struct usage *usage, enum column column, const struct option *option,
                const struct booking *booking);
+/* Counts a job as running that is yet to start; with a sign of -1, undoes that. */
+void usage_promise(struct usage *usage, const struct option *option, const struct booking *booking,
+                   int sign);
+/* With a sign of -1, counts a running job, or just its processors, as gone; with 1, undoes that. */
+void usage_lift(struct usage *usage, const struct running *running, seconds_t now, bool only_procs,
+                int sign);
+/* NULL where there are no quotas. */
+struct quota_figures *usage_quotas(const struct usage *usage);
+bool usage_is_past_soft_limit(const struct usage *usage, const struct identity *identity);
+
 /* Jobs or processors that the identity's user has running. */
 double usage_of_user(const struct usage *usage, const struct identity *identity,
                      enum measure measure);
@@ -33,5 +45,8 @@ struct usage_question {
 bool usage_allows(const struct usage *usage, struct usage_question question, struct reason *reason);
 /* The nodes that count already towards the job's MAXNODE, or NULL. */
 const struct nodeset *usage_nodes_held(const struct usage *usage, const struct option *option);
+/* Where the attempt could start now within its limits and quotas, or NULL. It may narrow the
+ * attempt's wants. */
+struct booking *usage_place_now(const struct usage *usage, struct attempt *attempt, bool soft);
 
 #endif

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "cfgparse/print.h"
+#include "cfgparse/review.h"
 #include "service/report.h"
 #include "service/service_private.h"
 #include "service/socket.h"
@@ -160,6 +161,10 @@ static bool set_reservation(struct call *call)
         return fail(call->error, "it would end before it starts, or in the past");
     if (!attributes || !reservation_define_from_text(reservation, attributes, call->error))
         return false;
+    g_autoptr(GPtrArray) findings = findings_create();
+    review_set_names(service->keeper.policy, reservation->definition, findings);
+    if (findings_first(findings, SEVERITY_ERROR))
+        return fail(call->error, "%s", findings_first(findings, SEVERITY_ERROR)->text);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     reservation->id = engine_new_reservation_id(service->engine, name);
     if (!engine_add_reservation(service->engine, reservation, call->error))

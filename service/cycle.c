@@ -105,6 +105,7 @@ static void step(struct cycle *cycle)
     int64_t replan_microseconds = service->replan_microseconds;
     const struct decisions *decisions = engine_step(service->engine, now, STEP_STANDING_PLAN);
     cycle->wants_replan = replan_is_wanted(service->engine);
+    probes_ask_for_addresses(service);
     g_autoptr(snapshot_t) outdated = g_steal_pointer(&service->snapshot);
     service->wants_step = false;
     service->wants_save = true;
@@ -122,7 +123,7 @@ static void step(struct cycle *cycle)
                               decisions->considered});
     changes_clear(&cycle->changes);
     changes_init(&cycle->changes);
-    if (decisions->starts->len || decisions->overruns->len)
+    if (decisions->starts->len || decisions->orders->len || decisions->overruns->len)
         host->commit(host->context, decisions, &cycle->changes);
     replan_destroy(adopted);
     cycle->wake_at = decisions->wake_at;

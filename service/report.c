@@ -387,14 +387,21 @@ json_object *report_create(const struct snapshot *snapshot, const char *problem,
         put_reservations(report, snapshot, request);
     if (request->sections & SECTION_FAIRSHARE)
         put_fairshare(report, snapshot, request);
+    if (request->sections & SECTION_QUOTAS)
+        report_put_quotas(report, snapshot, request);
+    if (request->sections & SECTION_LICENCES)
+        report_put_licences(report, snapshot);
+    if (request->sections & SECTION_EVICTIONS)
+        report_put_evictions(report, snapshot, request);
     return report;
 }
 
 void report_keep_sections(json_object *report, unsigned sections)
 {
     /* In the order of enum section. */
-    static const char *const keys[] = {"jobs",  "weights",      "partitions",
-                                       "nodes", "reservations", "fairshare"};
+    static const char *const keys[] = {"jobs",   "weights",      "partitions",
+                                       "nodes",  "reservations", "fairshare",
+                                       "quotas", "licenses",     "evictions"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (!(sections >> i & 1))
             json_object_object_del(report, keys[i]);

@@ -17,7 +17,10 @@ enum section {
     SECTION_NODES = 1 << 3,
     SECTION_RESERVATIONS = 1 << 4,
     SECTION_FAIRSHARE = 1 << 5,
-    SECTION_ALL = (1 << 6) - 1,
+    SECTION_QUOTAS = 1 << 6,
+    SECTION_LICENCES = 1 << 7,
+    SECTION_EVICTIONS = 1 << 8,
+    SECTION_ALL = (1 << 9) - 1,
 };
 
 struct report_request {
@@ -34,6 +37,11 @@ json_object *report_create(const struct snapshot *snapshot, const char *problem,
                            const struct report_request *request);
 void report_keep_sections(json_object *report, unsigned sections);
 void report_put_nodes(json_object *report, const struct layout *layout);
+void report_put_quotas(json_object *report, const struct snapshot *snapshot,
+                       const struct report_request *request);
+void report_put_licences(json_object *report, const struct snapshot *snapshot);
+void report_put_evictions(json_object *report, const struct snapshot *snapshot,
+                          const struct report_request *request);
 json_object *report_reservation(const struct reservation *reservation,
                                 const struct cluster *cluster);
 

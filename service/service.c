@@ -20,6 +20,8 @@ GPtrArray *service_reload(struct service *service)
         service->policy = policy_ref(keeper->policy);
         engine_set_policy(service->engine, keeper->policy);
     }
+    g_hash_table_remove_all(service->hosts_asked);
+    g_cond_broadcast(&service->probes_wanted);
     g_free(service->policy_problem);
     service->policy_problem = g_strdup(keeper->problem);
     service->has_good_policy = keeper->has_good_policy;
@@ -114,19 +116,22 @@ struct service *service_start(const struct host *host)
     struct service *service = g_new0(struct service, 1);
     service->host = host;
     service->stop_fd = eventfd(0, EFD_CLOEXEC);
+    service->hosts_asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     service->scheduling = g_thread_new("lanai-sched", run_scheduling, service);
     service->planning = g_thread_new("lanai-plan", run_planning, service);
     service->saving = g_thread_new("lanai-save", run_saving, service);
     service->answering = g_thread_new("lanai-query", run_answering, service);
+    service->polling = g_thread_new("lanai-licences", run_polling, service);
+    service->resolving = g_thread_new("lanai-resolve", run_resolving, service);
     return service;
 }
 
 void service_stop(struct service *service)
 {
     GCond *conditions[] = {&service->scheduler_wanted, &service->planner_wanted,
-                           &service->saver_wanted, &service->step_done};
+                           &service->saver_wanted, &service->probes_wanted, &service->step_done};
     GThread *threads[] = {service->answering, service->scheduling, service->planning,
-                          service->saving};
+                          service->saving,    service->polling,    service->resolving};
     g_mutex_lock(&service->lock);
     g_atomic_int_set(&service->stopping, true);
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
@@ -144,6 +149,8 @@ void service_stop(struct service *service)
     cluster_unref(service->cluster);
     policy_unref(service->policy);
     g_free(service->policy_problem);
+    g_hash_table_unref(service->hosts_asked);
+    g_queue_clear_full(&service->hosts_to_resolve, g_free);
     g_free(service->state_problem);
     g_free(service);
 }

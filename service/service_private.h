@@ -10,7 +10,7 @@
 
 struct service {
     const struct host *host;
-    GThread *scheduling, *planning, *saving, *answering;
+    GThread *scheduling, *planning, *saving, *answering, *polling, *resolving;
     int stopping; /* atomic */
     int stop_fd;
 
@@ -21,7 +21,7 @@ struct service {
     GMutex save_lock;
 
     GMutex lock; /* for all that follows */
-    GCond scheduler_wanted, planner_wanted, saver_wanted, step_done;
+    GCond scheduler_wanted, planner_wanted, saver_wanted, probes_wanted, step_done;
     struct engine *engine;
     struct host_settings *settings;
     struct cluster *cluster;
@@ -35,6 +35,8 @@ struct service {
     struct replan *replan; /* from being begun until it is adopted */
     bool replan_is_done;
     int64_t replan_microseconds;
+    GHashTable *hosts_asked;
+    GQueue hosts_to_resolve;
 };
 
 static inline bool service_is_stopping(struct service *service)
@@ -48,8 +50,13 @@ bool service_save(struct service *service, GError **error);
 /* Waits, for a few seconds at most, until a step has taken in every change made so far. */
 void service_await_step(struct service *service);
 
+/* With `lock` held. */
+void probes_ask_for_addresses(struct service *service);
+
 /* The bodies of threads. */
 void *run_scheduling(void *service);
 void *run_answering(void *service);
+void *run_polling(void *service);
+void *run_resolving(void *service);
 
 #endif

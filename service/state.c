@@ -87,14 +87,36 @@ static void put_job(json_object *object, const struct job_memory *job)
     const struct {
         const char *key;
         int64_t value;
-    } counts[] = {{"wait_until", job->wait_until}, {"bypassed", job->bypassed},
-                  {"failures", job->failures},     {"deferrals", job->deferrals},
-                  {"holds", job->holds},           {"keeps_reservation", job->keeps_reservation}};
+    } counts[] = {{"wait_until", job->wait_until},
+                  {"bypassed", job->bypassed},
+                  {"failures", job->failures},
+                  {"deferrals", job->deferrals},
+                  {"holds", job->holds},
+                  {"keeps_reservation", job->keeps_reservation},
+                  {"eviction_rounds", job->rounds},
+                  {"wasted_holds", job->wasted_holds},
+                  {"protected_until", job->protected_until},
+                  {"backfilled", job->backfilled},
+                  {"could_requeue", job->could_requeue},
+                  {"suspended", job->was_suspended}};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         if (counts[i].value)
             put_integer(object, counts[i].key, counts[i].value);
     if (job->wait_until)
         put_text(object, "failure", job->failure);
+}
+
+static void put_eviction(json_object *object, const struct eviction *eviction)
+{
+    put_integer(object, "time", eviction->time);
+    put_text(object, "outcome", eviction_mode_word(eviction->mode));
+    put_object(object, "key", json_object_new_uint64(eviction->victim_key));
+    put_text(object, "job", eviction->victim);
+    put_text(object, "for", eviction->claimant);
+    put_integer(object, "uid", eviction->victim_uid);
+    put_integer(object, "for_uid", eviction->claimant_uid);
+    put_text(object, "rule", eviction->rule);
+    put_text(object, "line", eviction->line);
 }
 
 json_object *state_to_json(const struct memory *memory)
@@ -108,6 +130,9 @@ json_object *state_to_json(const struct memory *memory)
     list = put_object(document, "reservations", json_object_new_array());
     POINTERS_FOREACH (memory->reservations, const struct reservation, reservation)
         put_reservation(append_object(list), reservation);
+    list = put_object(document, "evictions", json_object_new_array());
+    POINTERS_FOREACH (memory->evictions, const struct eviction, eviction)
+        put_eviction(append_object(list), eviction);
     list = put_object(document, "spent_reservations", json_object_new_array());
     for (guint i = 0; i < memory->spent->len; i++) {
         json_object *entry = append_object(list);
@@ -164,6 +189,26 @@ static struct reservation *read_reservation(json_object *object, GError **error)
                : NULL;
 }
 
+static char *copy_text(const json_object *object, const char *key)
+{
+    return g_strdup(get_text(object, key) ? get_text(object, key) : "");
+}
+
+static struct eviction *read_eviction(json_object *object)
+{
+    struct eviction *eviction = eviction_create();
+    *eviction = (struct eviction){time_of(object, "time"),
+                                  eviction_mode_named(get_text(object, "outcome")),
+                                  json_object_get_uint64(get_object(object, "key")),
+                                  copy_text(object, "job"),
+                                  copy_text(object, "for"),
+                                  (uint32_t)get_integer(object, "uid"),
+                                  (uint32_t)get_integer(object, "for_uid"),
+                                  copy_text(object, "rule"),
+                                  copy_text(object, "line")};
+    return eviction;
+}
+
 struct memory *state_from_json(json_object *document, GError **error)
 {
     g_autoptr(memory_t) memory = memory_create();
@@ -180,7 +225,13 @@ struct memory *state_from_json(json_object *document, GError **error)
                                  small_count(entry, "deferrals"),
                                  small_count(entry, "holds") & (2 * HOLD_DEFER - 1),
                                  get_flag(entry, "keeps_reservation"),
-                                 g_strdup(get_text(entry, "failure"))};
+                                 g_strdup(get_text(entry, "failure")),
+                                 small_count(entry, "eviction_rounds"),
+                                 small_count(entry, "wasted_holds"),
+                                 time_of(entry, "protected_until"),
+                                 get_flag(entry, "backfilled"),
+                                 get_flag(entry, "could_requeue"),
+                                 get_flag(entry, "suspended")};
         g_array_append_val(memory->jobs, job);
     }
     JSON_FOREACH (get_object(document, "reservations"), entry) {
@@ -189,6 +240,8 @@ struct memory *state_from_json(json_object *document, GError **error)
             return NULL;
         g_ptr_array_add(memory->reservations, reservation);
     }
+    JSON_FOREACH (get_object(document, "evictions"), entry)
+        g_ptr_array_add(memory->evictions, read_eviction(entry));
     JSON_FOREACH (get_object(document, "spent_reservations"), entry)
         if (get_text(entry, "id"))
             g_array_append_vals(

@@ -12,7 +12,11 @@ enum {
 struct simulated_job {
     uint64_t key;
     struct job *job;
-    seconds_t run_time, end;
+    seconds_t run_time, done; /* `done` is the work from before it was suspended */
+    seconds_t start, end; /* of its present run */
+    seconds_t waits_since, waited;
+    double slowdown; /* as counted; 0 until it has started */
+    GSequenceIter *place; /* among the running */
 };
 
 struct simulation {
@@ -21,7 +25,7 @@ struct simulation {
     const struct replay_options *options;
     struct engine *engine;
     const struct logged_job *next;
-    GHashTable *waiting; /* by key */
+    GHashTable *jobs; /* by key; it owns them */
     GSequence *running; /* by end */
     uint64_t last_key;
     seconds_t now, wake_at, last_event;
@@ -49,18 +53,90 @@ static struct simulated_job *first_to_end(const struct simulation *simulation)
     return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
 }
 
-static void finish_first(struct simulation *simulation, const char *outcome)
+static void end_run(struct simulation *simulation, struct simulated_job *simulated,
+                    const char *outcome)
 {
-    const struct simulated_job *simulated = first_to_end(simulation);
     const struct job *job = simulated->job;
     seconds_t end = MIN(simulated->end, simulation->now);
-    simulation->work += (double)booking_total(job->allocation, RESOURCE_PROCS)
-                        * (double)(end - job->allocation->start);
-    simulation->last_end = end;
+    simulation->work +=
+        (double)booking_total(job->allocation, RESOURCE_PROCS) * (double)(end - simulated->start);
+    simulation->last_end = simulated->waits_since = end;
     if (simulation->options->on_run)
-        simulation->options->on_run(simulation->options->context, &(struct run){job, end, outcome});
-    engine_drop_job(simulation->engine, job->key);
-    g_sequence_remove(g_sequence_get_begin_iter(simulation->running));
+        simulation->options->on_run(simulation->options->context,
+                                    &(struct run){job, simulated->start, end, outcome});
+    g_sequence_remove(g_steal_pointer(&simulated->place));
+}
+
+static void finish(struct simulation *simulation, struct simulated_job *simulated,
+                   const char *outcome)
+{
+    end_run(simulation, simulated, outcome);
+    engine_drop_job(simulation->engine, simulated->key);
+    g_hash_table_remove(simulation->jobs, &simulated->key);
+}
+
+/* Takes over `allocation`. */
+static void change_state(struct simulation *simulation, struct simulated_job *simulated,
+                         enum job_state state, struct booking *allocation)
+{
+    struct job *job = job_create(simulated->key, simulated->job->id, simulated->job->submission);
+    job->state = state;
+    job->allocation = allocation;
+    job->suspended_at = simulation->now;
+    job_unref(simulated->job);
+    engine_put_job(simulation->engine, simulated->job = job);
+}
+
+/* A job's wait is all the time that it has spent not running. */
+static void begin_run(struct simulation *simulation, struct simulated_job *simulated,
+                      struct booking *allocation)
+{
+    change_state(simulation, simulated, JOB_IS_RUNNING, allocation);
+    simulated->start = simulation->now;
+    simulated->end = MIN(simulation->now + simulated->run_time - simulated->done, allocation->end);
+    simulated->place = g_sequence_insert_sorted(simulation->running, simulated, compare_ends, NULL);
+
+    struct replay_result *result = &simulation->result;
+    seconds_t wait = simulation->now - simulated->waits_since,
+              run_time = simulated->done + simulated->end - simulation->now;
+    simulated->waited += wait;
+    result->jobs += simulated->slowdown == 0;
+    result->mean_wait += (double)wait;
+    result->max_wait = MAX(result->max_wait, simulated->waited);
+    result->mean_bounded_slowdown -= simulated->slowdown;
+    simulated->slowdown =
+        MAX(1, (double)(simulated->waited + run_time) / (double)MAX(run_time, SLOWDOWN_FLOOR));
+    result->mean_bounded_slowdown += simulated->slowdown;
+}
+
+/* Returns whether the engine has news. */
+static bool obey(struct simulation *simulation, const struct order *order)
+{
+    struct simulated_job *simulated = g_hash_table_lookup(simulation->jobs, &order->job->key);
+    simulation->result.logged_evictions += order->kind == ORDER_LOG;
+    if (order->kind == ORDER_RESUME) {
+        struct booking *allocation = booking_copy(simulated->job->allocation);
+        allocation->end += simulation->now - simulated->job->suspended_at;
+        begin_run(simulation, simulated, allocation);
+    }
+    if (order->kind != ORDER_EVICT)
+        return order->kind == ORDER_RESUME;
+    enum eviction_mode mode = order->eviction->mode;
+    simulation->result.evictions++;
+    simulated->done =
+        mode == EVICT_SUSPEND ? simulated->done + simulation->now - simulated->start : 0;
+    (mode == EVICT_CANCEL ? finish : end_run)(simulation, simulated, eviction_mode_word(mode));
+    if (mode == EVICT_SUSPEND)
+        change_state(simulation, simulated, JOB_IS_SUSPENDED,
+                     booking_ref(simulated->job->allocation));
+    else if (mode == EVICT_REQUEUE)
+        change_state(simulation, simulated, JOB_IS_WAITING, NULL);
+    return true;
+}
+
+static int count_waiting(const struct simulation *simulation)
+{
+    return (int)g_hash_table_size(simulation->jobs) - g_sequence_get_length(simulation->running);
 }
 
 static void arrive(struct simulation *simulation, const struct logged_job *logged)
@@ -75,41 +151,26 @@ static void arrive(struct simulation *simulation, const struct logged_job *logge
         return;
     }
     struct simulated_job *simulated = g_new(struct simulated_job, 1);
-    *simulated =
-        (struct simulated_job){key, job_create(key, logged->id, submission), logged->run_time};
-    g_hash_table_insert(simulation->waiting, &simulated->key, simulated);
+    *simulated = (struct simulated_job){key, job_create(key, logged->id, submission),
+                                        logged->run_time, .waits_since = logged->submit};
+    g_hash_table_insert(simulation->jobs, &simulated->key, simulated);
     engine_put_job(simulation->engine, simulated->job);
     simulation->first_submit = MIN(simulation->first_submit, logged->submit);
 }
 
-static void start(struct simulation *simulation, const struct start *decided)
+/* Returns whether it has started. */
+static bool start(struct simulation *simulation, const struct start *decided)
 {
     const struct replay_options *options = simulation->options;
     seconds_t elapsed = simulation->now - workload_facts(simulation->workload)->time_zero;
     if (elapsed >= options->fail_from && elapsed < options->fail_until) {
         engine_start_failed(simulation->engine, decided->job->key, "a simulated fault",
                             simulation->now);
-        return;
+        return false;
     }
-    struct simulated_job *simulated = g_hash_table_lookup(simulation->waiting, &decided->job->key);
-    g_hash_table_steal(simulation->waiting, &simulated->key);
-    job_unref(simulated->job);
-    struct job *job = simulated->job =
-        job_create(simulated->key, decided->job->id, decided->job->submission);
-    job->state = JOB_IS_RUNNING;
-    job->allocation = booking_ref(decided->booking);
-    simulated->end = MIN(simulation->now + simulated->run_time, job->allocation->end);
-    g_sequence_insert_sorted(simulation->running, simulated, compare_ends, NULL);
-    engine_put_job(simulation->engine, job);
-
-    struct replay_result *result = &simulation->result;
-    seconds_t wait = simulation->now - job->submission->time,
-              run_time = simulated->end - simulation->now;
-    result->jobs++;
-    result->mean_wait += (double)wait;
-    result->max_wait = MAX(result->max_wait, wait);
-    result->mean_bounded_slowdown +=
-        MAX(1, (double)(wait + run_time) / (double)MAX(run_time, SLOWDOWN_FLOOR));
+    begin_run(simulation, g_hash_table_lookup(simulation->jobs, &decided->job->key),
+              booking_ref(decided->booking));
+    return true;
 }
 
 /* Jobs that can never start would only lengthen every later pass. */
@@ -119,12 +180,12 @@ static void drop_hopeless(struct simulation *simulation, uint64_t first_key)
          key <= simulation->last_key && !simulation->options->wants_snapshot; key++) {
         g_autofree char *why = engine_refusal(simulation->engine, key);
         const struct simulated_job *simulated =
-            why ? g_hash_table_lookup(simulation->waiting, &key) : NULL;
+            why ? g_hash_table_lookup(simulation->jobs, &key) : NULL;
         if (!simulated)
             continue;
         workload_skip(simulation->workload, why, "job", simulated->job->id);
         engine_drop_job(simulation->engine, key);
-        g_hash_table_remove(simulation->waiting, &key);
+        g_hash_table_remove(simulation->jobs, &key);
     }
 }
 
@@ -132,10 +193,11 @@ static void schedule(struct simulation *simulation, enum step_kind kind)
 {
     for (bool again = true; again;) {
         const struct decisions *decisions = engine_step(simulation->engine, simulation->now, kind);
-        int64_t started = simulation->result.jobs;
+        again = decisions->step_again;
         for (guint i = 0; i < decisions->starts->len; i++)
-            start(simulation, &g_array_index(decisions->starts, struct start, i));
-        again = decisions->step_again || simulation->result.jobs - started < decisions->starts->len;
+            again |= !start(simulation, &g_array_index(decisions->starts, struct start, i));
+        for (guint i = 0; i < decisions->orders->len; i++)
+            again |= obey(simulation, &g_array_index(decisions->orders, struct order, i));
         simulation->wake_at = decisions->wake_at;
         if (decisions->starts->len)
             simulation->last_event = simulation->now;
@@ -145,9 +207,9 @@ static void schedule(struct simulation *simulation, enum step_kind kind)
 /* At one instant come all the ends, then all the arrivals, then the pass. */
 static void take_events(struct simulation *simulation)
 {
-    for (const struct simulated_job *first;
+    for (struct simulated_job *first;
          (first = first_to_end(simulation)) && first->end <= simulation->now;) {
-        finish_first(simulation, "completed");
+        finish(simulation, first, "completed");
         simulation->last_event = simulation->now;
     }
     uint64_t first_key = simulation->last_key + 1;
@@ -177,7 +239,7 @@ static seconds_t next_event(const struct simulation *simulation, const struct po
                       + MIN(policy_number(policy, KEY_DEFER_TIME), YEAR);
     bool is_stuck = next == NEVER
                     && (double)(simulation->now - simulation->last_event) > MIN(patience, 2 * YEAR);
-    return is_stuck || !g_hash_table_size(simulation->waiting)
+    return is_stuck || !count_waiting(simulation)
                ? next
                : MIN(next, MAX(simulation->wake_at, simulation->now + 1));
 }
@@ -207,15 +269,14 @@ struct replay_result replay(struct workload *workload, const struct world *world
 {
     seconds_t time_zero = workload_facts(workload)->time_zero,
               stop = MIN(time_zero + options->until, NEVER);
-    g_autoptr(GHashTable) waiting =
-        g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job);
-    g_autoptr(GSequence) running = g_sequence_new(free_job);
+    g_autoptr(GHashTable) jobs = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job);
+    g_autoptr(GSequence) running = g_sequence_new(NULL);
     struct simulation simulation = {workload,
                                     world,
                                     options,
                                     create_engine(workload, world, policy),
                                     workload_next(workload),
-                                    waiting,
+                                    jobs,
                                     running,
                                     .now = time_zero,
                                     .wake_at = NEVER,
@@ -230,11 +291,11 @@ struct replay_result replay(struct workload *workload, const struct world *world
     struct replay_result *result = &simulation.result;
     result->snapshot = engine_snapshot(simulation.engine, true);
     if (stop < NEVER)
-        result->waiting = g_hash_table_size(waiting);
+        result->waiting = count_waiting(&simulation);
     else
         skip_stuck_jobs(&simulation, result->snapshot);
     while (first_to_end(&simulation))
-        finish_first(&simulation, "running");
+        finish(&simulation, first_to_end(&simulation), "running");
     engine_destroy(simulation.engine);
 
     result->mean_wait /= (double)MAX(result->jobs, 1);

@@ -9,7 +9,7 @@
 
 struct run {
     const struct job *job;
-    seconds_t end;
+    seconds_t start, end;
     const char *outcome;
 };
 
@@ -26,6 +26,7 @@ struct replay_options {
 struct replay_result {
     int64_t jobs; /* that started */
     int64_t waiting; /* at `until` */
+    int64_t evictions, logged_evictions;
     double mean_wait, mean_bounded_slowdown, utilization;
     seconds_t max_wait;
     struct snapshot *snapshot;

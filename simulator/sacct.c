@@ -25,6 +25,9 @@ enum column {
     RESERVATION,
     COMMENT,
     CPU_TIME,
+    HOST,
+    WCKEY,
+    FLAGS,
     N_COLUMNS,
 };
 
@@ -46,7 +49,10 @@ static const char *const headings[N_COLUMNS][2] = {{"JobID", "JobIDRaw"},
                                                    {"Constraints"},
                                                    {"Reservation"},
                                                    {"Comment"},
-                                                   {"TotalCPU"}};
+                                                   {"TotalCPU"},
+                                                   {"SubmitHost"},
+                                                   {"WCKey"},
+                                                   {"Flags"}};
 
 static int find_heading(char **names, const char *heading)
 {
@@ -172,25 +178,30 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
         return not_a_record;
     if (strchr(cells[ID], '.'))
         return "it is a step of a job; sacct -X leaves those out";
-    *job = (struct logged_job){cells[ID],
-                               cells[NAME],
-                               cells[USER],
-                               cells[GROUP],
-                               cells[ACCOUNT],
-                               cells[PARTITION],
-                               cells[QOS],
-                               cells[FEATURES],
-                               cells[RESERVATION],
-                               cells[COMMENT],
-                               read_time(cells[SUBMIT], state->facts.zone),
-                               MAX(read_time(cells[START], state->facts.zone), 0),
-                               read_duration(cells[ELAPSED]),
-                               read_duration(cells[TIME_LIMIT]),
-                               read_count(cells[PROCS]),
-                               read_count(cells[NODES]),
-                               .cpu_seconds = (double)read_duration(cells[CPU_TIME]),
-                               .generic = job->generic,
-                               .licences = job->licences};
+    *job = (struct logged_job){
+        cells[ID],
+        cells[NAME],
+        cells[USER],
+        cells[GROUP],
+        cells[ACCOUNT],
+        cells[PARTITION],
+        cells[QOS],
+        cells[FEATURES],
+        cells[RESERVATION],
+        cells[COMMENT],
+        read_time(cells[SUBMIT], state->facts.zone),
+        MAX(read_time(cells[START], state->facts.zone), 0),
+        read_duration(cells[ELAPSED]),
+        read_duration(cells[TIME_LIMIT]),
+        read_count(cells[PROCS]),
+        read_count(cells[NODES]),
+        .cpu_seconds = (double)read_duration(cells[CPU_TIME]),
+        .generic = job->generic,
+        .licences = job->licences,
+        .host = cells[HOST],
+        .wckey = cells[WCKEY] ? cells[WCKEY] + (*cells[WCKEY] == '*') : NULL,
+        .cannot_requeue = cells[FLAGS] && strcasestr(cells[FLAGS], "NoRequeue"),
+        .cannot_suspend = cells[FLAGS] && strcasestr(cells[FLAGS], "NoSuspend")};
     if (job->submit < 0)
         return "its Submit is not a time such as 2024-01-31T12:00:00";
     if (job->time_limit < 0 && cells[TIME_LIMIT] && !g_ascii_isalpha(*cells[TIME_LIMIT]))

@@ -62,6 +62,7 @@ enum attribute {
     ACCOUNT,
     NAME,
     QUEUE,
+    OWNER,
     CREATED,
     QUEUED,
     START,
@@ -83,12 +84,28 @@ enum attribute {
 
 static void find_attributes(char *text, char **values)
 {
-    static const char *const names[N_ATTRIBUTES] = {
-        "user",     "group", "account", "jobname", "queue",
-        "ctime",    "qtime", "start",   "end",     "resources_used.cput",
-        "walltime", "nodes", "nodect",  "procs",   "ncpus",
-        "mem",      "pmem",  "qos",     "feature", "advres",
-        "software"};
+    static const char *const names[N_ATTRIBUTES] = {"user",
+                                                    "group",
+                                                    "account",
+                                                    "jobname",
+                                                    "queue",
+                                                    "owner",
+                                                    "ctime",
+                                                    "qtime",
+                                                    "start",
+                                                    "end",
+                                                    "resources_used.cput",
+                                                    "walltime",
+                                                    "nodes",
+                                                    "nodect",
+                                                    "procs",
+                                                    "ncpus",
+                                                    "mem",
+                                                    "pmem",
+                                                    "qos",
+                                                    "feature",
+                                                    "advres",
+                                                    "software"};
     static const char requested[] = "Resource_List.";
     for (char *value; (value = strsep(&text, " \t"));) {
         const char *name = strsep(&value, "=");
@@ -129,6 +146,8 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
                                    values[CPU_TIME] ? (double)duration_of(values[CPU_TIME]) : -1,
                                .generic = job->generic,
                                .licences = job->licences};
+    char *host = values[OWNER] ? strchr(values[OWNER], '@') : NULL;
+    job->host = host ? strsep(&(char *){host + 1}, ".") : NULL;
     job->run_time =
         job->start ? CLAMP(g_ascii_strtoll(values[END], NULL, 10), 0, NEVER) - job->start : 0;
     if (values[NODES] || (values[NODE_COUNT] && !values[PROCS] && !values[CPUS])) {

@@ -19,6 +19,8 @@ struct logged_job {
     double memory, swap, disk; /* megabytes in all */
     double cpu_seconds; /* negative if unknown */
     GArray *generic, *licences; /* struct licence: counts in all */
+    const char *host, *wckey;
+    bool cannot_requeue, cannot_suspend;
 };
 
 struct workload_facts {

@@ -22,6 +22,9 @@ static struct world *create_world(const struct policy *policy, GStrvBuilder *nod
                 g_strv_builder_add(node_resources, name);
         }
     }
+    POINTERS_FOREACH (policy->records[SCOPE_LICENCE], const struct record, record)
+        if (settings_find(record->settings, KEY_LICENCE_COUNT))
+            licences_add(world->floating, record->name, 0);
     return world;
 }
 
@@ -152,6 +155,11 @@ struct submission *world_submit(const struct world *world, const struct logged_j
     submission->group = g_strdup(job->group ? job->group : "nogroup");
     submission->account = g_strdup(job->account);
     submission->qos = g_strdup(job->qos);
+    submission->host = g_strdup(job->host);
+    submission->wckey = g_strdup(job->wckey);
+    submission->comment = g_strdup(job->comment);
+    submission->cannot_requeue = job->cannot_requeue;
+    submission->cannot_suspend = job->cannot_suspend;
     /* The job ran, so its QOS was allowed; "normal" is the one that slurmdbd gives unasked. */
     submission->qos_origin = !g_strcmp0(job->qos, "normal") ? QOS_HOST_DEFAULT : QOS_GRANTED;
     submission->time = job->submit;

@@ -13,7 +13,7 @@ struct world {
     struct cluster *cluster;
     GArray *statuses; /* struct node_status */
     char *default_class;
-    GArray *floating; /* the GRES of NODECFG[GLOBAL], which are licences by another name */
+    GArray *floating; /* the licences that the policy counts, those of NODECFG[GLOBAL] among them */
     bool tracks_memory;
     int64_t procs;
 };

@@ -18,7 +18,7 @@ MONDAY = datetime(2024, 1, 1)
 HOUR, DAY = 3600, 86400
 COLUMNS = {"user": "User", "group": "Group", "account": "Account", "queue": "Partition", "qos": "QOS",
            "nodes": "NNodes", "tres": "ReqTRES", "features": "Constraints", "comment": "Comment",
-           "cpu": "TotalCPU", "name": "JobName"}
+           "cpu": "TotalCPU", "name": "JobName", "host": "SubmitHost", "wckey": "WCKey", "flags": "Flags"}
 
 
 def shared(path):
@@ -63,9 +63,10 @@ def expand(hosts):
 @dataclass
 class Replay:
     summary: dict
-    runs: dict
+    runs: dict  # each job's last
     state: Path
     messages: str
+    rows: list
 
     @property
     def starts(self):
@@ -74,6 +75,14 @@ class Replay:
     @property
     def nodes(self):
         return {number: run["nodes"] for number, run in self.runs.items()}
+
+    @property
+    def evictions(self):
+        return [(int(run["job"]), int(run["end"]), run["outcome"]) for run in self.rows
+                if run["outcome"] not in ("completed", "running")]
+
+    def running_at(self, moment):
+        return [int(run["job"]) for run in self.rows if int(run["start"]) <= moment < int(run["end"])]
 
     def ask(self, *command):
         return lanai(*command, "--state", self.state).stdout
@@ -89,9 +98,9 @@ def replay(folder, config, workload, *options, until=None, zone="UTC"):
     runs, state = folder / "runs.csv", folder / "state.json"
     stop = [] if until is None else ["--until", until, "--save-state", state]
     done = lanai("simulate", "--config", config, "--runs", runs, "--json", *stop, *options, workload, zone=zone)
-    with open(runs, newline="") as rows:
-        by_job = {int(row["job"]): row for row in csv.DictReader(rows)}
-    return Replay(json.loads(done.stdout), by_job, state, done.stderr)
+    with open(runs, newline="") as lines:
+        rows = list(csv.DictReader(lines))
+    return Replay(json.loads(done.stdout), {int(row["job"]): row for row in rows}, state, done.stderr, rows)
 
 
 def simulate(folder, policy, jobs, cluster="NodeName=n1 CPUs=4", *options, name="maui.cfg", zero=MONDAY, **more):

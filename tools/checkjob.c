@@ -65,6 +65,27 @@ static void print_job(json_object *job, seconds_t now)
         print_wait(job, now);
 }
 
+static json_object *keep_evictions(json_object *report, const char *id)
+{
+    json_object *kept = json_object_new_array();
+    JSON_FOREACH (get_object(report, "evictions"), eviction)
+        if (id_names_job(id, text_or(eviction, "job", ""))
+            || id_names_job(id, text_or(eviction, "for", "")))
+            json_object_array_add(kept, json_object_get(eviction));
+    json_object_object_add(report, "evictions", kept);
+    return kept;
+}
+
+static void print_evictions(json_object *evictions)
+{
+    JSON_FOREACH (evictions, eviction)
+        say("%sjob %s %s %s at %s for job %s, under %s (%s)\n", eviction_index ? "" : "\n",
+            text_or(eviction, "job", "(private)"), get_flag(eviction, "done") ? "was" : "is to be",
+            text_or(eviction, "outcome", ""), moment_text(get_integer(eviction, "time")).text,
+            text_or(eviction, "for", "(private)"), text_or(eviction, "rule", ""),
+            text_or(eviction, "line", ""));
+}
+
 COMMAND(checkjob)
 {
     struct reading_options reading = {0};
@@ -74,18 +95,18 @@ COMMAND(checkjob)
          "Of an array, show every task and not only the first that waits"},
         {0}};
     const char *id = job_id_from(parse_options(command, argv, entries, &reading, 1, 1)[0]);
+    unsigned sections = SECTION_JOBS | SECTION_FACTORS | SECTION_EVICTIONS;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report =
-        fetch_report(&reading, SECTION_JOBS | SECTION_FACTORS, id, &error);
+    g_autoptr(json_object) report = fetch_report(&reading, sections, id, &error);
     if (report && !reading.state && !array_length(get_object(report, "jobs"))) {
         g_usleep(NEW_JOB_PATIENCE_MICROSECONDS);
         json_object_put(report);
-        report = fetch_report(&reading, SECTION_JOBS | SECTION_FACTORS, id, &error);
+        report = fetch_report(&reading, sections, id, &error);
     }
     if (!report)
         return report_error(error);
-    json_object *jobs = get_object(report, "jobs");
-    if (!array_length(jobs))
+    json_object *jobs = get_object(report, "jobs"), *evictions = keep_evictions(report, id);
+    if (!array_length(jobs) && !array_length(evictions))
         return complain("cannot locate job '%s'; showq lists the jobs that run or wait, and sacct "
                         "those that have ended",
                         id);
@@ -99,6 +120,9 @@ COMMAND(checkjob)
         if (is_last)
             break;
     }
+    if (!array_length(jobs))
+        say("job %s has ended\n", id);
+    print_evictions(evictions);
     if (!verbose && array_length(jobs) > 1)
         say("\nthe array has %zu tasks that run or wait; -v shows them all\n", array_length(jobs));
     return EXIT_SUCCESS;

@@ -65,6 +65,9 @@ char *policy_path_of(const struct slurmconf *conf);
 struct policy *load_policy(const char *path, enum severity least);
 void print_findings(const GPtrArray *findings, enum severity least, FILE *stream);
 
+void print_quotas(json_object *report);
+void print_licences(json_object *report);
+
 /* Says why records were left out, and returns how many. */
 int64_t print_skips(const struct workload *workload);
 

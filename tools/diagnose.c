@@ -244,7 +244,7 @@ COMMAND(diagnose)
 {
     struct reading_options reading = {0};
     gboolean priority = false, partitions = false, fairshare = false, blocked = false,
-             verbose = false;
+             quotas = false, licences = false, verbose = false;
     const GOptionEntry entries[] = {
         {"priority", 'p', 0, G_OPTION_ARG_NONE, &priority,
          "Each waiting job's priority, split into its parts"},
@@ -252,17 +252,23 @@ COMMAND(diagnose)
          "Each partition's nodes and classes, and the lines that put them there"},
         {"fairshare", 'f', 0, G_OPTION_ARG_NONE, &fairshare, "Usage against targets"},
         {"blocked", 'q', 0, G_OPTION_ARG_NONE, &blocked, "Why each blocked job is blocked"},
+        {"quotas", 0, 0, G_OPTION_ARG_NONE, &quotas,
+         "Each quota group's guarantee, use and demand"},
+        {"licenses", 0, 0, G_OPTION_ARG_NONE, &licences,
+         "Each licence: issued, ours, outside and free"},
         {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose},
         {0}};
     char **ids = parse_options(command, argv, entries, &reading, 0, INT_MAX);
-    if (priority + partitions + fairshare + blocked != 1)
-        usage_error("give one of -p, -t, -f and -q");
+    if (priority + partitions + fairshare + blocked + quotas + licences != 1)
+        usage_error("give one of -p, -t, -f, -q, --quotas and --licenses");
     if (*ids && !priority && !blocked)
         usage_error("did not expect '%s'", *ids);
     g_autoptr(GError) error = NULL;
     unsigned sections = priority     ? SECTION_JOBS | SECTION_FACTORS
                         : partitions ? SECTION_PARTITIONS
                         : fairshare  ? SECTION_FAIRSHARE
+                        : quotas     ? SECTION_QUOTAS
+                        : licences   ? SECTION_LICENCES
                                      : SECTION_JOBS;
     g_autoptr(json_object) report = fetch_report(&reading, sections, NULL, &error);
     if (!report)
@@ -279,6 +285,8 @@ COMMAND(diagnose)
     (priority     ? print_priorities
      : partitions ? print_partitions
      : fairshare  ? print_fairshare
+     : quotas     ? print_quotas
+     : licences   ? print_licences
                   : print_blocked)(report);
     return EXIT_SUCCESS;
 }

@@ -14,7 +14,7 @@ static const struct command commands[] = {
     {"checkjob", command_checkjob, "JOB", "Show a job, and say why it waits.",
      "  checkjob 1234\n  checkjob 1234_7"},
     {"diagnose", command_diagnose, "[JOB...]",
-     "Show priorities, partitions, fairshare or blocked jobs.",
+     "Show priorities, partitions, fairshare, quotas, licences or blocked jobs.",
      "  diagnose -p\n  diagnose -t\n  diagnose -f --json"},
     {"showres", command_showres, "[RESERVATION]",
      "List the reservations of jobs, of the policy, of admins and of Slurm.",

@@ -130,11 +130,11 @@ COMMAND(setres)
 {
     static struct {
         char *name, *start, *end, *duration, *profile;
-        char *values[9];
+        char *values[11];
     } given;
-    static const char *const attributes[] = {"USERLIST",  "GROUPLIST", "ACCOUNTLIST",
-                                             "CLASSLIST", "QOSLIST",   "NODEFEATURES",
-                                             "PARTITION", "RESOURCES", "FLAGS"};
+    static const char *const attributes[] = {"USERLIST", "GROUPLIST",    "ACCOUNTLIST", "CLASSLIST",
+                                             "QOSLIST",  "NODEFEATURES", "PARTITION",   "RESOURCES",
+                                             "FLAGS",    "JOBSETLIST",   "OWNER"};
     const GOptionEntry entries[] = {
         {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name,
          "Its name, which jobs give as --comment=advres:NAME", "NAME"},
@@ -158,6 +158,10 @@ COMMAND(setres)
         {"resources", 'r', 0, G_OPTION_ARG_STRING, &given.values[7],
          "The size of a task, as in PROCS=2,MEM=512; by default a node", "LIST"},
         {"flags", 'x', 0, G_OPTION_ARG_STRING, &given.values[8], "As SRCFG's FLAGS", "LIST"},
+        {"jobsets", 'j', 0, G_OPTION_ARG_STRING, &given.values[9], "Job sets that it admits",
+         "LIST"},
+        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[10],
+         "For -x OWNERPREEMPT, as in GROUP:chem", "OWNER"},
         {0}};
     const char *where = parse_options(command, argv, entries, NULL, 0, 1)[0];
     if ((!where && !given.profile) || (given.end && given.duration))

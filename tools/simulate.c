@@ -42,8 +42,8 @@ static void write_run(void *context, const struct run *run)
     g_autofree char *nodes =
         hostrange_of_nodes(watcher->cluster, allocation->nodes, allocation->n_nodes);
     write_cell(watcher->runs, run->job->id);
-    fprintf(watcher->runs, "%lld,%lld,%lld,", run->job->submission->time - zero,
-            allocation->start - zero, run->end - zero);
+    fprintf(watcher->runs, "%lld,%lld,%lld,", run->job->submission->time - zero, run->start - zero,
+            run->end - zero);
     write_cell(watcher->runs, nodes);
     fprintf(watcher->runs, "%s\n", run->outcome);
 }
@@ -129,6 +129,10 @@ static int print_result(const struct replay_result *result, const struct workloa
                (long long)result->jobs, (long long)skipped);
         if (result->waiting)
             printf("Still waiting          %lld\n", (long long)result->waiting);
+        if (result->evictions)
+            printf("Evictions              %lld\n", (long long)result->evictions);
+        if (result->logged_evictions)
+            printf("Evictions only logged  %lld\n", (long long)result->logged_evictions);
         printf("Mean wait              %s\nLongest wait           %s\n",
                duration_text((seconds_t)(result->mean_wait + 0.5)).text,
                duration_text(result->max_wait).text);
@@ -140,6 +144,8 @@ static int print_result(const struct replay_result *result, const struct workloa
     put_integer(document, "jobs", result->jobs);
     put_integer(document, "skipped", skipped);
     put_integer(document, "waiting", result->waiting);
+    put_integer(document, "evictions", result->evictions);
+    put_integer(document, "logged_evictions", result->logged_evictions);
     put_number(document, "mean_wait", result->mean_wait);
     put_integer(document, "max_wait", result->max_wait);
     put_number(document, "mean_bounded_slowdown", result->mean_bounded_slowdown);

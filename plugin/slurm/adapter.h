@@ -19,6 +19,7 @@ struct job_note {
     struct submission *submission;
     bool must_recheck; /* it waits for something that its own fields do not show */
     bool is_launching; /* it has nodes, but has not begun to run */
+    bool was_evicted; /* it is being requeued */
     GByteArray *tasks; /* of an array: what was said of each */
     /* Its place in the plan, as last shown. */
     uint64_t published_in;
@@ -187,5 +188,8 @@ void yield_locks(int64_t *held_since);
 bool job_reason_is_ours(const job_record_t *job);
 /* Takes the reason and the place in the plan out of a record. */
 void publish_undo(job_record_t *job);
+
+/* evict.c */
+void carry_out(struct adapter *adapter, const struct order *order);
 
 #endif

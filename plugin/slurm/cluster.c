@@ -136,6 +136,8 @@ static void describe_node(const struct adapter *adapter, int index, const node_r
 {
     struct node *node =
         cluster_define_node(adapter->cluster, index, record->name, record->features);
+    node->host_name =
+        xstrcmp(record->name, record->node_hostname) ? g_strdup(record->node_hostname) : NULL;
     bool by_socket = slurm_conf.select_type_param & CR_SOCKET;
     node->capacity[RESOURCE_PROCS] = record->cpus_efctv;
     node->capacity[RESOURCE_MEMORY] = (amount_t)MIN(

@@ -167,6 +167,10 @@ void commit(void *context, const struct decisions *decisions, struct changes *ch
         last_job_update = time(NULL);
         yield_locks(&held_since);
     }
+    for (guint i = 0; i < decisions->orders->len && !slurmctld_config.shutdown_time; i++) {
+        carry_out(context, &g_array_index(decisions->orders, struct order, i));
+        yield_locks(&held_since);
+    }
     POINTERS_FOREACH (decisions->overruns, const struct job, overrun) {
         job_record_t *job = find_by_key(overrun->key);
         if (!job || !IS_JOB_RUNNING(job) || job->end_time > overrun->allocation->end)

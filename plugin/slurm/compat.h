@@ -40,6 +40,12 @@ static inline int allocate_nodes_to(job_record_t *job, bool backfilled)
                         backfilled ? SLURMDB_JOB_FLAG_BACKFILL : SLURMDB_JOB_FLAG_SCHED);
 }
 
+static inline int suspend_or_resume(const job_record_t *job, uint16_t operation)
+{
+    suspend_msg_t message = {.op = operation, .job_id = job->job_id};
+    return job_suspend(&message, 0, -1, true, NO_VAL16);
+}
+
 /* The job's priority in each of its partitions, or NULL. */
 static inline uint32_t *partition_priorities(const job_record_t *job)
 {

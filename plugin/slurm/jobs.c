@@ -57,13 +57,14 @@ static uint64_t fingerprint_request(const struct adapter *adapter, const job_rec
                                 details->nice,
                                 details->whole_node,
                                 details->submit_time,
+                                details->requeue,
                                 IS_JOB_PENDING(job)};
     const char *texts[] = {job->partition,       job->account,       job->name,
                            job->resv_name,       job->comment,       job->admin_comment,
                            job->licenses,        job->tres_per_job,  job->tres_per_node,
                            job->tres_per_socket, job->tres_per_task, job->mem_per_tres,
                            job->cpus_per_tres,   details->features,  details->prefer,
-                           details->req_nodes,   details->exc_nodes};
+                           details->req_nodes,   details->exc_nodes, job->wckey};
     uint64_t hash = adapter->cluster_fingerprint;
     MIX_ALL(hash, mix, numbers);
     MIX_ALL(hash, mix_text, texts);
@@ -130,6 +131,21 @@ static void describe_qos(const job_record_t *job, struct submission *submission)
     assoc_mgr_unlock(&locks);
 }
 
+static char **parent_accounts_of(const job_record_t *job)
+{
+    if (!job->assoc_ptr)
+        return NULL;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    assoc_mgr_lock_t locks = {.assoc = READ_LOCK};
+    assoc_mgr_lock(&locks);
+    for (const slurmdb_assoc_rec_t *each = job->assoc_ptr; each;
+         each = each->usage ? each->usage->parent_assoc_ptr : NULL)
+        if (each->acct && !each->user)
+            g_strv_builder_add(names, each->acct);
+    assoc_mgr_unlock(&locks);
+    return g_strv_builder_end(names);
+}
+
 static void describe_factors(const priority_factors_t *factors, struct submission *submission)
 {
     double tres = 0;
@@ -159,6 +175,13 @@ static struct submission *describe_submission(struct adapter *adapter, job_recor
     submission->name = g_strdup(job->name);
     submission->account = g_strdup(job->account);
     submission->uid = job->user_id;
+    submission->parent_accounts = parent_accounts_of(job);
+    submission->host = g_strdup(job->alloc_node);
+    /* A star marks the key that a job got by default. */
+    submission->wckey = job->wckey ? g_strdup(job->wckey + (*job->wckey == '*')) : NULL;
+    submission->comment = g_strdup(job->comment);
+    submission->cannot_requeue = !job->batch_flag || !job->details->requeue || job->het_job_id;
+    submission->cannot_suspend = job->het_job_id;
     submission->time = job->details->submit_time;
     submission->nice = (int64_t)job->details->nice - NICE_OFFSET;
     submission->fixed_priority = job->direct_set_prio && job->priority;
@@ -318,6 +341,7 @@ static void collect_started(const struct collection *collection, job_record_t *r
                      : IS_JOB_SUSPENDED(record) ? JOB_IS_SUSPENDED
                                                 : JOB_IS_RUNNING;
         job->allocation = allocation_of(collection->adapter, record);
+        job->suspended_at = record->suspend_time;
     }
     note->is_launching = !is_over && job_is_launching(record);
     note->must_recheck = false;
@@ -330,8 +354,13 @@ static void collect_started(const struct collection *collection, job_record_t *r
 static void collect_job(struct collection *collection, job_record_t *job)
 {
     struct adapter *adapter = collection->adapter;
-    uint64_t key = key_of(job), fingerprint = fingerprint_job(adapter, job);
-    struct job_note *note = note_for(adapter, key);
+    struct job_note *note = note_for(adapter, key_of(job));
+    /* Slurm keeps a requeued job waiting for two minutes, though the next second is late enough. */
+    if (note->was_evicted && !IS_JOB_COMPLETING(job)) {
+        job->details->begin_time = MIN(job->details->begin_time, adapter->collected_at + 1);
+        note->was_evicted = false;
+    }
+    uint64_t fingerprint = fingerprint_job(adapter, job);
     /* An array that is cancelled whole keeps its list of tasks; they go when its note does. */
     if (!(IS_JOB_FINISHED(job) && note->tasks))
         note->seen_in = adapter->collections;

@@ -292,9 +292,7 @@ static void read_share(const struct adapter *adapter, const job_record_t *job, i
                     : 0;
     bool whole = job->details->whole_node == WHOLE_NODE_REQUIRED;
     amounts[RESOURCE_PROCS] =
-        IS_JOB_SUSPENDED(job) ? 0
-        : whole               ? capacity
-                              : MIN(MAX(cores * record->tpc, resources->cpus[position]), capacity);
+        whole ? capacity : MIN(MAX(cores * record->tpc, resources->cpus[position]), capacity);
     amounts[RESOURCE_MEMORY] =
         tracks_memory() && resources->memory_allocated
             ? (amount_t)MIN(resources->memory_allocated[position], AMOUNT_MAX)
@@ -315,8 +313,6 @@ struct booking *allocation_of(const struct adapter *adapter, const job_record_t 
                        adapter->cluster->n_resources);
     booking->start = job->start_time;
     booking->end = job->end_time;
-    if (IS_JOB_SUSPENDED(job))
-        booking->end += adapter->collected_at - job->suspend_time;
     if (!bitmap)
         return booking;
     for (int index = (int)bit_ffs(bitmap), position = 0; position < booking->n_nodes; index++) {

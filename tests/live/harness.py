@@ -4,9 +4,11 @@ import getpass
 import json
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
+from collections import Counter
 
 import pytest
 from cluster import LOOPBACK, Cluster, lanai_lines, wait_for
@@ -65,10 +67,10 @@ class LiveCluster(Cluster):
     def json(self, *argv):
         return json.loads(self.run(*argv, "--json"))
 
-    def sbatch(self, options="", script="sleep 600", user=None):
+    def sbatch(self, options="", script="sleep 600", user=None, through=()):
         """Its time limit is ten minutes unless the options give one."""
-        return self.command("sbatch", "--parsable", "-o/dev/null", "-t10", *options.split(), "--wrap", script,
-                            user=user).split()[0]
+        return self.command(*through, "sbatch", "--parsable", "-o/dev/null", "-t10", *options.split(),
+                            "--wrap", script, user=user).split()[0]
 
     def field(self, job, code):
         return self.run("squeue", "-h", "-r", "-tall", f"-j{job}", f"-o%{code}").strip()
@@ -102,6 +104,13 @@ class LiveCluster(Cluster):
     def set_policy(self, policy, status=0):
         self.policy_file.write_text(policy + "\n")
         return self.command("lanai", "reload", status=status)
+
+    def counts(self, code="a"):
+        """How many jobs run, by account or another of squeue's fields."""
+        return Counter(self.run("squeue", "-hr", "-tR", f"-o%{code}").split())
+
+    def evictions(self):
+        return re.findall(r"lanai: job (\S+) is (requeued|suspended|cancelled) for job (\S+),", self.log())
 
     def succeeds(self, *argv):
         return subprocess.run(argv, env=self.env, capture_output=True).returncode == 0

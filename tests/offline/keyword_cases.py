@@ -373,10 +373,86 @@ case("DEFERTIME 00:10:00", [job()], {1: 600}, options=FAULT)
 case("DEFERSTARTCOUNT 10", [job()], {1: 127}, options=FAULT)
 case("DEFERCOUNT 1", [job()], {1: None}, "DEFERTIME 30", options=FAULT)
 
+# Eviction. Job 1 holds the machine from 0 to 1000, unless it is evicted for job 2, which comes at 100.
+
+
+def contest(first=None, second=None):
+    return [job(0, 1000, 4, **(first or {})), job(**{"submit": 100, "procs": 4, "user": "vip", **(second or {})})]
+
+
+AT_ONCE, NOT_AT_ALL = {2: 100, 1: 200}, {2: 1000}
+SETS = "JOBSET[vip] USER=vip\nJOBSET[rest] USER=!vip\nJOBSET[none] USER=nobody\n"
+RULE = f"{SETS}PREEMPTCFG[r] PREEMPTOR=vip PREEMPTEE=!vip\n"
+FLAGGED = "USERWEIGHT 1\nUSERCFG[vip] PRIORITY=1000 QDEF=hi\nUSERCFG[ann] QDEF=lo\n"
+for attribute, column in {**CREDENTIALS, "SUBMITHOST": "host", "WCKEY": "wckey", "COMMENT": "comment",
+                          "JOBNAME": "name"}.items():
+    case(f"JOBSET[in] {attribute}=x*", contest(second={column: "x1"}), AT_ONCE,
+         "JOBSET[in]\nPREEMPTCFG[r] PREEMPTOR=in PREEMPTEE=!in")
+case("PREEMPTCFG[r] PREEMPTOR=vip", contest(), AT_ONCE, f"{SETS}PREEMPTCFG[r] PREEMPTOR=none PREEMPTEE=rest")
+case("PREEMPTCFG[r] PREEMPTEE=rest", contest(), AT_ONCE, f"{SETS}PREEMPTCFG[r] PREEMPTOR=vip PREEMPTEE=none")
+case("PREEMPTION OFF", contest(), NOT_AT_ALL, RULE)
+case("PREEMPTION LOG", contest(), NOT_AT_ALL, RULE)
+case("PREEMPTION ON", contest(), AT_ONCE, f"{RULE}PREEMPTION OFF")
+case("MAXPREEMPTPERMINUTE 1", [job(0, 1000, 2)] * 2 + [job(100, procs=2, user="vip")] * 2, {3: 100, 4: 160}, RULE)
+for line in ("PREEMPTPOLICY ", "PREEMPTCFG[r] MODE="):
+    case(f"{line}REQUEUE", contest({"flags": "NoSuspend"}), AT_ONCE, f"{RULE}{line}SUSPEND")
+    case(f"{line}SUSPEND", contest({"flags": "NoRequeue"}), AT_ONCE, RULE)
+    case(f"{line}CANCEL", contest(), {2: 100, 1: 0}, RULE)
+case("GRACETIME 30", contest(), {2: 130}, RULE)
+case("PREEMPTCFG[r] MINRUNTIME=300", contest(), {2: 300}, RULE)
+case("MINADMINSTIME 500", contest(), {1: 600}, f"{RULE}PREEMPTPOLICY SUSPEND")
+AGAIN = [*contest(), job(500, procs=4, user="vip")]
+case("JOBMAXPREEMPTCOUNT 1", AGAIN, {3: 1200}, RULE)
+case("PREEMPTCFG[r] MAXPERJOB=1", AGAIN, {3: 1200}, RULE)
+case("PREEMPTCFG[r] PROTECTTIME=50", [*contest(), job(110, procs=4, user="boss")], {3: 150},
+     f"{RULE}JOBSET[boss] USER=boss\nPREEMPTCFG[s] PREEMPTOR=boss PREEMPTEE=vip")
+case("QOSCFG[DEFAULT] PREEMPTMINTIME=300", contest(), {2: 300}, RULE)
+case("QOSCFG[DEFAULT] PREEMPTMAXTIME=50", contest(), NOT_AT_ALL, RULE)
+case("NODECFG[n1] RETIREMENTTIME=300", contest(), {2: 300}, RULE)
+case("PREEMPTCFG[r] NODES=n1", [job(0, 1000, 4), *contest()], {3: "n1"}, RULE, TWO)
+case("PREEMPTCFG[r] RESOURCE=license:mat", contest(), NOT_AT_ALL, RULE)
+case("NODECFG[n2] RANK=vip:5", [job(user="vip")], {1: "n2"}, SETS, TWO)
+for word, expected, base in (("TRUE", AT_ONCE, "FALSE"), ("FALSE", NOT_AT_ALL, "TRUE")):
+    case(f"NODECFG[n1] RANKPREEMPT={word}", contest(), expected, f"{SETS}NODECFG[n1] RANK=vip:5 RANKPREEMPT={base}")
+case("QOSCFG[hi] QFLAGS=PREEMPTOR", contest(), AT_ONCE, f"{FLAGGED}QOSCFG[lo] QFLAGS=PREEMPTEE")
+case("QOSCFG[lo] QFLAGS=PREEMPTEE", contest(), AT_ONCE, f"{FLAGGED}QOSCFG[hi] QFLAGS=PREEMPTOR")
+case("USERCFG[ann] PRIORITY=5000", contest(), NOT_AT_ALL,
+     f"{FLAGGED}QOSCFG[hi] QFLAGS=PREEMPTOR\nQOSCFG[lo] QFLAGS=PREEMPTEE")
+case("QOSCFG[lo] QFLAGS=PREEMPTSPV", [job(0, 1000, 2)] * 2 + [job(100, 2000, 2, user="vip")] * 2, {3: 100, 4: 1000},
+     f"{FLAGGED}QOSCFG[hi] QFLAGS=PREEMPTOR\nUSERCFG[ann] MAXJOB=1,2")
+OWNED = f"{SETS}{ALWAYS}HOSTLIST=n1 USERLIST=ALL\nUSERCFG[ann] JOBFLAGS=PREEMPTEE\nSRCFG[r] "
+case("SRCFG[r] FLAGS=OWNERPREEMPT", contest(), AT_ONCE, f"{OWNED}OWNER=USER:vip")
+case("SRCFG[r] OWNER=JOBSET:vip", contest(), AT_ONCE, f"{OWNED}FLAGS=OWNERPREEMPT")
+case("SRCFG[r] JOBSETLIST=vip", [job(user="vip"), job()], {1: 0, 2: 6 * HOUR}, SETS + MORNING)
+OPTIMISTIC = [job(0, 1000, 3), job(1, procs=4), job(2, 5000), job(2, 2000)]
+case("BACKFILLPOLICY PREEMPT", OPTIMISTIC, {2: 1000, 3: 1100, 4: 1100}, "RESERVATIONPOLICY NEVER")
+for word, first, base in (("DURATION", 4, "RANDOM"), ("RANDOM", 3, "DURATION")):
+    case(f"BFPRIORITYPOLICY {word}", OPTIMISTIC, {first: 2},
+         f"BACKFILLPOLICY PREEMPT\nPREEMPTION OFF\nBFPRIORITYPOLICY {base}")
+
+# Quotas and licences.
+PAIR = [job(procs=2, account="a", tres="gres/gpu=1,license/mat=1")] * 2
+case("QUOTACFG[a] QUOTA=2", PAIR, {2: 100})
+case("QUOTACFG[a] JOBS=rest", [job(procs=2)] * 2, {2: 100}, f"{SETS}QUOTACFG[a] QUOTA=50%")
+for resource in ("gres:gpu", "license:mat"):
+    case(f"QUOTACFG[a] RESOURCE={resource}", PAIR, {1: 0, 2: 100}, "QUOTACFG[a] QUOTA=1")
+case("QUOTACFG[a] RESOURCE=nodes", PAIR, {1: 0, 2: 0}, "QUOTACFG[a] QUOTA=1")
+case("QUOTACFG[a] NODES=n1", [job(procs=2, account="a")] * 2, {1: "n1", 2: "n2"}, "QUOTACFG[a] QUOTA=2", TWO)
+case("QUOTACFG[a] PARTITION=p1", [job(procs=2, account="a")] * 2, {1: "n1", 2: "n2"}, f"{HALVES}\nQUOTACFG[a] QUOTA=2",
+     TWO)
+for word, start, base in (("TRUE", 0, "FALSE"), ("FALSE", 100, "TRUE")):
+    case(f"QUOTACFG[a] SURPLUS={word}", PAIR, {2: start}, f"QUOTACFG[a] QUOTA=2 SURPLUS={base}")
+for word, expected, base in (("TRUE", AT_ONCE, "FALSE"), ("FALSE", NOT_AT_ALL, "TRUE")):
+    case(f"QUOTACFG[a] RECLAIM={word}", contest(second={"account": "a"}), expected,
+         f"QUOTACFG[a] QUOTA=4 RECLAIM={base}")
+case("LICENSECFG[mat] COUNT=1", PAIR, {2: 100})
+
 # These have no place in a simulation, and name the test that shows them.
 SHOWN_ELSEWHERE = {
     "SERVERMODE": "tests/live/test_policy_file.py", "ADMIN1": "tests/live/test_access.py",
     "ADMIN2": "tests/live/test_access.py", "ADMIN3": "tests/live/test_access.py",
     "JOBMAXOVERRUN": "tests/live/test_policies.py", "TIMEFLEX": "tests/live/test_reservations.py",
-    "SPACEFLEX": "tests/live/test_reservations.py",
+    "SPACEFLEX": "tests/live/test_reservations.py", "PREEMPTSIGNAL": "tests/live/test_eviction.py",
+    **dict.fromkeys(["SERVER", "FEATURE", "LMUTIL", "MARGIN", "RESOURCETYPE", "CLUSTERQUERYURL", "TOOLSDIR",
+                     "LICENSEPOLLINTERVAL", "LICENSETIMEOUT"], "tests/live/test_licences.py"),
 }

@@ -41,8 +41,8 @@ def test_an_unknown_name_is_a_warning_and_strict_fails_on_it(tmp_path):
 @pytest.mark.parametrize("line, finding", [
     ("FSPOLICY PSDEDICATED", "note: .*Maui leaves fairshare off"),
     ("QOSCFG[a] FLAGS=IGNUSER", "note: FLAGS differs from Maui"),
-    ("QOSCFG[a] FLAGS=PREEMPTEE", "PREEMPTEE.*does not evict"),
-    ("CLASSCFG[a] QFLAGS=PREEMPTOR", "PREEMPTOR.*does not evict"),
+    ("QOSCFG[a] FLAGS=PREEMPTEE", "warning: Maui ignored this QFLAGS.*PREEMPTION ON"),
+    ("CLASSCFG[a] QFLAGS=PREEMPTOR", "warning: Maui ignored this JOBFLAGS.*PREEMPTION ON"),
     ("SRCFG[a] HOSTLIST=^compute-1-[0-13]", "warning: .*brackets list single digits"),
     ("CLASSCFG[a] MAXPROC[USER:user1]=192", "note: .*does not enforce"),
     ("FSWEIGHT 100\nFSPOLICY DEDICATEDPS", "warning: FSWEIGHT adds nothing"),

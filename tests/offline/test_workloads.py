@@ -7,7 +7,7 @@ import re
 import subprocess
 
 import pytest
-from support import INSTALL, job, lanai, replay, sacct, simulate
+from support import COLUMNS, INSTALL, job, lanai, replay, sacct, simulate
 
 ZERO = 1704067200
 # Number, submit, run time, time limit, processors.
@@ -56,7 +56,7 @@ def test_sacct_columns_go_by_name(tmp_path):
 
 
 def test_skipped_records_are_counted_with_their_causes(tmp_path):
-    tail = "|" * 11
+    tail = "|" * len(COLUMNS)
     result = replay_text(tmp_path, LOGS["sacct"] + f"4.batch|2024-01-01T00:01:00|5|5|1{tail}\n5|yesterday|5|5|1{tail}\n"
                          f"6|2024-01-01T00:01:00|5|5|99{tail}\n7|2024-01-01T00:01:00|0|5|1{tail}\n8|cut short\n")
     assert spans(result) == RUNS and result.summary["skipped"] == 5 == len(result.summary["skips"])

@@ -29,7 +29,8 @@ char *data_path(const char *name)
     return g_build_filename(TEST_DATA, name, NULL);
 }
 
-int main(void)
+/* An argument names the one suite to run. */
+int main(int argc, char **argv)
 {
     CU_SuiteInfo suites[] = {
         {"units", .pTests = units_tests},
@@ -39,6 +40,8 @@ int main(void)
         {"priority", .pTests = priority_tests},
         {"planner", .pTests = planner_tests},
         {"engine", .pTests = engine_tests},
+        {"eviction", .pTests = eviction_tests},
+        {"lmstat", .pTests = lmstat_tests},
         {"state", .pTests = state_tests},
         CU_SUITE_INFO_NULL,
     };
@@ -46,7 +49,9 @@ int main(void)
     if (CU_initialize_registry() != CUE_SUCCESS || CU_register_suites(suites) != CUE_SUCCESS)
         return 1;
     CU_basic_set_mode(CU_BRM_VERBOSE);
-    bool passed = CU_basic_run_tests() == CUE_SUCCESS && CU_get_number_of_failures() == 0;
+    bool passed =
+        (argc > 1 ? CU_basic_run_suite(CU_get_suite(argv[1])) : CU_basic_run_tests()) == CUE_SUCCESS
+        && CU_get_number_of_failures() == 0;
     CU_cleanup_registry();
     return !passed;
 }

@@ -214,6 +214,18 @@ static const char *objection_to_part(const struct oracle *oracle, const struct r
     return tasks < part->tasks ? "it has room for too few tasks" : NULL;
 }
 
+bool oracle_has_room(const struct oracle *oracle, const struct booking *booking)
+{
+    for (int i = 0; i < booking->n_nodes; i++) {
+        amount_t free[oracle->cluster->n_resources];
+        find_free(oracle, booking->nodes[i], booking->start, booking->end, free);
+        for (int resource = 0; resource < oracle->cluster->n_resources; resource++)
+            if (booking_amounts(booking, i)[resource] > free[resource])
+                return false;
+    }
+    return true;
+}
+
 const char *oracle_objection(const struct oracle *oracle, const struct job *job,
                              const struct booking *booking)
 {
@@ -222,13 +234,10 @@ const char *oracle_objection(const struct oracle *oracle, const struct job *job,
         return "it has the wrong length";
     if (!has_licences(oracle, job, booking->start, booking->end))
         return "it overbooks a licence";
+    if (!oracle_has_room(oracle, booking))
+        return "it overbooks a node";
     g_autoptr(nodeset_t) seen = nodeset_create(oracle->cluster->n_nodes);
     for (int i = 0; i < booking->n_nodes; i++) {
-        amount_t free[oracle->cluster->n_resources];
-        find_free(oracle, booking->nodes[i], booking->start, booking->end, free);
-        for (int resource = 0; resource < oracle->cluster->n_resources; resource++)
-            if (booking_amounts(booking, i)[resource] > free[resource])
-                return "it overbooks a node";
         if (nodeset_has(seen, booking->nodes[i]))
             return "it has a node twice";
         nodeset_put(seen, booking->nodes[i], true);

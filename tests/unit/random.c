@@ -2,6 +2,9 @@
 
 #include "tests/unit/random.h"
 
+const char *const random_accounts[N_ACCOUNTS] = {"a", "a.x", "a.y", "a.y.p", "a.y.q",
+                                                 "b", "b.x", "c",   "other"};
+
 static struct nodeset *span_of(int n_nodes, int from, int to)
 {
     struct nodeset *nodes = nodeset_create(n_nodes);
@@ -98,6 +101,8 @@ struct job *random_job(GRand *dice, const struct cluster *cluster, int number, s
                          between(dice, 1, 2));
     submission->user = g_strdup_printf("u%d", between(dice, 0, 3));
     submission->group = g_strdup("staff");
+    submission->account = g_strdup(random_accounts[between(dice, 0, N_ACCOUNTS - 1)]);
+    submission->cannot_requeue = one_in(dice, 12);
     submission->time = submitted;
     g_autofree char *id = g_strdup_printf("%d", number);
     return job_create(number, id, submission);

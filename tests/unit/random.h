@@ -8,6 +8,10 @@
 
 enum { RESOURCE_GPUS = RESOURCE_FIRST_GENERIC, N_RESOURCES };
 
+/* Each but the last can name a quota group, and comes after its parent. */
+enum { N_ACCOUNTS = 9 };
+extern const char *const random_accounts[N_ACCOUNTS];
+
 static inline int between(GRand *dice, int low, int high)
 {
     return g_rand_int_range(dice, low, high + 1);

@@ -15,6 +15,7 @@ struct trial *trial_create(int seed, int n_nodes, const char *policy_text)
     trial->oracle = oracle_create(trial->cluster, trial->up);
     trial->now = MONDAY;
     trial->running = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    trial->suspended = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     trial->history = g_string_new(NULL);
     engine_set_cluster(trial->engine, trial->cluster);
     for (int node = 0; node < n_nodes; node++) {
@@ -29,6 +30,7 @@ void trial_destroy(struct trial *trial)
 {
     g_string_free(trial->history, true);
     g_ptr_array_unref(trial->running);
+    g_ptr_array_unref(trial->suspended);
     oracle_destroy(trial->oracle);
     engine_destroy(trial->engine);
     nodeset_unref(trial->up);
@@ -63,23 +65,70 @@ static void start_job(struct trial *trial, const struct start *start)
         g_string_append_printf(trial->history, " %d", job->allocation->nodes[i]);
 }
 
+static void obey(struct trial *trial, const struct order *order)
+{
+    if (order->kind != ORDER_EVICT && order->kind != ORDER_RESUME)
+        return;
+    bool resumes = order->kind == ORDER_RESUME;
+    enum eviction_mode mode = resumes ? EVICT_NONE : order->eviction->mode;
+    const struct job *before = order->job;
+    EXPECT(g_ptr_array_remove(resumes ? trial->suspended : trial->running, (void *)before),
+           "seed %d: job %s cannot obey", trial->seed, before->id);
+    oracle_unbook(trial->oracle, before->key);
+    trial->n_evicted += !resumes;
+    g_autoptr(lanai_job_t) job = job_create(before->key, before->id, before->submission);
+    if (mode == EVICT_CANCEL) {
+        engine_drop_job(trial->engine, job->key);
+        return;
+    }
+    if (mode != EVICT_REQUEUE) {
+        job->state = resumes ? JOB_IS_RUNNING : JOB_IS_SUSPENDED;
+        job->suspended_at = trial->now;
+        job->allocation = booking_copy(before->allocation);
+        job->allocation->end += resumes ? trial->now - before->suspended_at : 0;
+        g_autoptr(booking_t) held = resumes
+                                        ? booking_copy(job->allocation)
+                                        : booking_with_only(job->allocation, RESOURCE_PROCS, false);
+        held->start = trial->now;
+        held->end = resumes ? held->end : NEVER;
+        EXPECT(oracle_has_room(trial->oracle, held), "seed %d: job %s resumes on busy processors",
+               trial->seed, job->id);
+        oracle_book(trial->oracle, job, held);
+        g_ptr_array_add(resumes ? trial->running : trial->suspended, job_ref(job));
+    }
+    engine_put_job(trial->engine, job);
+}
+
 const struct decisions *trial_step(struct trial *trial, enum step_kind kind)
 {
     const struct decisions *decisions = engine_step(trial->engine, trial->now, kind);
+    if (trial->inspect)
+        trial->inspect(trial, decisions);
     for (guint i = 0; i < decisions->starts->len; i++)
         start_job(trial, &g_array_index(decisions->starts, struct start, i));
+    for (guint i = 0; i < decisions->orders->len; i++)
+        obey(trial, &g_array_index(decisions->orders, struct order, i));
+    trial->wake_at = decisions->wake_at;
     return decisions;
 }
 
 void trial_settle(struct trial *trial, enum step_kind kind)
 {
-    while (trial_step(trial, kind)->starts->len) {
+    enum { MAX_STEPS = 1000 };
+    int steps = 0;
+    for (const struct decisions *decisions; steps < MAX_STEPS; steps++) {
+        decisions = trial_step(trial, kind);
+        if (!decisions->starts->len && !decisions->orders->len)
+            break;
     }
+    EXPECT(steps < MAX_STEPS, "seed %d: it does not settle", trial->seed);
 }
 
 void trial_pass_time(struct trial *trial, int early_odds)
 {
-    seconds_t next = trial->running->len ? NEVER : trial->now + 1;
+    seconds_t next = trial->inspect && trial->wake_at < NEVER ? MAX(trial->wake_at, trial->now + 1)
+                     : trial->running->len                    ? NEVER
+                                                              : trial->now + 1;
     POINTERS_FOREACH (trial->running, const struct job, job)
         next = MIN(next, job->allocation->end);
     trial->now = next;

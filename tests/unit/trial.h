@@ -16,9 +16,12 @@ struct trial {
     struct nodeset *up;
     struct engine *engine;
     struct oracle *oracle; /* has the running jobs */
-    seconds_t now;
+    seconds_t now, wake_at;
     int n_submitted, n_started;
-    GPtrArray *running;
+    GPtrArray *running, *suspended;
+    int n_evicted;
+    /* If set, it is called before the orders of each step are obeyed. */
+    void (*inspect)(struct trial *trial, const struct decisions *decisions);
     GString *history; /* every start, with its time and nodes */
 };
 
@@ -28,7 +31,7 @@ typedef struct trial trial_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_t, trial_destroy)
 
 void trial_submit(struct trial *trial, int count);
-/* One step, and its starts. */
+/* One step, with its starts and evictions. */
 const struct decisions *trial_step(struct trial *trial, enum step_kind kind);
 /* Steps until no more can start. */
 void trial_settle(struct trial *trial, enum step_kind kind);

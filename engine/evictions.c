@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Evictions from choice to exit: grace, orders, holds, and the record of them. */
+#include "engine/engine_private.h"
+#include "sched/victims.h"
+
+enum {
+    HOLD_PATIENCE = 5 * MINUTE, /* past the grace time and a poll of the licences */
+    MAX_RECORDS_OF_ENDED_JOBS = 1000,
+};
+
+static void give_order(struct engine *engine, enum order_kind kind, const struct job *job,
+                       const struct eviction *eviction)
+{
+    struct order order = {kind, job_ref(job), eviction_ref(eviction),
+                          (int)policy_number(engine->policy, KEY_WARNING_SIGNAL)};
+    g_array_append_val(engine->decisions.orders, order);
+}
+
+static void lift_doom(struct engine *engine, struct entry *entry)
+{
+    g_ptr_array_remove(engine->doomed, entry);
+    g_clear_pointer(&entry->doom, eviction_unref);
+    entry->contender.past.doom = EVICT_NONE;
+    entry->ordered_at = 0;
+}
+
+/* Victims that are still in their grace time are let off. */
+static void end_hold(struct engine *engine, struct entry *entry, bool has_started)
+{
+    for (guint i = engine->doomed->len; i-- > 0;) {
+        struct entry *victim = engine->doomed->pdata[i];
+        if (victim->doomed_for != entry->key || victim->ordered_at)
+            continue;
+        entry->hold_victims--;
+        lift_doom(engine, victim);
+    }
+    struct past *past = &entry->contender.past;
+    past->rounds += has_started && entry->hold_is_counted;
+    past->wasted_holds += !has_started && entry->hold_victims > 0;
+    past->protected_until = has_started && entry->hold_protection
+                                ? MIN(engine->now + entry->hold_protection, NEVER)
+                                : 0;
+    g_clear_pointer(&entry->contender.hold, booking_unref);
+    g_ptr_array_remove(engine->holders, entry);
+    engine_upset_plan(engine);
+}
+
+void entry_add_eviction(struct entry *entry, struct eviction *eviction)
+{
+    struct past *past = &entry->contender.past;
+    if (!past->evictions)
+        past->evictions = evictions_create();
+    g_ptr_array_add(past->evictions, eviction_ref(eviction));
+}
+
+/* The records of jobs that still run or wait bound what may be done to them, and so are kept. */
+static void prune_records(struct engine *engine)
+{
+    if (engine->evictions->len < engine->evictions_kept + 2 * MAX_RECORDS_OF_ENDED_JOBS)
+        return;
+    GPtrArray *kept = evictions_create();
+    for (guint i = 0; i < engine->evictions->len; i++) {
+        const struct eviction *eviction = engine->evictions->pdata[i];
+        if (engine->evictions->len - i <= MAX_RECORDS_OF_ENDED_JOBS
+            || entry_find(engine, eviction->victim_key))
+            g_ptr_array_add(kept, eviction_ref(eviction));
+    }
+    g_ptr_array_unref(engine->evictions);
+    engine->evictions = kept;
+    engine->evictions_kept = kept->len;
+}
+
+void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
+{
+    const struct job *job = entry->job;
+    bool runs = !is_over && job->state == JOB_IS_RUNNING;
+    if (entry->doom && !(runs && job->allocation->start == entry->doomed_run)) {
+        if (entry->ordered_at) {
+            g_ptr_array_add(engine->evictions, eviction_ref(entry->doom));
+            entry_add_eviction(entry, entry->doom);
+            prune_records(engine);
+        }
+        lift_doom(engine, entry);
+    }
+    if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
+        entry->was_suspended = false;
+    if (!is_over && job->state == JOB_IS_WAITING) {
+        entry->contender.past.could_requeue = !job->submission->cannot_requeue;
+        entry->contender.past.is_immune = false;
+    }
+    const struct booking *hold = entry->contender.hold;
+    if (hold
+        && (is_over || job->state != JOB_IS_WAITING || entry->hold_cluster != engine->cluster_serial
+            || hold->request >= job->submission->n_requests))
+        end_hold(engine, entry, runs);
+}
+
+static void review_holds(struct engine *engine, bool evicts)
+{
+    for (guint i = engine->holders->len; i-- > 0;) {
+        struct entry *entry = engine->holders->pdata[i];
+        enum reason_code bar = entry->contender.bar.code;
+        if (evicts && !entry->contender.hold_is_void && engine->now < entry->hold_ends
+            && (!bar || bar == REASON_REFUSED))
+            continue;
+        end_hold(engine, entry, false);
+        engine->next_eviction = engine->now + 1;
+    }
+    /* A job that the host will not stop is not chosen again. */
+    for (guint i = engine->doomed->len; i-- > 0;) {
+        struct entry *entry = engine->doomed->pdata[i];
+        entry->contender.past.is_immune = engine->now >= entry->doom->time + HOLD_PATIENCE;
+        if (entry->contender.past.is_immune || (!evicts && !entry->ordered_at))
+            lift_doom(engine, entry);
+    }
+}
+
+static struct eviction *describe(const struct engine *engine, const struct victim *victim,
+                                 const struct job *claimant)
+{
+    const struct job *job = victim->tenant->claim->job;
+    struct eviction *eviction = eviction_create();
+    *eviction =
+        (struct eviction){engine->now + victim->terms->grace,
+                          victim->mode,
+                          job->key,
+                          g_strdup(job->id),
+                          g_strdup(claimant->id),
+                          job->submission->uid,
+                          claimant->submission->uid,
+                          g_strdup(victim->terms->name),
+                          g_strdup_printf("%s:%d", victim->source.file ? victim->source.file : "",
+                                          victim->source.line)};
+    return eviction;
+}
+
+static void log_ouster(struct engine *engine, const struct ouster *ouster)
+{
+    for (guint i = 0; i < ouster->victims->len; i++) {
+        const struct victim *victim = &g_array_index(ouster->victims, struct victim, i);
+        struct eviction *eviction = describe(engine, victim, ouster->turn->option->claim->job);
+        give_order(engine, ORDER_LOG, victim->tenant->claim->job, eviction);
+        eviction_unref(eviction);
+    }
+    ouster->turn->contender->past.was_logged = true;
+}
+
+static void begin_hold(struct engine *engine, const struct ouster *ouster)
+{
+    struct entry *entry = entry_of(ouster->turn);
+    seconds_t grace = 0;
+    entry->hold_is_counted = entry->contender.hold_is_void = false;
+    entry->hold_protection = 0;
+    for (guint i = 0; i < ouster->victims->len; i++) {
+        const struct victim *victim = &g_array_index(ouster->victims, struct victim, i);
+        struct entry *doomed = (struct entry *)victim->tenant;
+        doomed->doom = describe(engine, victim, entry->claim->job);
+        doomed->doomed_for = entry->key;
+        doomed->doomed_run = doomed->claim->job->allocation->start;
+        g_ptr_array_add(engine->doomed, doomed);
+        g_array_append_val(engine->eviction_times, engine->now);
+        if (victim->terms->grace)
+            give_order(engine, ORDER_WARN, doomed->claim->job, doomed->doom);
+        grace = MAX(grace, victim->terms->grace);
+        entry->hold_is_counted |= victim->is_counted;
+        entry->hold_protection = MAX(entry->hold_protection, victim->protection);
+    }
+    entry->contender.hold = booking_copy(ouster->booking);
+    entry->contender.hold->end += grace;
+    entry->hold_victims = (int)ouster->victims->len;
+    entry->hold_cluster = engine->cluster_serial;
+    entry->hold_ends = engine->now + grace + HOLD_PATIENCE
+                       + (seconds_t)policy_number(engine->policy, KEY_LICENCE_INTERVAL);
+    g_ptr_array_add(engine->holders, entry);
+    engine_upset_plan(engine);
+}
+
+static int compare_ages(const void *first, const void *second)
+{
+    const struct entry *a = *(struct entry *const *)first, *b = *(struct entry *const *)second;
+    seconds_t a_start = a->claim->job->allocation->start,
+              b_start = b->claim->job->allocation->start;
+    return a_start != b_start ? (a_start > b_start) - (a_start < b_start)
+                              : (a->key > b->key) - (a->key < b->key);
+}
+
+void evictions_add_tenant(struct engine *engine, struct entry *entry)
+{
+    GPtrArray *tenants = engine->tenants;
+    if (!engine->site->charter || !engine->site->charter->evicts)
+        return;
+    g_ptr_array_add(tenants, entry);
+    entry->is_tenant = true;
+    engine->tenants_need_sorting |=
+        tenants->len > 1 && compare_ages(&tenants->pdata[tenants->len - 2], &entry) > 0;
+}
+
+static void choose(struct engine *engine, const struct situation *situation)
+{
+    GArray *times = engine->eviction_times;
+    guint lapsed = 0;
+    while (lapsed < times->len && g_array_index(times, seconds_t, lapsed) + MINUTE <= engine->now)
+        lapsed++;
+    if (lapsed)
+        g_array_remove_range(times, 0, lapsed);
+    if (engine->tenants_need_sorting)
+        g_ptr_array_sort(engine->tenants, compare_ages);
+    engine->tenants_need_sorting = false;
+    struct victim_search search = {situation,
+                                   &engine->formula,
+                                   engine->board,
+                                   engine->usage,
+                                   engine->tenants,
+                                   engine->doomed,
+                                   (int)policy_number(engine->policy, KEY_EVICTION_RATE)
+                                       - (int)times->len,
+                                   !times->len,
+                                   NEVER};
+    g_autoptr(GArray) ousters = victims_choose(&search);
+    for (guint i = 0; i < ousters->len; i++) {
+        const struct ouster *ouster = &g_array_index(ousters, struct ouster, i);
+        (ouster->only_logs ? log_ouster : begin_hold)(engine, ouster);
+    }
+    search.retry_at = MIN(search.retry_at, engine->next_eviction);
+    engine->next_eviction =
+        MIN(search.retry_at, times->len ? g_array_index(times, seconds_t, 0) + MINUTE : NEVER);
+}
+
+void evictions_decide(struct engine *engine, const struct situation *situation)
+{
+    bool evicts = engine->site->charter && engine->site->charter->evicts;
+    engine->next_eviction = NEVER;
+    if (evicts && situation->n_turns) {
+        review_holds(engine, true);
+        board_end(engine->board);
+        choose(engine, situation);
+        board_begin(engine->board, situation, false);
+    }
+    review_holds(engine, evicts && policy_number(engine->policy, KEY_PREEMPTION) != PREEMPTION_LOG);
+    POINTERS_FOREACH (engine->holders, struct entry, entry) {
+        entry->contender.reason = (struct reason){REASON_EVICTING, .need = entry->hold_victims};
+        engine->next_eviction = MIN(engine->next_eviction, entry->hold_ends);
+    }
+    POINTERS_FOREACH (engine->doomed, struct entry, entry) {
+        if (entry->doom->time <= engine->now && entry->ordered_at < engine->now) {
+            give_order(engine, ORDER_EVICT, entry->claim->job, entry->doom);
+            entry->ordered_at = engine->now;
+            entry->was_suspended = entry->doom->mode == EVICT_SUSPEND;
+        }
+        engine->next_eviction = MIN(engine->next_eviction, MAX(entry->doom->time, engine->now + 1));
+    }
+}
+
+void evictions_resume(struct engine *engine, const struct situation *situation)
+{
+    POINTERS_FOREACH (pass_resumed(engine->pass), const struct claim, claim)
+        give_order(engine, ORDER_RESUME, claim->job, NULL);
+    for (int i = 0; situation->n_suspended && i < situation->n_running; i++)
+        if (situation->running[i].resumes_from > engine->now)
+            engine->next_eviction = MIN(engine->next_eviction, situation->running[i].resumes_from);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "model/eviction.h"
+
+static const char *const mode_words[] = {"left", "requeued", "suspended", "cancelled"};
+
+struct eviction *eviction_create(void)
+{
+    return g_atomic_rc_box_new0(struct eviction);
+}
+
+struct eviction *eviction_ref(const struct eviction *eviction)
+{
+    return eviction ? g_atomic_rc_box_acquire((void *)eviction) : NULL;
+}
+
+static void clear_eviction(void *data)
+{
+    struct eviction *eviction = data;
+    g_free(eviction->victim);
+    g_free(eviction->claimant);
+    g_free(eviction->rule);
+    g_free(eviction->line);
+}
+
+void eviction_unref(struct eviction *eviction)
+{
+    if (eviction)
+        g_atomic_rc_box_release_full(eviction, clear_eviction);
+}
+
+GPtrArray *evictions_create(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)eviction_unref);
+}
+
+void evictions_add_all(GPtrArray *evictions, const GPtrArray *more)
+{
+    POINTERS_FOREACH (more, const struct eviction, eviction)
+        g_ptr_array_add(evictions, eviction_ref(eviction));
+}
+
+const char *eviction_mode_word(enum eviction_mode mode)
+{
+    return mode_words[mode];
+}
+
+enum eviction_mode eviction_mode_named(const char *word)
+{
+    for (size_t mode = 0; mode < G_N_ELEMENTS(mode_words); mode++)
+        if (!g_strcmp0(word, mode_words[mode]))
+            return mode;
+    return EVICT_NONE;
+}

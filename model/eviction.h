@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* One job put out for another. Immutable once shared. */
+#ifndef LANAI_MODEL_EVICTION_H
+#define LANAI_MODEL_EVICTION_H
+
+#include "model/policy.h"
+
+struct eviction {
+    seconds_t time;
+    enum eviction_mode mode;
+    uint64_t victim_key;
+    char *victim, *claimant; /* their ids */
+    uint32_t victim_uid, claimant_uid;
+    char *rule; /* "PREEMPTCFG[owners]" */
+    char *line; /* "file:line" */
+};
+
+struct eviction *eviction_create(void);
+struct eviction *eviction_ref(const struct eviction *eviction);
+void eviction_unref(struct eviction *eviction);
+/* An array that owns its evictions. */
+GPtrArray *evictions_create(void);
+void evictions_add_all(GPtrArray *evictions, const GPtrArray *more);
+
+/* "requeued", "suspended" or "cancelled". */
+const char *eviction_mode_word(enum eviction_mode mode);
+/* EVICT_NONE for any other word. */
+enum eviction_mode eviction_mode_named(const char *word);
+
+#endif

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* What comes before the queue: jobs for which others were evicted, and those that were suspended.
+ */
+#include "sched/pass_private.h"
+
+static void serve_hold(struct pass *pass, struct turn *turn)
+{
+    const struct booking *hold = turn->contender->hold;
+    g_autoptr(nodeset_t) nodes = nodeset_copy(pass_nodes_of(pass, hold));
+    if (!turn->contender->bar.code
+        && start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, false, .only = nodes}))
+        return;
+    struct booking *booking = booking_copy(hold);
+    booking->start = pass->situation->now;
+    booking->end = MAX(hold->end, booking->start + turn->option->duration);
+    pass_decide(pass, OUTCOME_RESERVATION, turn, booking);
+    usage_promise(pass->usage, turn->option, booking, 1);
+}
+
+static tick_t when_free(const struct board *board, const struct booking *allocation, tick_t time,
+                        tick_t duration)
+{
+    for (int i = 0; i < allocation->n_nodes && time < TICK_NEVER;) {
+        int node = allocation->nodes[i];
+        tick_t start =
+            nodeset_has(board->up, node)
+                ? profile_earliest(&board->timeline->rows[node],
+                                   booking_amounts(allocation, i)[RESOURCE_PROCS], time, duration)
+                : TICK_NEVER;
+        i = start > time && i > 0 ? 0 : i + 1;
+        time = start;
+    }
+    return time;
+}
+
+/* It resumes on its own nodes, or reserves them. */
+static void serve_suspended(struct pass *pass, const struct running *running)
+{
+    struct board *board = pass->board;
+    const struct job *job = running->claim->job;
+    const struct option *option = running->claim->options;
+    struct quota_figures *quotas = usage_quotas(pass->usage);
+    if (quotas
+        && quota_refusal(quotas, (struct quota_question){option, job->allocation}, NULL) >= 0)
+        return;
+    tick_t duration = (tick_t)job_time_left(job),
+           start = when_free(board, job->allocation,
+                             MAX(timeline_tick(board->timeline, running->resumes_from), board->now),
+                             duration);
+    if (start >= TICK_NEVER - duration)
+        return;
+    g_autoptr(booking_t) procs = booking_with_only(job->allocation, RESOURCE_PROCS, true);
+    timeline_take(board->timeline,
+                  &(struct tenancy){procs, .from = start > board->now ? start : 0,
+                                    .to = start + duration, .is_partial = true},
+                  NULL);
+    if (start > board->now)
+        return;
+    g_ptr_array_add(pass->resumed, (void *)running->claim);
+    if (quotas)
+        quota_add(quotas, option, job->allocation, false, 1);
+}
+
+void serve_holds(struct pass *pass)
+{
+    const struct situation *situation = pass->situation;
+    struct turn *end =
+        situation->turns
+        + (pass->site->charter && pass->site->charter->evicts ? situation->n_turns : 0);
+    for (struct turn *turn = situation->turns; turn < end; turn++)
+        if (turn_has_hold(turn))
+            serve_hold(pass, turn);
+    for (struct turn *turn = situation->turns; turn < end; turn++)
+        if (turn->contender->goes_first && !pass_has_placed(pass, turn)
+            && pass_within_limits(pass, turn, COLUMN_RUNNING, true))
+            start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, true});
+    for (int i = 0; situation->n_suspended && i < situation->n_running; i++)
+        if (situation->running[i].resumes_from)
+            serve_suspended(pass, &situation->running[i]);
+}
+
+const GPtrArray *pass_resumed(const struct pass *pass)
+{
+    return pass->resumed;
+}

@@ -1,0 +1,454 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "sched/victims.h"
+
+/* After this many of a kind of job have found no victims, the rest are not tried in this step. */
+enum { MAX_FAILURES = 16, MAX_WASTED_HOLDS = 3 };
+
+/* What a step has learnt of the jobs that have one affiliation. */
+struct kind {
+    int failures;
+    const struct turn *last_failure;
+    bool knows_of_victims, has_victims;
+};
+
+/* A change to the usage, to be undone at the end. */
+struct admitted {
+    const struct option *option;
+    struct booking *booking;
+};
+
+/* The search works on the cluster as it will be once all that is on its way out has gone. */
+struct court {
+    struct victim_search *search;
+    struct board *board;
+    struct cover *cover;
+    GHashTable *kinds;
+    GArray *ousters, *admitted;
+    struct nodeset *waited;
+};
+
+static void set_lifted(struct court *court, const struct contender *tenant, enum eviction_mode mode,
+                       bool lifted)
+{
+    struct running running = {tenant->claim, tenant->past.held_until};
+    board_lift(court->board, &running, mode == EVICT_SUSPEND, lifted);
+    usage_lift(court->search->usage, &running, court->search->situation->now, mode == EVICT_SUSPEND,
+               lifted ? -1 : 1);
+}
+
+static void set_all_lifted(struct court *court, const GArray *victims, bool lifted)
+{
+    for (guint i = 0; i < victims->len; i++)
+        set_lifted(court, g_array_index(victims, struct victim, i).tenant,
+                   g_array_index(victims, struct victim, i).mode, lifted);
+}
+
+static struct booking *place(struct court *court, const struct option *option,
+                             const struct nodeset *only)
+{
+    struct board *board = court->board;
+    if (option->procs > board->timeline->free_procs)
+        return NULL;
+    planner_restart(board->planner, board->now, board->up);
+    for (int i = 0; i < option->placement->n_domains; i++) {
+        ATTEMPT(attempt, board, option, &option->placement->domains[i]);
+        attempt.query.only = only;
+        /* Nobody is evicted so that a job can grow. */
+        for (int part = 0; part < attempt.query.n_wants; part++)
+            attempt_wants[part].most_tasks = attempt_wants[part].tasks;
+        struct booking *booking = usage_place_now(court->search->usage, &attempt, true);
+        if (booking) {
+            booking->request = (int)(option - option->claim->options);
+            return booking;
+        }
+    }
+    return NULL;
+}
+
+static void admit(struct court *court, const struct option *option, struct booking *booking,
+                  bool has_victims)
+{
+    board_book(court->board, option, booking, booking->start, booking->end, NULL);
+    usage_promise(court->search->usage, option, booking, 1);
+    cover_admit(court->cover, option, booking, has_victims);
+    g_array_append_vals(court->admitted, &(struct admitted){option, booking_ref(booking)}, 1);
+}
+
+static bool shares_a_licence(const struct option *option, const struct contender *tenant)
+{
+    for (int i = 0; i < option->licences.count; i++)
+        if (option_licences(tenant->claim->options, option->licences.each[i].index))
+            return true;
+    return false;
+}
+
+static bool is_on(const struct contender *tenant, const struct nodeset *nodes)
+{
+    const struct booking *allocation = tenant->claim->job->allocation;
+    for (int i = 0; i < allocation->n_nodes; i++)
+        if (nodeset_has(nodes, allocation->nodes[i]))
+            return true;
+    return false;
+}
+
+static bool could_help(const struct turn *turn, const struct contender *tenant)
+{
+    return turn->is_at_quota || is_on(tenant, turn->option->placement->nodes)
+           || shares_a_licence(turn->option, tenant);
+}
+
+static double work_lost(const struct contender *tenant, seconds_t now)
+{
+    return (double)MAX(now - tenant->claim->job->allocation->start, 1)
+           * (double)tenant->claim->options->procs;
+}
+
+struct selection {
+    GArray *victims;
+    struct booking *booking; /* NULL: they are not enough */
+    double loss;
+};
+
+/* Gives back to each victim all that the job can do without. */
+static bool spare(struct court *court, const struct plea *plea, struct selection *selection,
+                  struct victim *victim, const struct nodeset *used)
+{
+    const struct option *option = plea->turn->option;
+    set_lifted(court, victim->tenant, victim->mode, false);
+    if (used && !is_on(victim->tenant, used) && !shares_a_licence(option, victim->tenant)
+        && usage_allows(court->search->usage,
+                        (struct usage_question){option, COLUMN_RUNNING, true, selection->booking},
+                        NULL))
+        return true;
+    struct booking *without = used ? NULL : place(court, option, NULL);
+    bool is_spared = without != NULL;
+    if (!used && !without && victim->gentlest != victim->mode) {
+        set_lifted(court, victim->tenant, victim->gentlest, true);
+        without = place(court, option, NULL);
+        set_lifted(court, victim->tenant, victim->gentlest, false);
+        victim->mode = without ? victim->gentlest : victim->mode;
+    }
+    if (without) {
+        booking_unref(selection->booking);
+        selection->booking = without;
+    }
+    if (!is_spared)
+        set_lifted(court, victim->tenant, victim->mode, true);
+    return is_spared;
+}
+
+/* First those that have nothing to do with the place found, which is quick; then the others, by
+ * searching again. The last chosen, which have most to lose, go first. */
+static void spare_the_needless(struct court *court, const struct plea *plea,
+                               struct selection *selection)
+{
+    g_autoptr(nodeset_t) used = nodeset_create(court->waited->size);
+    for (int i = 0; i < selection->booking->n_nodes; i++)
+        nodeset_put(used, selection->booking->nodes[i], true);
+    GArray *victims = selection->victims;
+    for (int round = 0; round < 2; round++)
+        for (guint i = victims->len; i-- > 0;)
+            if (spare(court, plea, selection, &g_array_index(victims, struct victim, i),
+                      round ? NULL : used))
+                g_array_remove_index(victims, i);
+    for (guint i = 0; i < victims->len; i++)
+        selection->loss +=
+            work_lost(g_array_index(victims, struct victim, i).tenant, plea->situation->now);
+}
+
+/* Takes tenants in the order given, or else newest first, until the job fits. It leaves the board
+ * as it was. */
+static struct selection select_in_order(struct court *court, struct plea *plea, const GArray *order)
+{
+    struct selection selection = {g_array_new(false, false, sizeof(struct victim))};
+    guint count = order ? order->len : plea->tenants->len, untested = 0;
+    for (guint i = 0; i < count && !selection.booking; i++) {
+        guint index = order ? g_array_index(order, guint, i) : count - 1 - i;
+        struct victim victim;
+        if (!could_help(plea->turn, plea->tenants->pdata[index])
+            || !plea_hear(plea, index, &victim))
+            continue;
+        set_lifted(court, victim.tenant, victim.mode, true);
+        g_array_append_val(selection.victims, victim);
+        /* A long search is tested ever more seldom; what is taken in excess is spared again. */
+        if (++untested > selection.victims->len / 16) {
+            selection.booking = place(court, plea->turn->option, NULL);
+            untested = 0;
+        }
+    }
+    if (untested)
+        selection.booking = place(court, plea->turn->option, NULL);
+    if (selection.booking)
+        spare_the_needless(court, plea, &selection);
+    set_all_lifted(court, selection.victims, false);
+    return selection;
+}
+
+static int compare_losses(const void *first, const void *second, void *context)
+{
+    const struct plea *plea = context;
+    double a = work_lost(plea->tenants->pdata[*(const guint *)first], plea->situation->now),
+           b = work_lost(plea->tenants->pdata[*(const guint *)second], plea->situation->now);
+    return (a > b) - (a < b);
+}
+
+static void clear_selection(struct selection *selection)
+{
+    g_array_unref(selection->victims);
+    booking_unref(selection->booking);
+}
+
+/* The newest lose least for each processor, but a small older job can lose less in all. */
+static struct selection select_victims(struct court *court, struct plea *plea)
+{
+    struct selection newest = select_in_order(court, plea, NULL);
+    seconds_t now = plea->situation->now;
+    g_autoptr(GArray) cheaper = g_array_new(false, false, sizeof(guint));
+    for (guint i = newest.booking ? plea->tenants->len : 0; i-- > 0;) {
+        const struct contender *tenant = plea->tenants->pdata[i];
+        if ((double)MAX(now - tenant->claim->job->allocation->start, 1) >= newest.loss)
+            break;
+        if (work_lost(tenant, now) < newest.loss)
+            g_array_append_val(cheaper, i);
+    }
+    g_array_sort_with_data(cheaper, compare_losses, plea);
+    struct selection cheapest = select_in_order(court, plea, cheaper);
+    bool is_better = cheapest.booking && cheapest.loss < newest.loss;
+    clear_selection(is_better ? &newest : &cheapest);
+    return is_better ? cheapest : newest;
+}
+
+static bool licence_is_short(const struct court *court, const struct option *option, int index)
+{
+    const struct board *board = court->board;
+    return profile_earliest(timeline_licence(board->timeline, index),
+                            option_licences(option, index), board->now, (tick_t)option->duration)
+           > board->now;
+}
+
+static void find_reclaimers(struct court *court, struct plea *plea)
+{
+    const struct option *option = plea->turn->option;
+    const struct charter *charter = plea->situation->site->charter;
+    for (int tree = 0; tree < charter->n_trees; tree++) {
+        plea->reclaimers[tree] = cover_reclaimer(court->cover, option, tree, option->charges[tree]);
+    }
+}
+
+/* A licence tree evicts only for its own licence or its own caps. */
+static void drop_idle_reclaimers(const struct court *court, struct plea *plea)
+{
+    const struct option *option = plea->turn->option;
+    const struct charter *charter = plea->situation->site->charter;
+    for (int tree = 0; tree < charter->n_trees; tree++) {
+        struct resource resource = charter->trees[tree].resource;
+        if (plea->reclaimers[tree] >= 0 && resource.kind == QUOTA_LICENCE
+            && !licence_is_short(court, option, resource.index)
+            && quota_refusal(usage_quotas(court->search->usage), (struct quota_question){option},
+                             NULL)
+                   != tree)
+            plea->reclaimers[tree] = -1;
+    }
+}
+
+/* The place found may cost more than the least that the job could have been charged. */
+static bool is_still_covered(struct court *court, const struct plea *plea,
+                             const struct booking *booking)
+{
+    const struct option *option = plea->turn->option;
+    for (int tree = 0; tree < plea->situation->site->charter->n_trees; tree++)
+        if (plea->reclaimers[tree] >= 0
+            && quota_charge(option, tree, booking) > option->charges[tree] + QUOTA_SLACK
+            && cover_reclaimer(court->cover, option, tree, quota_charge(option, tree, booking))
+                   != plea->reclaimers[tree])
+            return false;
+    return true;
+}
+
+static void note_obstacle(struct contender *contender, enum obstacle obstacle,
+                          const struct setting *line)
+{
+    contender->reason.obstacle = obstacle;
+    contender->reason.obstacle_line = line;
+}
+
+static bool oust(struct court *court, struct plea *plea, struct turn *turn)
+{
+    struct victim_search *search = court->search;
+    const struct policy *policy = plea->situation->site->policy;
+    struct selection selection = select_victims(court, plea);
+    if (!selection.booking && plea->has_dormant && !turn->contender->past.was_logged) {
+        plea->hears_dormant = true;
+        clear_selection(&selection);
+        selection = select_victims(court, plea);
+    }
+    search->retry_at = MIN(search->retry_at, plea->retry_at);
+    bool is_found = selection.booking && selection.victims->len
+                    && is_still_covered(court, plea, selection.booking),
+         is_allowed = plea->hears_dormant || (int)selection.victims->len <= search->allowance
+                      || search->minute_is_empty;
+    if (plea->has_dormant && (plea->hears_dormant ? is_found : !is_found))
+        note_obstacle(turn->contender, OBSTACLE_ONLY_LOGGED, policy->globals[KEY_PREEMPTION]);
+    else if (is_found && !is_allowed)
+        note_obstacle(turn->contender, OBSTACLE_RATE, policy->globals[KEY_EVICTION_RATE]);
+    else if (!is_found)
+        note_obstacle(turn->contender, plea->obstacle, plea->obstacle_line);
+    if (!is_found || !is_allowed) {
+        clear_selection(&selection);
+        return false;
+    }
+    g_array_append_vals(
+        court->ousters,
+        &(struct ouster){turn, selection.booking, selection.victims, plea->hears_dormant}, 1);
+    if (plea->hears_dormant)
+        return true;
+    for (guint i = 0; i < selection.victims->len; i++)
+        g_array_index(selection.victims, struct victim, i).tenant->past.doom =
+            g_array_index(selection.victims, struct victim, i).mode;
+    set_all_lifted(court, selection.victims, true);
+    admit(court, turn->option, selection.booking, true);
+    search->allowance -= (int)selection.victims->len;
+    search->minute_is_empty = false;
+    return true;
+}
+
+/* A job that a rule lets evict does not wait behind a reservation while nodes stand idle. */
+static bool may_go_first(struct plea *plea, struct kind *kind)
+{
+    struct victim victim;
+    if (!plea->turn->option->affiliation->has_rule || kind->failures)
+        return false;
+    for (guint i = plea->tenants->len; !kind->knows_of_victims && !kind->has_victims && i-- > 0;)
+        kind->has_victims =
+            could_help(plea->turn, plea->tenants->pdata[i]) && plea_hear(plea, i, &victim);
+    kind->knows_of_victims = true;
+    return kind->has_victims;
+}
+
+static bool would_fail_too(const struct turn *turn, const struct turn *failed)
+{
+    const struct option *a = turn->option, *b = failed ? failed->option : NULL;
+    const struct past *past = failed ? &failed->contender->past : NULL;
+    return b && a->placement == b->placement && a->procs == b->procs && a->nodes == b->nodes
+           && a->duration >= b->duration && !b->licences.count && !past->rounds && !past->evictions;
+}
+
+static void hear(struct court *court, struct turn *turn, bool is_first)
+{
+    struct victim_search *search = court->search;
+    int reclaimers[search->situation->site->charter->n_trees + 1];
+    struct plea plea = {search->situation, search->formula, search->usage,
+                        search->tenants,   court->cover,    turn,
+                        reclaimers,        is_first,        .retry_at = NEVER};
+    find_reclaimers(court, &plea);
+    if (!plea_has_grounds(&plea))
+        return;
+    struct kind *kind = g_hash_table_lookup(court->kinds, turn->option->affiliation);
+    if (!kind)
+        g_hash_table_insert(court->kinds, (void *)turn->option->affiliation,
+                            kind = g_new0(struct kind, 1));
+    if (kind->failures >= MAX_FAILURES || would_fail_too(turn, kind->last_failure)) {
+        const struct reason *alike = &kind->last_failure->contender->reason;
+        note_obstacle(turn->contender, alike->obstacle, alike->obstacle_line);
+        return;
+    }
+    g_autoptr(booking_t) booking = place(court, turn->option, NULL);
+    if (booking) {
+        turn->contender->goes_first = may_go_first(&plea, kind);
+        /* Room is set aside only for a job that the pass is sure to start. */
+        turn->contender->is_provided_for = is_first || turn->contender->goes_first;
+        if (turn->contender->is_provided_for)
+            admit(court, turn->option, booking, false);
+        return;
+    }
+    drop_idle_reclaimers(court, &plea);
+    if (oust(court, &plea, turn)) {
+        turn->contender->is_provided_for = true;
+        return;
+    }
+    kind->failures++;
+    kind->last_failure = turn;
+}
+
+static void keep_hold(struct court *court, struct turn *turn)
+{
+    struct contender *contender = turn->contender;
+    g_autoptr(nodeset_t) nodes = nodeset_create(court->waited->size);
+    for (int i = 0; i < contender->hold->n_nodes; i++)
+        nodeset_put(nodes, contender->hold->nodes[i], true);
+    g_autoptr(booking_t) booking = turn->option->refusal ? NULL : place(court, turn->option, nodes);
+    contender->hold_is_void = !booking;
+    if (booking)
+        admit(court, turn->option, booking, false);
+}
+
+static void clear_ouster(void *data)
+{
+    struct ouster *ouster = data;
+    booking_unref(ouster->booking);
+    g_array_unref(ouster->victims);
+}
+
+static void hear_all(struct court *court)
+{
+    const struct situation *situation = court->search->situation;
+    struct turn *end = situation->turns + situation->n_turns;
+    for (struct turn *turn = situation->turns; turn < end; turn++) {
+        turn->contender->goes_first = turn->contender->is_provided_for = false;
+        if (turn_has_hold(turn))
+            keep_hold(court, turn);
+    }
+    for (struct turn *turn = situation->turns; turn < end; turn++) {
+        const struct contender *contender = turn->contender;
+        if (turn->standing != STANDING_ELIGIBLE && !turn->is_at_quota)
+            continue;
+        const struct nodeset *nodes = turn->option->placement->nodes;
+        if (!contender->hold && !contender->is_provided_for && !turn->option->request->start_only
+            && contender->past.wasted_holds < MAX_WASTED_HOLDS)
+            hear(court, turn, !nodeset_overlaps(nodes, court->waited));
+        if (!contender->hold && !contender->is_provided_for)
+            nodeset_unite(court->waited, nodes);
+    }
+}
+
+static void undo_usage(struct court *court)
+{
+    for (guint i = 0; i < court->admitted->len; i++) {
+        const struct admitted *admitted = &g_array_index(court->admitted, struct admitted, i);
+        usage_promise(court->search->usage, admitted->option, admitted->booking, -1);
+        booking_unref(admitted->booking);
+    }
+    POINTERS_FOREACH (court->search->doomed, const struct contender, tenant)
+        set_lifted(court, tenant, tenant->past.doom, false);
+    for (guint i = 0; i < court->ousters->len; i++)
+        if (!g_array_index(court->ousters, struct ouster, i).only_logs)
+            set_all_lifted(court, g_array_index(court->ousters, struct ouster, i).victims, false);
+}
+
+GArray *victims_choose(struct victim_search *search)
+{
+    const struct situation *situation = search->situation;
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(struct admitted));
+    g_autoptr(nodeset_t) waited = nodeset_create(situation->up->size);
+    struct court court = {
+        search,
+        search->board,
+        cover_create(situation->site->charter, usage_quotas(search->usage), search->tenants),
+        kinds,
+        g_array_new(false, false, sizeof(struct ouster)),
+        admitted,
+        waited};
+    g_array_set_clear_func(court.ousters, clear_ouster);
+    struct situation settled = *situation;
+    settled.settling = NULL;
+    board_begin(search->board, &settled, false);
+    POINTERS_FOREACH (search->doomed, const struct contender, tenant)
+        set_lifted(&court, tenant, tenant->past.doom, true);
+    hear_all(&court);
+    undo_usage(&court);
+    board_end(search->board);
+    cover_destroy(court.cover);
+    return court.ousters;
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* The threads that wait on the outside world: licence servers, and the resolver. */
+#include <netdb.h>
+#include <time.h>
+
+#include "service/children.h"
+#include "service/lmstat.h"
+#include "service/service_private.h"
+
+static const char *text_of(const struct record *record, enum key key, const char *otherwise)
+{
+    const struct setting *setting = settings_find(record->settings, key);
+    return setting ? setting->text : otherwise;
+}
+
+static char **command_for(const struct policy *policy, const struct record *record)
+{
+    const char *server = text_of(record, KEY_LICENCE_SERVER, NULL),
+               *url = record_licence_script(record);
+    if (server)
+        return g_strdupv((char *[]){(char *)text_of(record, KEY_LMUTIL, "lmutil"), "lmstat", "-a",
+                                    "-c", (char *)server, NULL});
+    if (!url)
+        return NULL;
+    g_autofree char *home = g_path_get_dirname(policy->path),
+                    *fallback = g_build_filename(home, "tools", NULL);
+    g_autoptr(GString) path = g_string_new(url);
+    g_string_replace(path, "$TOOLSDIR",
+                     policy->globals[KEY_TOOLS_DIRECTORY]
+                         ? policy->globals[KEY_TOOLS_DIRECTORY]->text
+                         : fallback,
+                     0);
+    g_string_replace(path, "$HOME", home, 0);
+    g_autofree char *whole = g_canonicalize_filename(path->str, home);
+    return g_strdupv((char *[]){whole, NULL});
+}
+
+/* Licences on one server share one run of lmutil. */
+static struct child *child_for(GPtrArray *children, char **argv)
+{
+    POINTERS_FOREACH (children, struct child, child) {
+        if (g_strv_equal((const char **)child->argv, (const char **)argv)) {
+            g_strfreev(argv);
+            return child;
+        }
+    }
+    g_ptr_array_add(children, child_create(argv));
+    return children->pdata[children->len - 1];
+}
+
+/* `covered` remembers the licences that each script last reported, which are those that its failure
+ * stops. */
+static void read_script(const struct child *child, seconds_t time, GHashTable *covered,
+                        GPtrArray *readings)
+{
+    guint first = readings->len;
+    if (!child->problem && !child->status
+        && script_output_read(child->output->str, time, readings)) {
+        char **names = g_new0(char *, readings->len - first + 1);
+        for (guint i = first; i < readings->len; i++)
+            names[i - first] = g_strdup(((struct licence_reading *)readings->pdata[i])->name);
+        g_hash_table_insert(covered, g_strdup(child->argv[0]), names);
+        return;
+    }
+    char **names = g_hash_table_lookup(covered, child->argv[0]);
+    do
+        licence_readings_add(readings, names ? *names : NULL, time)->problem =
+            child->problem ? g_strdup(child->problem)
+                           : g_strdup_printf("%s %s", child->argv[0],
+                                             child->status ? "failed" : "printed no CRES");
+    while (names && *++names);
+}
+
+static GPtrArray *take_readings(const struct service *service, const struct policy *policy,
+                                GHashTable *covered)
+{
+    g_autoptr(GPtrArray) children = g_ptr_array_new_with_free_func((GDestroyNotify)child_destroy),
+                         records = g_ptr_array_new(), sources = g_ptr_array_new();
+    for (enum scope scope = SCOPE_LICENCE; scope <= SCOPE_MANAGER; scope++) {
+        POINTERS_FOREACH (policy->records[scope], struct record, record) {
+            char **argv = command_for(policy, record);
+            if (!argv)
+                continue;
+            g_ptr_array_add(records, record);
+            g_ptr_array_add(sources, child_for(children, argv));
+        }
+    }
+    seconds_t began = time(NULL);
+    children_run(children, (seconds_t)policy_number(policy, KEY_LICENCE_TIMEOUT), service->stop_fd);
+    GPtrArray *readings = licence_readings_create();
+    for (guint i = 0; i < records->len; i++) {
+        const struct record *record = records->pdata[i];
+        const struct child *child = sources->pdata[i];
+        if (record->scope == SCOPE_MANAGER)
+            read_script(child, began, covered, readings);
+        else if (child->problem)
+            licence_readings_add(readings, record->name, began)->problem = g_strdup(child->problem);
+        else
+            lmstat_read(child->output->str, text_of(record, KEY_LICENCE_FEATURE, record->name),
+                        licence_readings_add(readings, record->name, began));
+    }
+    return readings;
+}
+
+static void log_new_problems(const struct service *service, const GPtrArray *readings,
+                             GHashTable *logged)
+{
+    POINTERS_FOREACH (readings, const struct licence_reading, reading) {
+        const char *name = reading->name ? reading->name : "script";
+        if (reading->problem && g_hash_table_add(logged, g_strdup(name)))
+            host_log(service->host, MESSAGE_ERROR, "licence %s: %s; no job that needs it starts",
+                     name, reading->problem);
+        else if (!reading->problem && g_hash_table_remove(logged, name))
+            host_log(service->host, MESSAGE_INFO, "licence %s is read again", name);
+    }
+}
+
+void *run_polling(void *data)
+{
+    struct service *service = data;
+    g_autoptr(GHashTable) covered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                          (GDestroyNotify)g_strfreev),
+                          logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    while (!service_is_stopping(service)) {
+        g_autoptr(policy_t) policy = service->policy ? policy_ref(service->policy) : NULL;
+        if (!policy || !(policy->uses[KEY_LICENCE_SERVER] || policy_has_licence_script(policy))) {
+            g_cond_wait(&service->probes_wanted, &service->lock);
+            continue;
+        }
+        int64_t next =
+            g_get_monotonic_time()
+            + (int64_t)MIN(policy_number(policy, KEY_LICENCE_INTERVAL), DAY) * G_USEC_PER_SEC;
+        g_mutex_unlock(&service->lock);
+        g_autoptr(GPtrArray) readings = take_readings(service, policy, covered);
+        if (!service_is_stopping(service))
+            log_new_problems(service, readings, logged);
+        g_mutex_lock(&service->lock);
+        engine_set_readings(service->engine, readings);
+        service->wants_step = true;
+        g_cond_signal(&service->scheduler_wanted);
+        while (!service_is_stopping(service) && service->policy == policy
+               && g_cond_wait_until(&service->probes_wanted, &service->lock, next))
+            continue;
+    }
+    return NULL;
+}
+
+static char **addresses_of(const char *host)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return NULL;
+    g_autoptr(GStrvBuilder) addresses = g_strv_builder_new();
+    char text[NI_MAXHOST];
+    for (const struct addrinfo *each = found; each; each = each->ai_next)
+        if (getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST)
+            == 0)
+            g_strv_builder_add(addresses, text);
+    freeaddrinfo(found);
+    return g_strv_builder_end(addresses);
+}
+
+void probes_ask_for_addresses(struct service *service)
+{
+    GHashTable *hosts = engine_unresolved_hosts(service->engine);
+    GHashTableIter iterator;
+    if (!hosts)
+        return;
+    g_hash_table_iter_init(&iterator, hosts);
+    for (void *host; g_hash_table_iter_next(&iterator, &host, NULL);) {
+        if (!g_hash_table_add(service->hosts_asked, g_strdup(host)))
+            continue;
+        g_queue_push_tail(&service->hosts_to_resolve, g_strdup(host));
+        g_cond_broadcast(&service->probes_wanted);
+    }
+}
+
+void *run_resolving(void *data)
+{
+    struct service *service = data;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    while (!service_is_stopping(service)) {
+        g_autofree char *host = g_queue_pop_head(&service->hosts_to_resolve);
+        if (!host) {
+            g_cond_wait(&service->probes_wanted, &service->lock);
+            continue;
+        }
+        g_mutex_unlock(&service->lock);
+        g_auto(GStrv) addresses = addresses_of(host);
+        if (!addresses)
+            host_log(service->host, MESSAGE_ERROR,
+                     "submit host %s has no address, so rules by subnet pass its jobs by; lanai "
+                     "reload tries again",
+                     host);
+        g_mutex_lock(&service->lock);
+        if (addresses)
+            engine_set_addresses(service->engine, host, addresses);
+        service->wants_step = true;
+    }
+    return NULL;
+}
