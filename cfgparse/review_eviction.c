@@ -187,7 +187,8 @@ void review_evictions(const struct policy *policy, GPtrArray *findings)
             review_hosts(setting, findings);
         if (setting->is_dormant && policy_number(policy, KEY_PREEMPTION) == PREEMPTION_UNSET)
             SAY(SEVERITY_WARNING, setting,
-                "Maui ignored this %s, so it ends no job until PREEMPTION ON is written",
+                "Maui ignored this %s, so Maui's rules end no job by it until PREEMPTION ON is "
+                "written",
                 setting->keyword);
     }
 }

@@ -220,21 +220,25 @@ static bool time_matters(const struct engine *engine)
 {
     const struct site *site = engine->site;
     const struct policy *policy = engine->policy;
-    return !engine->formula.keeps_order || site->has_limits || site->ledger || site->n_fences
-           || policy->uses[KEY_THRESHOLD_TYPE] || policy->uses[KEY_CHUNK_DURATION];
+    return !engine->formula.keeps_order || site->has_credential_limits || site->ledger
+           || site->n_fences || policy->uses[KEY_THRESHOLD_TYPE]
+           || policy->uses[KEY_CHUNK_DURATION];
 }
 
 static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
 {
     seconds_t wake = MIN(reservations_next_edge(engine), engine->next_eviction);
-    bool evicts = engine->site->charter && engine->site->charter->evicts;
+    const struct charter *charter = engine->site->charter;
+    bool evicts = charter && charter->evicts;
+    /* A waiting job's priority can grow past that of a running one. */
+    bool may_start =
+        (evicts && charter->has_mauis_rules)
+        || ((evicts || engine->board->timeline->free_procs > 0) && time_matters(engine));
     POINTERS_FOREACH (engine->timed, const struct entry, entry)
         wake = MIN(wake, entry->wait_until);
     if (kind == STEP_STANDING_PLAN)
         wake = MIN(wake, engine->earliest_end);
-    if (kind == STEP_STANDING_PLAN
-        || (engine->turns->len
-            && (evicts || (engine->board->timeline->free_procs > 0 && time_matters(engine)))))
+    if (kind == STEP_STANDING_PLAN || (engine->turns->len && may_start))
         wake = MIN(wake, engine->now + (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL));
     return wake;
 }

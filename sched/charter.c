@@ -109,7 +109,7 @@ static bool has_mauis_rules(const struct site *site)
 struct charter *charter_create(struct site *site, GHashTable *addresses)
 {
     const struct policy *policy = site->policy;
-    bool evicts = policy->records[SCOPE_RULE]->len || has_mauis_rules(site);
+    bool as_maui = has_mauis_rules(site), evicts = policy->records[SCOPE_RULE]->len || as_maui;
     if (!evicts && !policy->records[SCOPE_JOB_SET]->len && !policy->records[SCOPE_QUOTA]->len)
         return NULL;
     g_autoptr(GPtrArray) none = g_ptr_array_new();
@@ -120,7 +120,8 @@ struct charter *charter_create(struct site *site, GHashTable *addresses)
         .owner_terms = terms_from(policy, none, g_strdup("OWNERPREEMPT"), (struct source){0}),
         .backfill_terms = terms_from(policy, none, g_strdup("BACKFILLPOLICY PREEMPT"),
                                      policy->globals[KEY_BACKFILL_POLICY]->source),
-        .evicts = evicts};
+        .evicts = evicts,
+        .has_mauis_rules = as_maui};
     make_rules(charter, site);
     make_rankings(charter, site);
     charter_plant_trees(charter, site);

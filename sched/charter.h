@@ -65,6 +65,7 @@ struct charter {
     int free_tree; /* the one tree whose reclaims are not counted; two could undo each other */
     struct terms flag_terms, owner_terms, backfill_terms;
     bool evicts; /* some line could */
+    bool has_mauis_rules;
     struct interner *affiliations;
 };
 

@@ -21,7 +21,8 @@ struct cause {
     struct source source;
     bool is_unbounded; /* something other than the claimant's one round makes it finite */
     bool bars_the_evicted; /* a job that has itself been evicted may not use it */
-    bool is_dormant, forces_requeue, bars_suspension;
+    bool is_mauis, is_dormant; /* only Maui's own rules can be dormant */
+    bool forces_requeue, bars_suspension;
     seconds_t protection;
 };
 
@@ -106,9 +107,9 @@ static bool grant(const struct hearing *hearing, struct cause cause)
     if (!has_run_for(hearing, terms->min_run) || !is_exposed(hearing))
         return false;
     enum preemption preemption = policy_number(plea->situation->site->policy, KEY_PREEMPTION);
-    bool only_logs =
-        preemption == PREEMPTION_LOG
-        || (preemption != PREEMPTION_ON && (cause.is_dormant || terms->modes->is_dormant));
+    bool only_logs = preemption == PREEMPTION_LOG
+                     || (preemption != PREEMPTION_ON && cause.is_mauis
+                         && (cause.is_dormant || terms->modes->is_dormant));
     plea->has_dormant |= only_logs;
     *hearing->victim = (struct victim){hearing->tenant,
                                        ending ? ending : gentlest,
@@ -222,7 +223,7 @@ static bool by_ownership(const struct hearing *hearing)
         const struct setting *flags =
             settings_find(reservation->definition->settings, KEY_RESERVATION_FLAGS);
         return grant(hearing,
-                     (struct cause){&hearing->charter->owner_terms, flags->source,
+                     (struct cause){&hearing->charter->owner_terms, flags->source, .is_mauis = true,
                                     .is_dormant = flags->is_dormant
                                                   || theirs->dormant_flags & FLAG_PREEMPTEE});
     }
@@ -250,6 +251,7 @@ static bool by_flags(const struct hearing *hearing)
     return ours->flags & FLAG_PREEMPTOR && flag
            && priority_of_tenant(hearing) < hearing->plea->turn->priority
            && grant(hearing, (struct cause){&hearing->charter->flag_terms, ours->preemptor_line,
+                                            .is_mauis = true,
                                             .is_dormant = ours->dormant_flags & FLAG_PREEMPTOR
                                                           || theirs->dormant_flags & flag});
 }
@@ -268,7 +270,7 @@ static bool by_backfill(const struct hearing *hearing)
     const struct setting *line = layout_partition_setting(
         site->layout, hearing->option->placement->domains->partition, KEY_BACKFILL_POLICY);
     return grant(hearing, (struct cause){&hearing->charter->backfill_terms, line->source,
-                                         .is_dormant = line->is_dormant});
+                                         .is_mauis = true, .is_dormant = line->is_dormant});
 }
 
 bool plea_has_grounds(const struct plea *plea)

@@ -143,7 +143,7 @@ static void note_setting(struct site *site, enum scope scope, const struct setti
         site->has_node_rules |=
             setting->per != SCOPE_GLOBAL || setting->key == KEY_LIMIT(STAGE_ONE_JOB, MEASURE_PE);
     } else if (setting->key >= KEY_LIMITS) {
-        site->has_limits = true;
+        site->has_credential_limits = true;
         site->has_idle_limits |= (setting->key - KEY_LIMITS) / N_MEASURES % N_STAGES == STAGE_IDLE;
         site->has_node_limits |= (setting->key - KEY_LIMITS) % N_MEASURES == MEASURE_NODES;
     }
@@ -185,7 +185,7 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
             POINTERS_FOREACH (record->settings, const struct setting, setting)
                 note_setting(site, scope, setting);
     site->charter = charter_create(site, addresses);
-    site->has_limits |= site->charter && site->charter->n_trees;
+    site->has_limits = site->has_credential_limits || (site->charter && site->charter->n_trees);
     site->has_node_rules |= shunning;
     site->tracks_occupants |= site->has_node_rules;
     site->watches_load = policy->uses[KEY_MAX_LOAD]

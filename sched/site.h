@@ -65,7 +65,8 @@ struct site {
     struct share_tree *share_tree;
     struct charter *charter; /* NULL where nothing is said of job sets, quotas or eviction */
 
-    bool has_limits, has_idle_limits, has_node_limits;
+    bool has_limits; /* of credentials or of quota groups */
+    bool has_credential_limits, has_idle_limits, has_node_limits;
     bool has_node_rules; /* what a job may have of a node depends on whose it is */
     bool watches_load;
     bool tracks_occupants;

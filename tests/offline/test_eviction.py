@@ -42,8 +42,8 @@ def ranked(folder, policy, account, **more):
 
 @pytest.mark.parametrize("account", ["friends", "students"])
 def test_a_lower_rank_displaces_nothing_by_any_rule(tmp_path, account):
-    policy = f"{RANK}{RULE}\nUSERWEIGHT 1\nUSERCFG[vip] PRIORITY=99999 JOBFLAGS=PREEMPTOR\nUSERCFG[ann] JOBFLAGS=PREEMPTEE"
-    result = ranked(tmp_path, policy, account, until=5 * HOUR)
+    policy = f"{RANK}{RULE}\nUSERWEIGHT 1\nUSERCFG[vip] PRIORITY=99999 JOBFLAGS=PREEMPTOR\n"
+    result = ranked(tmp_path, policy + "USERCFG[ann] JOBFLAGS=PREEMPTEE", account, until=5 * HOUR)
     assert not result.evictions and "a node prefers the job that it runs, by RANK=" in result.reason(2)["text"]
 
 
@@ -89,6 +89,11 @@ def test_one_victim_for_a_job_that_fits_and_none_for_one_that_cannot(tmp_path):
     result = simulate(tmp_path, f"{RULE} GRACETIME=180", jobs, "NodeName=n[1-3] CPUs=3 Gres=gpu:1\nNodeName=n4 CPUs=4")
     assert len(result.evictions) == 1 and result.evictions[0][1] == result.starts[6] == 240
     assert all(result.nodes[number] != "n4" or result.starts[number] > 240 for number in (7, 8))
+
+
+def test_lanais_own_rules_act_in_any_letter_case(tmp_path):
+    policy = f"{RULE}\nPREEMPTPOLICY CANCEL".lower()
+    assert simulate(tmp_path, policy, [job(0, HOUR), job(60, user="vip")], ONE_CORE).evictions == [(1, 60, "cancelled")]
 
 
 def test_the_least_work_is_lost(tmp_path):

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* Random trees, rules and ranks, in combination. */
+#include "engine/replan.h"
 #include "tests/unit/trial.h"
 
 static const char *const modes[] = {"REQUEUE", "REQUEUE", "REQUEUE,CANCEL", "SUSPEND,REQUEUE",
@@ -112,13 +113,15 @@ static void check_quotas(const struct trial *trial, const struct snapshot *snaps
     }
 }
 
-/* With any one victim left running, the job would not fit. A cap may be what needs it gone. */
+/* With any one victim left running, the job would not fit. That is judged at the moment of choice,
+ * and only where no cap may be what needs it gone. */
 static void check_victims(const struct trial *trial, const struct snapshot *snapshot,
                           const struct decisions *decisions)
 {
     const struct order *orders = (struct order *)decisions->orders->data,
                        *end = orders + decisions->orders->len;
-    bool has_one_cause = orders != end && !decisions->starts->len && !trial->suspended->len;
+    bool has_one_cause = orders != end && !decisions->starts->len && !trial->suspended->len
+                         && !policy_number(snapshot->site->policy, KEY_GRACE_TIME);
     for (const struct order *order = orders; order < end; order++)
         has_one_cause &= order->kind == ORDER_EVICT && order->eviction->mode != EVICT_SUSPEND
                          && g_str_equal(order->eviction->claimant, orders->eviction->claimant);
@@ -194,4 +197,49 @@ static void every_job_finishes_within_the_rules(void)
     EXPECT(evictions > 3000, "only %d evictions", evictions);
 }
 
-CU_TestInfo eviction_tests[] = {TEST(every_job_finishes_within_the_rules), CU_TEST_INFO_NULL};
+static void a_deep_queue_evicts_beside_its_full_pass(void)
+{
+    int evictions = 0;
+    for (int seed = 0; seed < 12; seed++) {
+        g_autofree char *policy = random_policy(seed, seed % 3);
+        g_autoptr(trial_t) trial = trial_create(seed, 12, policy);
+        trial->inspect = inspect;
+        trial_submit(trial, 400);
+        for (int round = 0; round < 60; round++) {
+            trial_settle(trial, STEP_STANDING_PLAN);
+            struct replan *replan = replan_begin(trial->engine);
+            replan_run(replan, NULL);
+            trial_pass_time(trial, 1000);
+            trial_submit(trial, 3);
+            replan_adopt(replan, trial->engine);
+            replan_destroy(replan);
+        }
+        evictions += trial->n_evicted;
+    }
+    EXPECT(evictions > 100, "only %d evictions", evictions);
+}
+
+static void a_stale_reading_starts_nothing(void)
+{
+    g_autoptr(trial_t) trial =
+        trial_create(1, 40, "LICENSECFG[solver] SERVER=1@lic\nLICENSECFG[mesher] SERVER=1@lic");
+    trial->cluster->is_real = true;
+    g_autoptr(GPtrArray) readings = licence_readings_create();
+    licence_readings_add(readings, "solver", trial->now - 111)->issued = 9;
+    licence_readings_add(readings, "mesher", trial->now - 110)->issued = 9;
+    engine_set_readings(trial->engine, readings);
+    trial_submit(trial, 100);
+    trial_settle(trial, STEP_WHOLE_PLAN);
+    int meshers = 0;
+    POINTERS_FOREACH (trial->running, const struct job, job) {
+        CU_ASSERT(licences_find(job->submission->licences, "solver") < 0);
+        meshers += licences_find(job->submission->licences, "mesher") >= 0;
+    }
+    g_autoptr(snapshot_t) snapshot = engine_snapshot(trial->engine, true);
+    const char *problem = g_array_index(snapshot->licence_states, struct licence_state, 0).problem;
+    CU_ASSERT(meshers > 0 && problem && strstr(problem, "too old"));
+}
+
+CU_TestInfo eviction_tests[] = {TEST(every_job_finishes_within_the_rules),
+                                TEST(a_deep_queue_evicts_beside_its_full_pass),
+                                TEST(a_stale_reading_starts_nothing), CU_TEST_INFO_NULL};
