@@ -230,7 +230,7 @@ static struct decision *search_reservation(struct pass *pass, struct visit visit
         }
     }
     /* The nodes found can cost more than the least that the job could have been charged. */
-    if (best && pass->site->has_limits
+    if (chosen && pass->site->has_limits
         && !usage_allows(pass->usage,
                          (struct usage_question){chosen->option, COLUMN_RESERVED, true, best},
                          NULL))

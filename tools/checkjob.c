@@ -78,12 +78,13 @@ static json_object *keep_evictions(json_object *report, const char *id)
 
 static void print_evictions(json_object *evictions)
 {
+    if (array_length(evictions))
+        say("\n");
     JSON_FOREACH (evictions, eviction)
-        say("%sjob %s %s %s at %s for job %s, under %s (%s)\n", eviction_index ? "" : "\n",
-            text_or(eviction, "job", "(private)"), get_flag(eviction, "done") ? "was" : "is to be",
-            text_or(eviction, "outcome", ""), moment_text(get_integer(eviction, "time")).text,
-            text_or(eviction, "for", "(private)"), text_or(eviction, "rule", ""),
-            text_or(eviction, "line", ""));
+        say("job %s %s %s at %s for job %s, under %s (%s)\n", text_or(eviction, "job", "(private)"),
+            get_flag(eviction, "done") ? "was" : "is to be", text_or(eviction, "outcome", ""),
+            moment_text(get_integer(eviction, "time")).text, text_or(eviction, "for", "(private)"),
+            text_or(eviction, "rule", ""), text_or(eviction, "line", ""));
 }
 
 COMMAND(checkjob)

@@ -27,7 +27,9 @@ void print_quotas(json_object *report)
                         ? "Slurm's PrivateData keeps usage from you"
                         : "the policy has no QUOTACFG lines");
     JSON_FOREACH (get_object(report, "quotas"), tree) {
-        say("%sQuotas of %s%s%s\n\n", tree_index ? "\n" : "", text_or(tree, "resource", ""),
+        if (tree_index)
+            say("\n");
+        say("Quotas of %s%s%s\n\n", text_or(tree, "resource", ""),
             get_text(tree, "hosts") ? " on " : "", text_or(tree, "hosts", ""));
         say("%-24s %10s %9s %9s %9s %9s %9s\n", "Group", "Configured", "Guarantee", "Share", "Use",
             "Borrowed", "Waiting");

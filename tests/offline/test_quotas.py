@@ -73,7 +73,7 @@ def test_diagnose_shows_the_tree_and_the_licences(tmp_path):
     assert re.search(r"X.A +7 +7 +10 +10 +3 +10 .*\n +X.B +6 +6 +3 +3 +0 +0 ", result.ask("diagnose", "--quotas"))
     assert re.search(r"matlab +13 +13 +13 +0 +0 ", result.ask("diagnose", "--licenses"))
     for number in (13, 21):
-        assert re.search(r"job 13 was requeued at .* for job 21, under QUOTACFG\[X.B\] \(.*maui.cfg:8\)",
+        assert re.search(r"\njob 13 was requeued at .* for job 21, under QUOTACFG\[X.B\] \(.*maui.cfg:8\)",
                          result.ask("checkjob", number))
 
 
