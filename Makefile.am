@@ -126,7 +126,10 @@ tidy:
 	cd $(srcdir) && xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
 		$(DEFS) $(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
-EXTRA_DIST = README.md .clang-format .clang-tidy $(srcdir)/bench docs examples scripts setup.cfg \
+# A folder that also has objects in the build tree cannot be listed whole.
+EXTRA_DIST = README.md .clang-format .clang-tidy docs examples scripts setup.cfg \
+	bench/cluster.py bench/live_bench.py bench/plan_bench.py bench/rpc.c bench/side_by_side.py \
+	bench/simulate_bench.py bench/starve_bench.py bench/workload.py \
 	tests/data tests/live tests/offline tests/support.py
 
 dist-hook:

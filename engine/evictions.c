@@ -76,9 +76,11 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
     const struct job *job = entry->job;
     bool runs = !is_over && job->state == JOB_IS_RUNNING;
     if (entry->doom && !(runs && job->allocation->start == entry->doomed_run)) {
-        if (entry->ordered_at) {
-            g_ptr_array_add(engine->evictions, eviction_ref(entry->doom));
-            entry_add_eviction(entry, entry->doom);
+        /* It may have gone back to the queue at its warning. */
+        if (entry->ordered_at || (!is_over && job->state == JOB_IS_WAITING)) {
+            struct eviction *made = eviction_at(entry->doom, MIN(entry->doom->time, engine->now));
+            g_ptr_array_add(engine->evictions, made);
+            entry_add_eviction(entry, made);
             prune_records(engine);
         }
         lift_doom(engine, entry);

@@ -9,6 +9,16 @@ struct eviction *eviction_create(void)
     return g_atomic_rc_box_new0(struct eviction);
 }
 
+struct eviction *eviction_at(const struct eviction *eviction, seconds_t time)
+{
+    struct eviction *copy = g_atomic_rc_box_dup(sizeof *copy, (struct eviction *)eviction);
+    copy->time = time;
+    char **texts[] = {&copy->victim, &copy->claimant, &copy->rule, &copy->line};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = g_strdup(*texts[i]);
+    return copy;
+}
+
 struct eviction *eviction_ref(const struct eviction *eviction)
 {
     return eviction ? g_atomic_rc_box_acquire((void *)eviction) : NULL;

@@ -17,6 +17,8 @@ struct eviction {
 };
 
 struct eviction *eviction_create(void);
+/* A copy with another time. */
+struct eviction *eviction_at(const struct eviction *eviction, seconds_t time);
 struct eviction *eviction_ref(const struct eviction *eviction);
 void eviction_unref(struct eviction *eviction);
 /* An array that owns its evictions. */

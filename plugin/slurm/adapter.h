@@ -20,6 +20,7 @@ struct job_note {
     bool must_recheck; /* it waits for something that its own fields do not show */
     bool is_launching; /* it has nodes, but has not begun to run */
     bool was_evicted; /* it is being requeued */
+    time_t warned_until; /* of a requeue to come */
     GByteArray *tasks; /* of an array: what was said of each */
     /* Its place in the plan, as last shown. */
     uint64_t published_in;
@@ -190,6 +191,8 @@ bool job_reason_is_ours(const job_record_t *job);
 void publish_undo(job_record_t *job);
 
 /* evict.c */
+/* Sees a victim back into the queue. */
+void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note);
 void carry_out(struct adapter *adapter, const struct order *order);
 
 #endif

@@ -16,7 +16,23 @@ static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode 
     job->details->requeue = 1;
     int code = job_requeue(0, job->job_id, NULL, true, 0);
     note->was_evicted = code == SLURM_SUCCESS;
+    note->warned_until = 0;
     return code;
+}
+
+void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note)
+{
+    if (adapter->collected_at > note->warned_until)
+        note->warned_until = 0;
+    /* A script that does not catch the warning dies of it, and must not be lost for that. */
+    if (note->warned_until && IS_JOB_FAILED(job)
+        && evict(adapter, job, EVICT_REQUEUE) == SLURM_SUCCESS)
+        info("lanai: %pJ ended at its warning, and is requeued", job);
+    /* Slurm keeps a requeued job waiting for two minutes, though the next second is late enough. */
+    if (note->was_evicted && !IS_JOB_COMPLETING(job)) {
+        job->details->begin_time = MIN(job->details->begin_time, adapter->collected_at + 1);
+        note->was_evicted = false;
+    }
 }
 
 static void log_eviction(const char *lead, const struct eviction *eviction)
@@ -40,9 +56,12 @@ void carry_out(struct adapter *adapter, const struct order *order)
         return;
     case ORDER_WARN:
         log_eviction("is warned that it will be", order->eviction);
-        /* A job whose nodes are still starting has nothing to signal. */
-        if (order->signal && !job_is_launching(job))
-            code = job_signal(job, (uint16_t)order->signal, KILL_FULL_JOB, 0, false);
+        /* A job that is still starting has nothing to signal, and one to be suspended must live. */
+        if (!order->signal || job_is_launching(job) || order->eviction->mode == EVICT_SUSPEND)
+            break;
+        code = job_signal(job, (uint16_t)order->signal, KILL_FULL_JOB, 0, false);
+        if (order->eviction->mode == EVICT_REQUEUE)
+            note_for(adapter, key_of(job))->warned_until = order->eviction->time + MINUTE;
         break;
     case ORDER_EVICT:
         code = evict(adapter, job, order->eviction->mode);

@@ -355,11 +355,8 @@ static void collect_job(struct collection *collection, job_record_t *job)
 {
     struct adapter *adapter = collection->adapter;
     struct job_note *note = note_for(adapter, key_of(job));
-    /* Slurm keeps a requeued job waiting for two minutes, though the next second is late enough. */
-    if (note->was_evicted && !IS_JOB_COMPLETING(job)) {
-        job->details->begin_time = MIN(job->details->begin_time, adapter->collected_at + 1);
-        note->was_evicted = false;
-    }
+    if (note->was_evicted || note->warned_until)
+        follow_eviction(adapter, job, note);
     uint64_t fingerprint = fingerprint_job(adapter, job);
     /* An array that is cancelled whole keeps its list of tasks; they go when its note does. */
     if (!(IS_JOB_FINISHED(job) && note->tasks))

@@ -4,6 +4,7 @@ import re
 import signal
 import time
 
+import pytest
 from accounting import start_accounting
 from harness import me, until
 from support import ROOT
@@ -154,6 +155,20 @@ def test_a_slow_exit_costs_one_victim_and_its_node_is_held(slurm):
     (slurm.root / "go").touch()
     slurm.runs(vip)
     assert slurm.evictions() == [("2", "requeued", vip)] and slurm.state(ahead) == "PENDING"
+
+
+@pytest.mark.parametrize("mode, state", [("REQUEUE", "PENDING"), ("SUSPEND", "SUSPENDED")])
+def test_a_job_that_does_not_catch_its_warning_is_not_lost(slurm, mode, state):
+    slurm.boot(f"{RULE} MODE={mode} GRACETIME={300 if mode == 'REQUEUE' else 2}", nodes=1)
+    victim = slurm.sbatch("-n4", f"touch {slurm.root}/ready; sleep 600")
+    follower = slurm.sbatch(f"-dafterany:{victim}")
+    until("a ready job", (slurm.root / "ready").exists)
+    vip = slurm.sbatch("-n4 -Avip")
+    slurm.runs(vip)
+    assert slurm.state(victim) == state and f"job {victim} was " in slurm.run("checkjob", victim)
+    slurm.cancel(vip)
+    slurm.runs(victim)
+    slurm.waits(follower, "Dependency")
 
 
 def test_a_job_whose_node_is_still_starting_is_not_immune(slurm):
