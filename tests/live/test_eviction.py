@@ -38,6 +38,44 @@ def test_thirteen_licences(slurm):
     assert len(slurm.evictions()) == 6
 
 
+def test_without_reclaim_each_freed_licence_goes_to_the_group_under_its_guarantee(slurm):
+    slurm.boot(example("licences.cfg").replace("RECLAIM=TRUE", ""), "Licenses=matlab:13", cpus=16)
+    borrowers = [slurm.sbatch("-AX.A -Lmatlab") for _ in range(16)]
+    settles_at(slurm, {"x.a": 13})
+    owed = [slurm.sbatch("-AX.B -Lmatlab") for _ in range(3)]
+    slurm.waits(owed[-1], "quota group X takes no surplus")
+    for freed in range(1, 4):
+        slurm.cancel(borrowers[freed])
+        settles_at(slurm, {"x.a": 13 - freed, "x.b": freed})
+    assert not slurm.evictions()
+
+
+def test_a_category_evicts_just_one_holder_of_a_licence(slurm):
+    slurm.boot(example("licences.cfg"), "Licenses=matlab:13", cpus=16,
+               partitions=["all Nodes=ALL Default=YES", "urgent Nodes=ALL"])
+    slurm.runs(slurm.sbatch("-AX.A -Lmatlab:7"))
+    holders = [slurm.sbatch("-AX.B -Lmatlab") for _ in range(6)]
+    slurm.runs(*holders, slurm.sbatch())
+    third, urgent = slurm.sbatch("-AX.B -Lmatlab"), slurm.sbatch("-AX.B -Lmatlab -purgent")
+    slurm.runs(urgent)
+    [(victim, _, cause)] = slurm.evictions()
+    assert victim in holders and cause == urgent and slurm.state(third) == "PENDING"
+
+
+def test_neither_rank_nor_priority_evicts_until_a_line_says_so(slurm):
+    policy = example("rank.cfg").replace("gpu*", "n*").replace("RANKPREEMPT=TRUE RETIREMENTTIME=1:00:00", "")
+    policy += "ACCOUNTWEIGHT 1\nACCOUNTCFG[owners] PRIORITY=99999\n"
+    slurm.boot(policy, nodes=1)
+    running = slurm.sbatch("-n4 -Apartners")
+    slurm.runs(running)
+    higher = slurm.sbatch("-n4 -Aowners")
+    slurm.waits(higher, "Resources")
+    assert slurm.start_of(higher) == int(slurm.field(running, "e")) and not slurm.evictions()
+    slurm.set_policy(f"{policy}ACCOUNTCFG[owners] JOBFLAGS=PREEMPTOR\nACCOUNTCFG[partners] JOBFLAGS=PREEMPTEE")
+    slurm.runs(higher)
+    assert slurm.evictions() == [(running, "requeued", higher)]
+
+
 def test_no_requeue_is_no_way_round_a_quota(slurm):
     slurm.boot("QUOTACFG[a] QUOTA=2 SURPLUS=TRUE\nQUOTACFG[b] QUOTA=2 RECLAIM=TRUE", nodes=1)
     slurm.runs(slurm.sbatch("-Aa -n2 --no-requeue"))
