@@ -23,27 +23,29 @@ libcore_la_SOURCES = \
 	cfgparse/schema.c cfgparse/schema.h cfgparse/syntax.c cfgparse/syntax.h \
 	cfgparse/values.c cfgparse/values.h cfgparse/vocabulary.c \
 	sched/acl.c sched/acl.h sched/admission.c sched/admission.h sched/allocation.c \
-	sched/allocation.h sched/backfill.c sched/board.c sched/board.h sched/bounds.c \
-	sched/bounds.h sched/calendar.c sched/calendar.h sched/charter.c sched/charter.h \
-	sched/claim.c sched/claim.h sched/cover.c sched/cover.h sched/holds.c sched/identity.c \
-	sched/identity.h sched/interner.c sched/interner.h sched/jobset.c sched/jobset.h \
-	sched/ledger.c sched/ledger.h sched/machine.c sched/machine.h sched/memo.c sched/memo.h \
-	sched/outlook.c sched/outlook.h sched/pass.c sched/pass.h sched/pass_private.h \
-	sched/placement.c sched/placement.h sched/planner.c sched/planner.h sched/priority.c \
-	sched/priority.h sched/profile.c sched/profile.h sched/queue.h sched/quota.c \
-	sched/quota.h sched/quotatree.c sched/rights.c sched/rights.h sched/shape.c \
-	sched/shape.h sched/sharetree.c sched/sharetree.h sched/site.c sched/site.h \
-	sched/start.c sched/timeline.c sched/timeline.h sched/usage.c sched/usage.h \
-	sched/victims.c sched/victims.h \
+	sched/allocation.h sched/arrangement.c sched/arrangement.h sched/backfill.c \
+	sched/board.c sched/board.h sched/bounds.c sched/bounds.h sched/calendar.c \
+	sched/calendar.h sched/charter.c sched/charter.h sched/claim.c sched/claim.h \
+	sched/cover.c sched/cover.h sched/holds.c sched/identity.c sched/identity.h \
+	sched/interner.c sched/interner.h sched/jobset.c sched/jobset.h sched/ledger.c \
+	sched/ledger.h sched/machine.c sched/machine.h sched/memo.c sched/memo.h sched/outlook.c \
+	sched/outlook.h sched/pass.c sched/pass.h sched/pass_private.h sched/placement.c \
+	sched/placement.h sched/planner.c sched/planner.h sched/priority.c sched/priority.h \
+	sched/profile.c sched/profile.h sched/queue.h sched/quota.c sched/quota.h \
+	sched/quotatree.c sched/rights.c sched/rights.h sched/shape.c sched/shape.h \
+	sched/sharetree.c sched/sharetree.h sched/site.c sched/site.h sched/start.c \
+	sched/timeline.c sched/timeline.h sched/usage.c sched/usage.h sched/victims.c \
+	sched/victims.h \
 	engine/engine.c engine/engine.h engine/engine_private.h engine/entries.c \
 	engine/evictions.c engine/licences.c engine/memory.c engine/memory.h engine/replan.c \
 	engine/replan.h engine/reservations.c engine/snapshot.c engine/snapshot.h engine/step.c \
-	service/answers.c service/children.c service/children.h service/cycle.c service/host.c \
-	service/host.h service/json.c service/json.h service/keeper.c service/keeper.h \
-	service/lmstat.c service/lmstat.h service/probes.c service/report.c service/report.h \
-	service/report_quotas.c service/service.c service/service.h service/service_private.h \
-	service/socket.c service/socket.h service/state.c service/state.h service/store.c \
-	service/store.h
+	service/answers.c service/children.c service/children.h service/cycle.c \
+	service/handback.c service/handback.h service/host.c service/host.h service/json.c \
+	service/json.h service/keeper.c service/keeper.h service/lmstat.c service/lmstat.h \
+	service/probes.c service/rehearsal.c service/rehearsal.h service/report.c \
+	service/report.h service/report_quotas.c service/service.c service/service.h \
+	service/service_private.h service/slurm_limits.c service/slurm_limits.h service/socket.c \
+	service/socket.h service/state.c service/state.h service/store.c service/store.h
 
 noinst_LTLIBRARIES += libsimulator.la
 libsimulator_la_SOURCES = \
@@ -54,9 +56,10 @@ libsimulator_la_SOURCES = \
 bin_PROGRAMS = lanai
 lanai_LDADD = libsimulator.la libcore.la
 lanai_SOURCES = \
-	tools/check.c tools/checkjob.c tools/command.c tools/command.h tools/diagnose.c \
-	tools/fairshare.c tools/holds.c tools/keywords.c tools/main.c tools/nodes.c \
-	tools/quotas.c tools/reservations.c tools/showq.c tools/simulate.c
+	tools/check.c tools/check.h tools/checkjob.c tools/command.c tools/command.h \
+	tools/diagnose.c tools/fairshare.c tools/handback.c tools/holds.c tools/installed.c \
+	tools/keywords.c tools/main.c tools/manual.c tools/nodes.c tools/quotas.c \
+	tools/rehearsal.c tools/reservations.c tools/showq.c tools/simulate.c
 
 noinst_PROGRAMS = eviction-bench
 eviction_bench_SOURCES = bench/eviction_bench.c
@@ -64,31 +67,63 @@ eviction_bench_LDADD = libcore.la
 
 MAUI_COMMANDS = checkjob diagnose mdiag releasehold releaseres sethold setres showq showres
 
+COMMANDS = check checkjob diagnose fairshare handback init keywords manual nodes releasehold \
+	releaseres reload sethold setres showq showres simulate
+completiondir = $(datadir)/bash-completion/completions
+
+man1_MANS = man/lanai.1 $(COMMANDS:%=man/lanai-%.1)
+man5_MANS = man/lanai.cfg.5
+$(man1_MANS) $(man5_MANS): lanai$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) man && ./lanai manual $(patsubst lanai-%,%,$(basename $(@F))) >$@.new && mv $@.new $@
+MOSTLYCLEANFILES = $(man1_MANS) $(man5_MANS)
+
+nobase_doc_DATA = README.md $(shell cd $(srcdir) && echo docs/*.md examples/*)
+
 install-exec-hook:
 	cd $(DESTDIR)$(bindir) && for name in $(MAUI_COMMANDS); do \
 		rm -f $$name && $(LN_S) lanai $$name; done
 
+install-data-hook:
+	$(MKDIR_P) $(DESTDIR)$(completiondir)
+	$(INSTALL_DATA) $(srcdir)/tools/lanai.bash $(DESTDIR)$(completiondir)/lanai
+	cd $(DESTDIR)$(completiondir) && for name in $(MAUI_COMMANDS); do \
+		rm -f $$name && $(LN_S) lanai $$name; done
+	for name in $(MAUI_COMMANDS); do \
+		echo ".so man1/lanai-$$name.1" | sed s/mdiag/diagnose/ >$(DESTDIR)$(mandir)/man1/$$name.1; done
+	rm -f $(DESTDIR)$(slurmplugindir)/sched_lanai.la $(DESTDIR)$(slurmplugindir)/job_submit_lanai.la
+
 uninstall-local:
-	cd $(DESTDIR)$(bindir) && rm -f $(MAUI_COMMANDS)
+	for name in $(MAUI_COMMANDS); do rm -f $(DESTDIR)$(bindir)/$$name $(DESTDIR)$(mandir)/man1/$$name.1 \
+		$(DESTDIR)$(completiondir)/$$name; done
+	rm -f $(DESTDIR)$(completiondir)/lanai
 	rm -f $(DESTDIR)$(slurmplugindir)/sched_lanai.so $(DESTDIR)$(slurmplugindir)/job_submit_lanai.so
 
 if WITH_SLURM
-slurmplugin_LTLIBRARIES = sched_lanai.la job_submit_lanai.la
 PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/plugin/slurm -isystem slurm-include -isystem $(SLURM_SOURCE)
 # GLib cannot be unloaded, and so neither can a plugin that links it.
 PLUGIN_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
 
+noinst_LTLIBRARIES += libadapter.la
+libadapter_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+libadapter_la_LIBADD = libcore.la
+libadapter_la_SOURCES = \
+	plugin/slurm/adapter.c plugin/slurm/adapter.h plugin/slurm/allocation.c \
+	plugin/slurm/cluster.c plugin/slurm/commit.c plugin/slurm/compat.h plugin/slurm/config.h \
+	plugin/slurm/constraints.c plugin/slurm/devices.c plugin/slurm/eligibility.c \
+	plugin/slurm/evict.c plugin/slurm/het.c plugin/slurm/jobs.c plugin/slurm/lessons.c \
+	plugin/slurm/publish.c plugin/slurm/request.c plugin/slurm/rights.c \
+	plugin/slurm/submission.c plugin/slurm/takeover.c plugin/slurm/topology.c
+
+# Each has the whole of Lanai, and only one of them runs it.
+slurmplugin_LTLIBRARIES = sched_lanai.la job_submit_lanai.la
 sched_lanai_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 sched_lanai_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-sched_lanai_la_LIBADD = libcore.la
-sched_lanai_la_SOURCES = \
-	plugin/slurm/adapter.h plugin/slurm/cluster.c plugin/slurm/commit.c \
-	plugin/slurm/compat.h plugin/slurm/config.h plugin/slurm/eligibility.c \
-	plugin/slurm/evict.c plugin/slurm/jobs.c plugin/slurm/plugin.c plugin/slurm/publish.c \
-	plugin/slurm/request.c plugin/slurm/takeover.c
+sched_lanai_la_LIBADD = libadapter.la
+sched_lanai_la_SOURCES = plugin/slurm/plugin.c
 
 job_submit_lanai_la_CPPFLAGS = $(PLUGIN_CPPFLAGS)
 job_submit_lanai_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+job_submit_lanai_la_LIBADD = libadapter.la
 job_submit_lanai_la_SOURCES = plugin/slurm/job_submit.c
 
 # The one header that Slurm's own configure would write.
@@ -99,9 +134,6 @@ slurm-include/slurm/slurm_version.h: Makefile
 		's/^#undef SLURM_VERSION_NUMBER/#define SLURM_VERSION_NUMBER $(SLURM_VERSION_NUMBER)/' \
 		$(SLURM_SOURCE)/slurm/slurm_version.h.in >$@.new && \
 		{ cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
-
-install-data-hook:
-	rm -f $(DESTDIR)$(slurmplugindir)/sched_lanai.la $(DESTDIR)$(slurmplugindir)/job_submit_lanai.la
 endif
 
 if HAVE_CUNIT
@@ -128,6 +160,7 @@ tidy:
 
 # A folder that also has objects in the build tree cannot be listed whole.
 EXTRA_DIST = README.md .clang-format .clang-tidy docs examples scripts setup.cfg \
+	debian lanai.spec tools/lanai.bash \
 	bench/cluster.py bench/live_bench.py bench/plan_bench.py bench/rpc.c bench/side_by_side.py \
 	bench/simulate_bench.py bench/starve_bench.py bench/workload.py \
 	tests/data tests/live tests/offline tests/support.py

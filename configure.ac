@@ -2,7 +2,7 @@ AC_INIT([Lanai], [0.1.0], [], [lanai])
 AC_CONFIG_SRCDIR([engine/engine.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux])
-AM_INIT_AUTOMAKE([foreign subdir-objects no-dist-gzip dist-xz tar-ustar])
+AM_INIT_AUTOMAKE([foreign subdir-objects no-dist-gzip dist-xz tar-ustar -Wno-portability])
 AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-O3 -g -flto=auto}"
@@ -35,6 +35,8 @@ AC_ARG_WITH([slurm-source],
     [the source tree of the very Slurm that is installed; --without-slurm-source builds only the commands])])
 AC_ARG_VAR([SLURMCTLD], [the slurmctld that will load the plugin, or "none" if it is on another machine])
 
+AC_ARG_VAR([SLURM_RELEASE], [the release of that slurmctld, such as 24.11.5, where it cannot be asked])
+
 AS_IF([test "$with_slurm_source" != no], [
   AS_IF([test ! -f "$with_slurm_source/src/slurmctld/slurmctld.h" || test ! -f "$with_slurm_source/META"],
     [AC_MSG_ERROR([Slurm's private headers are missing; libslurm-dev does not have them.
@@ -43,15 +45,20 @@ On Debian and Ubuntu, scripts/build fetches it. To build only the commands, give
   SLURM_SOURCE=$(cd "$with_slurm_source" && pwd)
   slurm_release=$(awk '$[]1 == "Version:" { print $[]2 }' "$SLURM_SOURCE/META")
   AC_PATH_PROG([SLURMCTLD], [slurmctld], [none], [$PATH:/usr/sbin:/usr/local/sbin])
-  AS_IF([test -x "$SLURMCTLD"], [
-    slurm_installed=$(SLURM_CONF=/dev/null "$SLURMCTLD" -V | awk '{ print $NF }')
-    AS_IF([test "$slurm_installed" != "$slurm_release"],
-      [AC_MSG_ERROR([$SLURM_SOURCE is Slurm $slurm_release, but $SLURMCTLD is $slurm_installed.
-A plugin fits only the release that it was built for. Give the source of $slurm_installed,
-or set SLURMCTLD to the slurmctld that will load it.])])])
-  AS_CASE([$slurm_release], [22.05.*], [],
-    [AC_MSG_ERROR([Lanai builds for Slurm 22.05, and this is $slurm_release.
+  AS_IF([test -x "$SLURMCTLD"],
+    [slurm_wanted=$(SLURM_CONF=/dev/null "$SLURMCTLD" -V | awk '{ print $NF }')],
+    [slurm_wanted=${SLURM_RELEASE:-$slurm_release}])
+  AS_IF([test "${slurm_wanted%%-*}" != "$slurm_release"],
+    [AC_MSG_ERROR([$SLURM_SOURCE is Slurm $slurm_release, but slurmctld is $slurm_wanted.
+A plugin fits only the release that it was built for. Give the source of $slurm_wanted,
+or set SLURMCTLD to the slurmctld that will load it.])])
+  AS_CASE([$slurm_release], [22.05.*|2[[345]].*|26.05.*], [],
+    [AC_MSG_ERROR([Lanai builds for Slurm 22.05 to 26.05, and this is $slurm_release.
 --without-slurm-source builds the commands, lanai check and lanai simulate among them.])])
+  AC_DEFINE_UNQUOTED([SLURM_RELEASE], ["$slurm_release"])
+  # The field was renamed within a release.
+  AS_IF([grep -qs 'prio_mult;' "$SLURM_SOURCE/src/common/job_record.h"],
+    [AC_DEFINE([HAVE_JOB_RECORD_PRIO_MULT])])
   SLURM_VERSION_NUMBER=$(echo "$slurm_release" | awk -F. '{ printf "0x%02x%02x%02x", $[]1, $[]2, $[]3 }')
 ])
 AC_SUBST([SLURM_SOURCE])

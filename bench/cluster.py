@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -17,7 +18,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,14 @@ LOOPBACK = "NodeAddr=127.0.0.1 NodeHostname=127.0.0.1"
 INSTALL = Path(os.environ.get("LANAI_BUILD", Path(__file__).resolve().parent.parent / "build")) / "install"
 PORTS = 100  # a cluster uses port .. port + PORTS - 1
 os.environ["PATH"] += ":/usr/sbin"
+
+
+@cache
+def slurm_release() -> tuple[int, ...]:
+    """Such as (22, 5)."""
+    banner = subprocess.run(["slurmctld", "-V"], env=os.environ | {"SLURM_CONF": os.devnull}, capture_output=True,
+                            text=True).stdout
+    return tuple(map(int, re.findall(r"\d+", banner)[:2]))
 
 
 def lanai_lines(plugins: Path = INSTALL / "lib" / "slurm") -> list[str]:
@@ -124,6 +133,8 @@ class Cluster:
             SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory
             PriorityType=priority/basic MaxJobCount=1000000 MessageTimeout=60
         """.split()
+        if slurm_release() >= (23, 11):
+            (root / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         (root / "slurm.conf").write_text("\n".join([*base, *lines, ""]))
 
     def start_controller(self) -> None:

@@ -12,7 +12,7 @@
 static const struct word booleans[] = {
     {"TRUE", 1}, {"FALSE", 0}, {"YES", 1}, {"NO", 0}, {"ON", 1}, {"OFF", 0}, {"1", 1}, {"0", 0}, {0}};
 static const struct word server_modes[] = {
-    {"NORMAL", MODE_NORMAL}, {"TEST", MODE_OTHER}, {"SIMULATION", MODE_OTHER}, {"MONITOR", MODE_OTHER},
+    {"NORMAL", MODE_NORMAL}, {"TEST", MODE_TEST}, {"SIMULATION", MODE_OTHER}, {"MONITOR", MODE_TEST},
     {"INTERACTIVE", MODE_OTHER}, {"SINGLESTEP", MODE_OTHER}, {"SLAVE", MODE_OTHER}, {0}};
 static const struct word backfill_policies[] = {
     {"FIRSTFIT", BACKFILL_FIRST_FIT}, {"BESTFIT", BACKFILL_BEST_FIT},
@@ -143,7 +143,7 @@ static const struct word job_flags[] = {
 
 const struct keyword keywords[] = {
     {"RMPOLLINTERVAL", KEY_POLL_INTERVAL, GLOBAL, TYPE_INTERVAL, "Longest time between cycles. Events start one at once.", "00:01:00", .section = "The scheduler"},
-    {"SERVERMODE", KEY_SERVER_MODE, GLOBAL, TYPE_CHOICE, "Inside slurmctld, any mode but NORMAL is an error.", "NORMAL", server_modes},
+    {"SERVERMODE", KEY_SERVER_MODE, GLOBAL, TYPE_CHOICE, "Loaded beside another scheduler, Lanai is always in TEST mode. Under sched/lanai, any mode but NORMAL is an error.", "NORMAL", server_modes},
     {"ADMIN1", KEY_ADMIN1, GLOBAL, TYPE_NAMES, "Users who may do anything, beside root and the SlurmUser."},
     {"ADMIN2", KEY_ADMIN2, GLOBAL, TYPE_NAMES, "Users who may hold and release any job."},
     {"ADMIN3", KEY_ADMIN3, GLOBAL, TYPE_NAMES, "Users who see every job even under Slurm's PrivateData; ALL does not grant that."},

@@ -131,9 +131,14 @@ static void review_backfill(const struct review *review)
         findings_add(
             review->findings, SEVERITY_NOTE, written(review, KEY_BACKFILL_ORDER)->source,
             "BFPRIORITYPOLICY has no effect here: it works only with BACKFILLPOLICY PREEMPT");
-    if (mode && mode->number != MODE_NORMAL)
+    if (mode && mode->number == MODE_TEST)
+        findings_add(review->findings, SEVERITY_NOTE, mode->source,
+                     "SERVERMODE %s is for JobSubmitPlugins=lanai beside sched/backfill; under "
+                     "sched/lanai it is an error",
+                     mode->text);
+    else if (mode && mode->number != MODE_NORMAL)
         WARN(review, mode,
-             "inside slurmctld, SERVERMODE %s is an error; write NORMAL, and use lanai simulate "
+             "under sched/lanai, SERVERMODE %s is an error; write NORMAL, and use lanai simulate "
              "for trials",
              mode->text);
     POINTERS_FOREACH (policy->records[SCOPE_BUCKET], const struct record, bucket) {
@@ -369,4 +374,13 @@ void review_against_cluster(const struct policy *policy, const struct cluster *c
     }
     review_licences(policy, cluster, findings);
     findings_sort(findings);
+}
+
+void review_server_mode(const struct policy *policy, GPtrArray *findings)
+{
+    const struct setting *mode = policy->globals[KEY_SERVER_MODE];
+    if (mode->number != MODE_NORMAL)
+        findings_add(findings, SEVERITY_ERROR, mode->source,
+                     "SERVERMODE %s would leave the cluster with no scheduler; write NORMAL",
+                     mode->text);
 }

@@ -19,4 +19,7 @@ void review_licences(const struct policy *policy, const struct cluster *cluster,
 void review_set_names(const struct policy *policy, const struct record *record,
                       GPtrArray *findings);
 
+/* For where Lanai is the scheduler. */
+void review_server_mode(const struct policy *policy, GPtrArray *findings);
+
 #endif

@@ -89,6 +89,7 @@ void engine_destroy(struct engine *engine)
     layout_unref(engine->layout);
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);
+    nodeset_unref(engine->asleep);
     cluster_unref(engine->cluster);
     policy_unref(engine->policy);
     g_time_zone_unref(engine->zone);
@@ -115,6 +116,17 @@ void engine_halt(struct engine *engine, const char *why)
     engine->halted = g_strdup(why);
 }
 
+void engine_only_watch(struct engine *engine)
+{
+    engine->only_watches = engine->needs_site = true;
+}
+
+void engine_hand_back(struct engine *engine, seconds_t until)
+{
+    engine->hands_back_until = until;
+    engine->needs_site = true;
+}
+
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster)
 {
     struct cluster *old = engine->cluster;
@@ -122,7 +134,9 @@ void engine_set_cluster(struct engine *engine, const struct cluster *cluster)
     cluster_unref(old);
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);
+    nodeset_unref(engine->asleep);
     g_free(engine->loads);
+    engine->asleep = nodeset_create(cluster->n_nodes);
     engine->up = nodeset_create_full(cluster->n_nodes);
     engine->settling = nodeset_create(cluster->n_nodes);
     engine->loads = g_new0(double, cluster->n_nodes + 1);
@@ -143,6 +157,7 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
         || (status.load != engine->loads[node] && engine->site && engine->site->watches_load);
     nodeset_put(engine->up, node, up);
     nodeset_put(engine->settling, node, settling);
+    nodeset_put(engine->asleep, node, status.is_asleep);
     engine->loads[node] = status.load;
 }
 
@@ -181,4 +196,18 @@ char *engine_refusal(const struct engine *engine, uint64_t key)
         if (!claim->options[i].refusal || claim->options[i].refusal->code == REASON_NO_RESERVATION)
             return NULL;
     return reason_sentence(claim->options[0].refusal, engine->now);
+}
+
+char *engine_reason(const struct engine *engine, uint64_t key)
+{
+    const struct entry *entry = entry_find(engine, key);
+    return entry && entry->claim && entry->claim->job->state == JOB_IS_WAITING
+               ? reason_sentence(&entry->contender.reason, engine->now)
+               : NULL;
+}
+
+bool engine_job_has_started(const struct engine *engine, uint64_t key)
+{
+    const struct entry *entry = entry_find(engine, key);
+    return entry && entry->job->state != JOB_IS_WAITING;
 }

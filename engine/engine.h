@@ -21,6 +21,11 @@ void engine_destroy(struct engine *engine);
 void engine_set_policy(struct engine *engine, const struct policy *policy);
 /* While `why` is not NULL, no job starts. */
 void engine_halt(struct engine *engine, const char *why);
+/* Its starts will not be made, and so become the jobs' places in the plan; it only logs evictions.
+ */
+void engine_only_watch(struct engine *engine);
+/* Until then, nobody is evicted, and every job that it has suspended is resumed. */
+void engine_hand_back(struct engine *engine, seconds_t until);
 /* Every job must then be put again before the next step; the others are forgotten. */
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster);
 void engine_set_node(struct engine *engine, int node, struct node_status status);
@@ -53,7 +58,13 @@ struct start {
     bool backfilled;
 };
 
-enum order_kind { ORDER_WARN, ORDER_EVICT, ORDER_RESUME, ORDER_LOG };
+enum order_kind {
+    ORDER_WARN,
+    ORDER_RECALL, /* the job was warned or evicted before a restart, and may have gone since */
+    ORDER_EVICT,
+    ORDER_RESUME,
+    ORDER_LOG,
+};
 
 /* An order to evict or resume is given again until the job is seen to have obeyed. */
 struct order {
@@ -61,6 +72,7 @@ struct order {
     struct job *job;
     struct eviction *eviction; /* NULL for ORDER_RESUME */
     int signal; /* of a warning; 0: none */
+    uint64_t claimant;
 };
 
 /* The host must put each job that it starts, or say why it did not, before the next step. */
@@ -84,6 +96,11 @@ GHashTable *engine_unresolved_hosts(const struct engine *engine);
 /* Why a job can never start under this policy, or NULL. The caller frees it. */
 char *engine_refusal(const struct engine *engine, uint64_t key);
 
+/* Why it waited at the last step; NULL if it did not. The caller frees it. */
+char *engine_reason(const struct engine *engine, uint64_t key);
+/* Does it hold resources, as last put? */
+bool engine_job_has_started(const struct engine *engine, uint64_t key);
+
 /* What an admin can do. */
 
 enum hold { HOLD_USER = 1 << 0, HOLD_SYSTEM = 1 << 1, HOLD_BATCH = 1 << 2, HOLD_DEFER = 1 << 3 };
@@ -96,6 +113,8 @@ void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsi
 bool engine_add_reservation(struct engine *engine, struct reservation *reservation, GError **error);
 /* A reservation's id that is not in use. The caller frees it. */
 char *engine_new_reservation_id(const struct engine *engine, const char *name);
+/* Admins' reservations, and the standing ones for more than a week ahead. */
+GPtrArray *engine_reservations_ahead(const struct engine *engine);
 /* Returns how many had this id or name. */
 int engine_release_reservation(struct engine *engine, const char *name);
 

@@ -32,7 +32,7 @@ struct entry {
     struct eviction *doom; /* its time is when the grace ends */
     uint64_t doomed_for;
     seconds_t doomed_run, ordered_at; /* the start of that run; when the host was last told */
-    bool is_tenant, was_suspended;
+    bool is_tenant, was_suspended, doom_is_recalled;
     /* As the job that victims make way for. */
     seconds_t hold_ends, hold_protection;
     uint64_t hold_cluster;
@@ -54,7 +54,9 @@ struct engine {
     struct policy *policy;
     struct cluster *cluster;
     char *halted;
-    struct nodeset *up, *settling;
+    bool only_watches;
+    seconds_t hands_back_until; /* 0: it does not */
+    struct nodeset *up, *settling, *asleep;
     GArray *settling_licences;
     double *loads;
     uint64_t cluster_serial;
@@ -67,7 +69,7 @@ struct engine {
     struct usage *usage;
     struct pass *pass;
     bool needs_layout, needs_site, needs_calendar;
-    bool shunning;
+    bool shares_oddly;
 
     GPtrArray *host_reservations, *admin_reservations, *standing_reservations;
     GHashTable *spent_reservations; /* id to the time after which it can be forgotten */
@@ -135,6 +137,8 @@ seconds_t reservations_next_edge(const struct engine *engine);
 /* evictions.c */
 void entry_add_eviction(struct entry *entry, struct eviction *eviction);
 void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over);
+/* Lets off the victims whose claimant went while the engine was not running. */
+void evictions_drop_unclaimed(struct engine *engine);
 void evictions_add_tenant(struct engine *engine, struct entry *entry);
 /* Before the pass, once the queue is judged; and after it. */
 void evictions_decide(struct engine *engine, const struct situation *situation);

@@ -63,8 +63,10 @@ void engine_put_job(struct engine *engine, const struct job *job)
     entry->dropped = false;
     entry->cluster_serial = engine->cluster_serial;
     entry_touch(engine, entry);
-    engine->needs_site |= job->submission->shuns_other_users && !engine->shunning;
-    engine->shunning |= job->submission->shuns_other_users;
+    if (job->submission->recurs)
+        entry->contender.queued_since = MAX(entry->contender.queued_since, job->submission->time);
+    if (!engine->shares_oddly && submission_shares_oddly(job->submission))
+        engine->shares_oddly = engine->needs_site = true;
 }
 
 void engine_drop_job(struct engine *engine, uint64_t key)
@@ -236,17 +238,24 @@ static void attach_waiting(struct engine *engine, struct entry *entry)
     }
 }
 
-static seconds_t expected_end(const struct job *job, seconds_t now)
+static seconds_t expected_end(const struct claim *claim, seconds_t now)
 {
+    const struct job *job = claim->job;
+    seconds_t end = job->allocation->end;
     if (job->state == JOB_IS_SUSPENDED)
         return now + MAX(job_time_left(job), OVERRUN_GRACE);
-    return job->allocation->end > now ? job->allocation->end : now + OVERRUN_GRACE;
+    if (end > now)
+        return end;
+    /* With no end to its overtime, it is taken to go on for as long again. */
+    seconds_t overtime =
+        job->submission->overtime >= YEAR ? 2 * (now - end) : job->submission->overtime;
+    return MAX(end + MIN(overtime, claim->options->identity->max_overrun), now + OVERRUN_GRACE);
 }
 
 static void attach_running(struct engine *engine, struct entry *entry)
 {
     const struct job *job = entry->job;
-    struct running running = {entry->claim, expected_end(job, engine->now)};
+    struct running running = {entry->claim, expected_end(entry->claim, engine->now)};
     if (job->state == JOB_IS_SUSPENDED && entry->was_suspended)
         running.resumes_from =
             job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION);
@@ -260,6 +269,7 @@ static void attach_running(struct engine *engine, struct entry *entry)
     board_add_running(engine->board, &running);
     engine->earliest_end = MIN(engine->earliest_end, running.end);
     entry->refusals = 0;
+    entry->starts = MAX(entry->starts, 1);
     entry->contender.was_refused = entry->contender.keeps_reservation = false;
     entry_set_booking(entry, NULL, false);
 }
@@ -359,7 +369,7 @@ static void extend_overrun(struct engine *engine, struct running *running, struc
 {
     const struct job *job = running->claim->job;
     board_remove_running(engine->board, running);
-    running->end = entry->contender.past.held_until = expected_end(job, engine->now);
+    running->end = entry->contender.past.held_until = expected_end(running->claim, engine->now);
     board_add_running(engine->board, running);
     engine_upset_plan(engine);
     if (job->state == JOB_IS_RUNNING && !entry->cancelled

@@ -13,7 +13,8 @@ static void give_order(struct engine *engine, enum order_kind kind, const struct
                        const struct eviction *eviction)
 {
     struct order order = {kind, job_ref(job), eviction_ref(eviction),
-                          (int)policy_number(engine->policy, KEY_WARNING_SIGNAL)};
+                          (int)policy_number(engine->policy, KEY_WARNING_SIGNAL),
+                          entry_find(engine, job->key)->doomed_for};
     g_array_append_val(engine->decisions.orders, order);
 }
 
@@ -25,12 +26,18 @@ static void lift_doom(struct engine *engine, struct entry *entry)
     entry->ordered_at = 0;
 }
 
+/* The host ends a job that it has warned by its own rules, whatever happens next. */
+static bool is_past_recall(const struct entry *victim)
+{
+    return victim->ordered_at || eviction_is_hosts(victim->doom);
+}
+
 /* Victims that are still in their grace time are let off. */
 static void end_hold(struct engine *engine, struct entry *entry, bool has_started)
 {
     for (guint i = engine->doomed->len; i-- > 0;) {
         struct entry *victim = engine->doomed->pdata[i];
-        if (victim->doomed_for != entry->key || victim->ordered_at)
+        if (victim->doomed_for != entry->key || is_past_recall(victim))
             continue;
         entry->hold_victims--;
         lift_doom(engine, victim);
@@ -44,6 +51,16 @@ static void end_hold(struct engine *engine, struct entry *entry, bool has_starte
     g_clear_pointer(&entry->contender.hold, booking_unref);
     g_ptr_array_remove(engine->holders, entry);
     engine_upset_plan(engine);
+}
+
+void evictions_drop_unclaimed(struct engine *engine)
+{
+    for (guint i = engine->doomed->len; i-- > 0;) {
+        struct entry *victim = engine->doomed->pdata[i];
+        const struct entry *claimant = entry_find(engine, victim->doomed_for);
+        if (!(claimant && claimant->contender.hold) && !is_past_recall(victim))
+            lift_doom(engine, victim);
+    }
 }
 
 void entry_add_eviction(struct entry *entry, struct eviction *eviction)
@@ -75,9 +92,12 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
 {
     const struct job *job = entry->job;
     bool runs = !is_over && job->state == JOB_IS_RUNNING;
+    if (entry->doom && entry->doom_is_recalled && !entry->dropped)
+        give_order(engine, ORDER_RECALL, job, entry->doom);
+    entry->doom_is_recalled = false;
     if (entry->doom && !(runs && job->allocation->start == entry->doomed_run)) {
         /* It may have gone back to the queue at its warning. */
-        if (entry->ordered_at || (!is_over && job->state == JOB_IS_WAITING)) {
+        if (is_past_recall(entry) || (!is_over && job->state == JOB_IS_WAITING)) {
             struct eviction *made = eviction_at(entry->doom, MIN(entry->doom->time, engine->now));
             g_ptr_array_add(engine->evictions, made);
             entry_add_eviction(entry, made);
@@ -113,7 +133,7 @@ static void review_holds(struct engine *engine, bool evicts)
     for (guint i = engine->doomed->len; i-- > 0;) {
         struct entry *entry = engine->doomed->pdata[i];
         entry->contender.past.is_immune = engine->now >= entry->doom->time + HOLD_PATIENCE;
-        if (entry->contender.past.is_immune || (!evicts && !entry->ordered_at))
+        if (entry->contender.past.is_immune || (!evicts && !is_past_recall(entry)))
             lift_doom(engine, entry);
     }
 }
@@ -122,18 +142,18 @@ static struct eviction *describe(const struct engine *engine, const struct victi
                                  const struct job *claimant)
 {
     const struct job *job = victim->tenant->claim->job;
+    const char *file = victim->source.file ? victim->source.file : "";
     struct eviction *eviction = eviction_create();
-    *eviction =
-        (struct eviction){engine->now + victim->terms->grace,
-                          victim->mode,
-                          job->key,
-                          g_strdup(job->id),
-                          g_strdup(claimant->id),
-                          job->submission->uid,
-                          claimant->submission->uid,
-                          g_strdup(victim->terms->name),
-                          g_strdup_printf("%s:%d", victim->source.file ? victim->source.file : "",
-                                          victim->source.line)};
+    *eviction = (struct eviction){
+        engine->now + victim->grace,
+        victim->mode,
+        job->key,
+        g_strdup(job->id),
+        g_strdup(claimant->id),
+        job->submission->uid,
+        claimant->submission->uid,
+        g_strdup(victim->terms->name),
+        victim->source.line ? g_strdup_printf("%s:%d", file, victim->source.line) : g_strdup(file)};
     return eviction;
 }
 
@@ -161,10 +181,11 @@ static void begin_hold(struct engine *engine, const struct ouster *ouster)
         doomed->doomed_for = entry->key;
         doomed->doomed_run = doomed->claim->job->allocation->start;
         g_ptr_array_add(engine->doomed, doomed);
-        g_array_append_val(engine->eviction_times, engine->now);
-        if (victim->terms->grace)
+        if (!eviction_is_hosts(doomed->doom))
+            g_array_append_val(engine->eviction_times, engine->now);
+        if (victim->grace)
             give_order(engine, ORDER_WARN, doomed->claim->job, doomed->doom);
-        grace = MAX(grace, victim->terms->grace);
+        grace = MAX(grace, victim->grace);
         entry->hold_is_counted |= victim->is_counted;
         entry->hold_protection = MAX(entry->hold_protection, victim->protection);
     }
@@ -239,7 +260,7 @@ void evictions_decide(struct engine *engine, const struct situation *situation)
         choose(engine, situation);
         board_begin(engine->board, situation, false);
     }
-    review_holds(engine, evicts && policy_number(engine->policy, KEY_PREEMPTION) != PREEMPTION_LOG);
+    review_holds(engine, evicts && engine->site->preemption != PREEMPTION_LOG);
     POINTERS_FOREACH (engine->holders, struct entry, entry) {
         entry->contender.reason = (struct reason){REASON_EVICTING, .need = entry->hold_victims};
         engine->next_eviction = MIN(engine->next_eviction, entry->hold_ends);
@@ -257,8 +278,13 @@ void evictions_decide(struct engine *engine, const struct situation *situation)
 void evictions_resume(struct engine *engine, const struct situation *situation)
 {
     POINTERS_FOREACH (pass_resumed(engine->pass), const struct claim, claim)
-        give_order(engine, ORDER_RESUME, claim->job, NULL);
-    for (int i = 0; situation->n_suspended && i < situation->n_running; i++)
-        if (situation->running[i].resumes_from > engine->now)
-            engine->next_eviction = MIN(engine->next_eviction, situation->running[i].resumes_from);
+        if (!engine->hands_back_until)
+            give_order(engine, ORDER_RESUME, claim->job, NULL);
+    for (int i = 0; situation->n_suspended && i < situation->n_running; i++) {
+        const struct running *running = &situation->running[i];
+        if (running->resumes_from && engine->hands_back_until)
+            give_order(engine, ORDER_RESUME, running->claim->job, NULL);
+        else if (running->resumes_from > engine->now)
+            engine->next_eviction = MIN(engine->next_eviction, running->resumes_from);
+    }
 }

@@ -4,7 +4,11 @@
 
 static void clear_job_memory(void *data)
 {
-    g_free(((struct job_memory *)data)->failure);
+    struct job_memory *job = data;
+    g_free(job->failure);
+    eviction_unref(job->doom.eviction);
+    booking_unref(job->hold.booking);
+    g_strfreev(job->hold.nodes);
 }
 
 static void free_job_memory(void *data)
@@ -42,7 +46,21 @@ void memory_destroy(struct memory *memory)
     g_free(memory);
 }
 
-static void remember_job(struct memory *memory, const struct entry *entry)
+static struct hold_memory remember_hold(const struct engine *engine, const struct entry *entry)
+{
+    const struct booking *hold = entry->contender.hold;
+    if (!hold || entry->hold_cluster != engine->cluster_serial)
+        return (struct hold_memory){0};
+    char **nodes = g_new0(char *, hold->n_nodes + 1);
+    for (int i = 0; i < hold->n_nodes; i++)
+        nodes[i] = g_strdup(engine->cluster->nodes[hold->nodes[i]].name);
+    return (struct hold_memory){booking_ref(hold),   nodes,
+                                entry->hold_ends,    entry->hold_protection,
+                                entry->hold_victims, entry->hold_is_counted};
+}
+
+static void remember_job(struct memory *memory, const struct engine *engine,
+                         const struct entry *entry)
 {
     const struct contender *contender = &entry->contender;
     const struct past *past = &contender->past;
@@ -54,24 +72,28 @@ static void remember_job(struct memory *memory, const struct entry *entry)
         || !(past->rounds || past->wasted_holds || past->protected_until || backfilled
              || could_requeue || entry->was_suspended
              || contender->queued_since != entry->job->submission->time || contender->bypassed
-             || contender->keeps_reservation || entry->holds || entry->failures
-             || entry->deferrals))
+             || contender->keeps_reservation || entry->holds || entry->failures || entry->deferrals
+             || entry->starts > has_started || entry->doom || contender->hold))
         return;
-    struct job_memory job = {entry->key,
-                             contender->queued_since,
-                             entry->wait_until,
-                             contender->bypassed,
-                             entry->failures,
-                             entry->deferrals,
-                             entry->holds,
-                             contender->keeps_reservation,
-                             g_strdup(entry->failure),
-                             past->rounds,
-                             past->wasted_holds,
-                             past->protected_until,
-                             backfilled,
-                             could_requeue,
-                             entry->was_suspended};
+    struct job_memory job = {
+        entry->key,
+        contender->queued_since,
+        entry->wait_until,
+        contender->bypassed,
+        entry->failures,
+        entry->deferrals,
+        entry->holds,
+        contender->keeps_reservation,
+        g_strdup(entry->failure),
+        past->rounds,
+        past->wasted_holds,
+        past->protected_until,
+        backfilled,
+        could_requeue,
+        entry->was_suspended,
+        entry->starts,
+        {eviction_ref(entry->doom), entry->doomed_for, entry->doomed_run, entry->ordered_at},
+        remember_hold(engine, entry)};
     g_array_append_val(memory->jobs, job);
 }
 
@@ -79,11 +101,12 @@ struct memory *engine_remember(const struct engine *engine)
 {
     struct memory *memory = memory_create();
     memory->charged_until = engine->charged_until;
+    memory->hands_back_until = engine->hands_back_until;
     memory->ledger = engine->ledger ? ledger_copy(engine->ledger) : NULL;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
     for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
-        remember_job(memory, entry);
+        remember_job(memory, engine, entry);
     evictions_add_all(memory->evictions, engine->evictions);
     g_autoptr(GPtrArray) all = reservations_gather(engine);
     POINTERS_FOREACH (all, const struct reservation, reservation)
@@ -101,15 +124,20 @@ struct memory *engine_remember(const struct engine *engine)
 void engine_recall(struct engine *engine, struct memory *memory)
 {
     engine->charged_until = memory->charged_until;
+    engine->hands_back_until = memory->hands_back_until;
     engine->ledger = g_steal_pointer(&memory->ledger);
     engine->recalled = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job_memory);
     for (guint i = 0; i < memory->jobs->len; i++) {
-        struct job_memory *job =
-            g_memdup2(&g_array_index(memory->jobs, struct job_memory, i), sizeof *job);
-        job->failure = g_strdup(job->failure ? job->failure : "the cause was not kept");
+        struct job_memory *saved = &g_array_index(memory->jobs, struct job_memory, i),
+                          *job = g_memdup2(saved, sizeof *job);
+        *saved = (struct job_memory){0};
+        job->failure = job->failure ? job->failure : g_strdup("the cause was not kept");
         g_hash_table_replace(engine->recalled, &job->key, job);
     }
     evictions_add_all(engine->evictions, memory->evictions);
+    POINTERS_FOREACH (engine->evictions, const struct eviction, eviction)
+        if (eviction->time + MINUTE > memory->charged_until && !eviction_is_hosts(eviction))
+            g_array_append_val(engine->eviction_times, eviction->time);
     POINTERS_FOREACH (memory->reservations, const struct reservation, reservation)
         g_ptr_array_add(reservation->origin == ORIGIN_ADMIN ? engine->admin_reservations
                                                             : engine->standing_reservations,
@@ -120,6 +148,36 @@ void engine_recall(struct engine *engine, struct memory *memory)
         g_hash_table_insert(engine->spent_reservations, g_strdup(spent->id),
                             g_memdup2(&spent->end, sizeof spent->end));
     }
+}
+
+static void recall_hold(struct engine *engine, struct entry *entry, const struct hold_memory *saved)
+{
+    if (!saved->booking || saved->booking->n_resources != engine->cluster->n_resources)
+        return;
+    g_autoptr(booking_t) hold = booking_copy(saved->booking);
+    for (int i = 0; i < hold->n_nodes; i++)
+        if ((hold->nodes[i] = cluster_find_node(engine->cluster, saved->nodes[i])) < 0)
+            return;
+    entry->contender.hold = g_steal_pointer(&hold);
+    entry->hold_cluster = engine->cluster_serial;
+    entry->hold_ends = saved->ends;
+    entry->hold_protection = saved->protection;
+    entry->hold_victims = saved->victims;
+    entry->hold_is_counted = saved->is_counted;
+    g_ptr_array_add(engine->holders, entry);
+}
+
+static void recall_doom(struct engine *engine, struct entry *entry, const struct doom_memory *saved)
+{
+    if (!saved->eviction)
+        return;
+    entry->doom = eviction_ref(saved->eviction);
+    entry->contender.past.doom = saved->eviction->mode;
+    entry->doomed_for = saved->claimant;
+    entry->doomed_run = saved->run;
+    entry->ordered_at = saved->ordered_at;
+    entry->doom_is_recalled = true;
+    g_ptr_array_add(engine->doomed, entry);
 }
 
 void memory_recall(struct engine *engine, struct entry *entry)
@@ -143,6 +201,9 @@ void memory_recall(struct engine *engine, struct entry *entry)
     entry->deferrals = job->deferrals;
     entry->holds = job->holds;
     entry->failure = g_steal_pointer(&job->failure);
+    entry->starts = job->starts;
+    recall_hold(engine, entry, &job->hold);
+    recall_doom(engine, entry, &job->doom);
 }
 
 bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **error)
@@ -157,12 +218,20 @@ bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **
     return true;
 }
 
+static bool entry_has_suffered(const struct entry *entry, const struct eviction *eviction)
+{
+    GPtrArray *evictions = entry->contender.past.evictions;
+    return evictions && g_ptr_array_find(evictions, eviction, NULL);
+}
+
 void memory_finish_recall(struct engine *engine)
 {
     if (!engine->recalled)
         return;
     g_clear_pointer(&engine->recalled, g_hash_table_unref);
+    evictions_drop_unclaimed(engine);
     POINTERS_FOREACH (engine->evictions, struct eviction, eviction)
-        if (entry_find(engine, eviction->victim_key))
+        if (entry_find(engine, eviction->victim_key)
+            && !entry_has_suffered(entry_find(engine, eviction->victim_key), eviction))
             entry_add_eviction(entry_find(engine, eviction->victim_key), eviction);
 }

@@ -7,6 +7,22 @@
 #include "engine/engine.h"
 #include "sched/ledger.h"
 
+/* An eviction that is under way, as its victim has it. */
+struct doom_memory {
+    struct eviction *eviction; /* NULL: there is none */
+    uint64_t claimant;
+    seconds_t run, ordered_at;
+};
+
+/* The same, as the job has it that the victims make way for. */
+struct hold_memory {
+    struct booking *booking; /* NULL: there is none */
+    char **nodes; /* the booking's, by name */
+    seconds_t ends, protection;
+    int victims;
+    bool is_counted;
+};
+
 struct job_memory {
     uint64_t key;
     seconds_t queued_since, wait_until;
@@ -17,6 +33,9 @@ struct job_memory {
     int rounds, wasted_holds;
     seconds_t protected_until;
     bool backfilled, could_requeue, was_suspended;
+    int starts;
+    struct doom_memory doom;
+    struct hold_memory hold;
 };
 
 struct spent_reservation {
@@ -25,7 +44,7 @@ struct spent_reservation {
 };
 
 struct memory {
-    seconds_t charged_until;
+    seconds_t charged_until, hands_back_until;
     struct ledger *ledger; /* may be NULL */
     GArray *jobs; /* struct job_memory; only those with something to remember */
     GPtrArray *reservations; /* admins', and standing ones for the sake of their nodes */

@@ -121,6 +121,7 @@ struct replan *replan_begin(const struct engine *engine)
     copy->site = site_ref(live.site);
     copy->up = nodeset_copy(live.up);
     copy->settling = nodeset_copy(live.settling);
+    copy->asleep = nodeset_copy(live.asleep);
     g_array_ref(copy->settling_licences);
     g_array_ref(copy->licence_states);
     copy->loads = g_memdup2(live.loads, (live.up->size + 1) * sizeof(double));
@@ -210,6 +211,7 @@ void replan_destroy(struct replan *replan)
         claim_unref((struct claim *)situation->running[i].claim);
     nodeset_unref((struct nodeset *)situation->up);
     nodeset_unref((struct nodeset *)situation->settling);
+    nodeset_unref((struct nodeset *)situation->asleep);
     g_array_unref(situation->settling_licences);
     g_array_unref(situation->licence_states);
     site_unref((struct site *)situation->site);

@@ -126,6 +126,19 @@ GPtrArray *reservations_gather(const struct engine *engine)
     return all;
 }
 
+GPtrArray *engine_reservations_ahead(const struct engine *engine)
+{
+    GPtrArray *all = reservations_create();
+    add_all(all, engine->admin_reservations);
+    struct calendar_inputs inputs = {
+        survey_ground(engine, all), engine->zone,  engine->now, engine->standing_reservations,
+        engine->spent_reservations, WEEK / DAY + 1};
+    g_autoptr(GPtrArray) standing = calendar_unfold(&inputs, &(seconds_t){0});
+    g_free((void *)inputs.ground.busy_until);
+    add_all(all, standing);
+    return all;
+}
+
 seconds_t reservations_next_edge(const struct engine *engine)
 {
     seconds_t next = engine->calendar_expires;

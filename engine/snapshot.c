@@ -91,7 +91,8 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
                                   .licence_states = g_array_ref(engine->licence_states),
                                   .evictions = evictions_create(),
                                   .dooms = evictions_create(),
-                                  .texts = g_string_chunk_new(256)};
+                                  .texts = g_string_chunk_new(256),
+                                  .hands_back_until = engine->hands_back_until};
     if (full && !engine->formula.from_host)
         snapshot->breakdowns = g_new0(struct breakdown, engine->turns->len);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

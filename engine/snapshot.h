@@ -39,6 +39,7 @@ struct snapshot {
     GArray *licence_states;
     GPtrArray *evictions, *dooms; /* those made, and those to come */
     GStringChunk *texts;
+    seconds_t hands_back_until;
 };
 
 /* A brief one has only the waiting jobs. Returns NULL before the first step. */

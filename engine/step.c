@@ -51,6 +51,8 @@ static bool refresh_site(struct engine *engine)
         engine->needs_layout = false;
         engine->needs_site = engine->needs_calendar = true;
     }
+    if (engine->hands_back_until && engine->now >= engine->hands_back_until)
+        engine_hand_back(engine, 0);
     ledger_advance(engine->ledger, engine->now);
     reservations_refresh(engine);
     if (!engine->needs_site && !site_is_worn(engine))
@@ -59,8 +61,12 @@ static bool refresh_site(struct engine *engine)
     entries_detach_all(engine);
     engine_drop_site(engine);
     g_autoptr(GPtrArray) reservations = reservations_gather(engine);
-    engine->site = site_create(engine->layout, reservations, engine->ledger, engine->shunning,
-                               engine->cluster->is_real ? engine->addresses : NULL);
+    struct site_terms terms = {engine->ledger, engine->cluster->is_real ? engine->addresses : NULL,
+                               engine->shares_oddly,
+                               engine->hands_back_until ? PREEMPTION_OFF
+                               : engine->only_watches   ? PREEMPTION_LOG
+                                                        : PREEMPTION_UNSET};
+    engine->site = site_create(engine->layout, reservations, terms);
     engine->board = board_create(engine->site, engine->now);
     engine->usage = usage_create(engine->site);
     engine->pass = pass_create(engine->board, engine->usage);
@@ -82,7 +88,8 @@ struct situation engine_situation(const struct engine *engine)
                               (struct turn *)engine->turns->data,
                               (int)engine->turns->len,
                               engine->licence_states,
-                              engine->n_suspended};
+                              engine->n_suspended,
+                              engine->asleep};
 }
 
 static bool stalls(enum accrual accrual, const struct reason *reason)
@@ -186,6 +193,12 @@ static void take_start(struct engine *engine, struct decision *decision)
                           g_steal_pointer(&decision->spare_nodes),
                           decision->outcome == OUTCOME_BACKFILL};
     g_array_append_val(engine->decisions.starts, start);
+    if (engine->only_watches) {
+        entry_set_booking(entry, start.booking, true);
+        entry->contender.reason = (struct reason){REASON_ONLY_TRYING};
+        engine->has_bookings = true;
+        return;
+    }
     entry->contender.past.backfilled = start.backfilled;
     entry->starts++;
 }
@@ -210,7 +223,7 @@ static void take_decisions(struct engine *engine, const struct situation *situat
             entry->contender.keeps_reservation = decision->is_kept;
             engine->has_bookings = true;
         }
-        if (decision->outcome == OUTCOME_BACKFILL && counts_bypasses)
+        if (decision->outcome == OUTCOME_BACKFILL && counts_bypasses && !engine->only_watches)
             count_bypasses(situation, decision, engine->serial);
     }
 }
@@ -295,7 +308,7 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     evictions_resume(engine, &situation);
     board_end(engine->board);
 
-    decisions->step_again = decisions->starts->len
+    decisions->step_again = decisions->starts->len && !engine->only_watches
                             && (kind != STEP_STARTS_ONLY || engine->site->has_limits
                                 || engine->site->charter || engine->formula.needs_usage);
     decisions->wake_at = next_wake(engine, kind);

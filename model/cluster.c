@@ -72,11 +72,12 @@ struct node *cluster_define_node(struct cluster *cluster, int index, const char 
     return node;
 }
 
-void cluster_add_class(struct cluster *cluster, const char *name, struct nodeset *nodes,
-                       int job_factor, int tier)
+struct job_class *cluster_add_class(struct cluster *cluster, const char *name,
+                                    struct nodeset *nodes, int job_factor, int tier)
 {
     struct job_class job_class = {g_strdup(name), nodes, job_factor == 1 ? 0 : job_factor, tier};
     g_array_append_val(cluster->classes, job_class);
+    return &g_array_index(cluster->classes, struct job_class, cluster->classes->len - 1);
 }
 
 static void clear_cluster(void *data)
@@ -87,6 +88,7 @@ static void clear_cluster(void *data)
         g_free(cluster->nodes[i].host_name);
         g_strfreev(cluster->nodes[i].features);
         g_free(cluster->nodes[i].capacity);
+        g_free(cluster->nodes[i].switches);
     }
     g_free(cluster->nodes);
     g_strfreev(cluster->resources);

@@ -17,6 +17,8 @@ struct node {
     int grain; /* processors are handed out in multiples of this: a core's threads */
     int64_t swap, disk; /* megabytes; they weigh in priority but are not booked */
     uint32_t weight; /* lighter nodes are used first */
+    int extra_jobs; /* the most that any class lets onto a processor, beside the first */
+    int *switches; /* above it, by level from the leaf up; NULL where there are none */
 };
 
 enum node_state {
@@ -28,6 +30,7 @@ enum node_state {
 struct node_status {
     enum node_state state;
     double load;
+    bool is_asleep; /* it is powered up for a job, so others are used first */
 };
 
 /* A Slurm partition or a Torque queue. */
@@ -36,6 +39,7 @@ struct job_class {
     struct nodeset *nodes;
     int priority;
     int tier; /* see struct request */
+    amount_t max_procs_per_node; /* for all its jobs together; 0: no limit */
 };
 
 /* A number of licences: all there are, or those that a job needs. */
@@ -46,11 +50,13 @@ struct licence {
 
 struct cluster {
     int n_nodes, n_resources;
+    int n_levels, n_switches;
     struct node *nodes;
     char **resources;
     GArray *classes; /* struct job_class */
     GArray *licences; /* struct licence */
     bool has_priority_weights; /* the host has a priority formula of its own */
+    bool preempts; /* it has rules of its own on that; see struct host_rights */
     bool is_pool; /* its one node stands for many, so rules on sharing a node do not apply */
     bool is_real; /* a policy can lower its capacities, but not raise them */
     GHashTable *node_by_name;
@@ -63,8 +69,8 @@ struct node *cluster_define_node(struct cluster *cluster, int index, const char 
                                  const char *features);
 /* Takes over `nodes`. `job_factor` is Slurm's PriorityJobFactor, whose default of 1 gives no
  * priority. */
-void cluster_add_class(struct cluster *cluster, const char *name, struct nodeset *nodes,
-                       int job_factor, int tier);
+struct job_class *cluster_add_class(struct cluster *cluster, const char *name,
+                                    struct nodeset *nodes, int job_factor, int tier);
 struct cluster *cluster_ref(const struct cluster *cluster);
 void cluster_unref(struct cluster *cluster);
 typedef struct cluster cluster_t;

@@ -62,3 +62,15 @@ enum eviction_mode eviction_mode_named(const char *word)
             return mode;
     return EVICT_NONE;
 }
+
+bool eviction_is_hosts(const struct eviction *eviction)
+{
+    return g_str_equal(eviction->rule, HOST_RULE);
+}
+
+char *eviction_sentence(const struct eviction *eviction, const char *lead)
+{
+    return g_strdup_printf("job %s %s %s for job %s, under %s (%s)", eviction->victim, lead,
+                           eviction_mode_word(eviction->mode), eviction->claimant, eviction->rule,
+                           eviction->line);
+}

@@ -60,13 +60,35 @@ void request_add_up(struct request *request)
     request->memory = request_total(request, RESOURCE_MEMORY);
 }
 
+bool submission_shares_oddly(const struct submission *submission)
+{
+    bool is_odd = false;
+    for (int i = 0; i < submission->n_requests; i++)
+        is_odd |= submission->requests[i].sharing.company
+                  || submission->requests[i].sharing.shuns_other_users;
+    for (guint i = 0; submission->components && i < submission->components->len; i++)
+        is_odd |= submission_shares_oddly(submission->components->pdata[i]);
+    return is_odd;
+}
+
+void part_clear(struct part *part)
+{
+    g_clear_pointer(&part->filter, nodeset_unref);
+    g_clear_pointer(&part->required, nodeset_unref);
+    for (const struct quorum *quorum = part->quorums; quorum && quorum->count; quorum++)
+        nodeset_unref(quorum->nodes);
+    g_clear_pointer(&part->quorums, g_free);
+    g_clear_pointer(&part->features, g_free);
+}
+
 static void clear_request(struct request *request)
 {
-    for (int i = 0; i < request->n_parts; i++) {
-        nodeset_unref(request->parts[i].filter);
-        nodeset_unref(request->parts[i].required);
-        g_free(request->parts[i].features);
-    }
+    for (int i = 0; i < request->n_parts; i++)
+        part_clear(&request->parts[i]);
+    if (request->rights)
+        g_array_unref(request->rights->prey);
+    g_free(request->rights);
+    g_clear_pointer(&request->islands, g_ptr_array_unref);
     g_free(request->parts);
     g_free(request->class_name);
     g_free(request->reservation);
@@ -86,6 +108,7 @@ static void clear_submission(void *data)
     g_free(submission->wckey);
     g_free(submission->comment);
     g_strfreev(submission->parent_accounts);
+    g_clear_pointer(&submission->components, g_ptr_array_unref);
     g_clear_pointer(&submission->licences, g_array_unref);
 }
 

@@ -5,8 +5,16 @@
 #define LANAI_MODEL_JOB_H
 
 #include "model/booking.h"
+#include "model/keys.h"
 
 enum { UNLIMITED_COUNT = INT32_MAX / 2, MAX_HOST_FACTORS = 9 };
+
+/* At least `count` of a part's nodes are among these. */
+struct quorum {
+    struct nodeset *nodes;
+    int count;
+    bool is_apart; /* a node that counts here counts for no other quorum */
+};
 
 /* Tasks of one size, spread over a range of node counts. */
 struct part {
@@ -15,12 +23,35 @@ struct part {
     int max_tasks_per_node;
     bool grows; /* takes more nodes, up to max_nodes, where they are free at its start */
     bool whole_nodes, all_memory;
+    bool needs_empty_nodes; /* to start, though it takes only its share of them */
+    bool contiguous;
+    int max_leaves; /* the leaf switches that it may span; 0: any number */
+    struct quorum *quorums; /* up to one with no count; may be NULL */
     amount_t min_procs_per_node;
     amount_t memory_per_proc; /* follows the processors that it is really given */
     amount_t *per_task, *per_node; /* by resource */
     struct nodeset *filter; /* NULL: any node of the class */
     struct nodeset *required; /* NULL: none */
     char *features; /* "a&b|c", where the host has not already put them in the filter */
+};
+
+/* On what terms a job shares its nodes. */
+struct sharing {
+    uint32_t company; /* only with jobs of the same; 0 is the usual one */
+    uint16_t extra_jobs; /* how many others may have the same processors */
+    uint16_t shuns_other_users;
+};
+
+/* The host's own preemption, as it bears on a job. */
+struct host_rights {
+    uint32_t caste; /* its QOS, or its partition's tier */
+    GArray *prey; /* uint32_t: the castes that it may evict */
+    bool needs_higher_priority; /* as it always does within its own caste */
+    /* As a victim. */
+    enum eviction_mode mode;
+    uint32_t rank; /* the lowest go first */
+    seconds_t grace, min_run;
+    seconds_t notice; /* with this much, it gives way in a reservation that lends; NEVER: none */
 };
 
 /* One way to run a job. A job sent to several classes has a request for each. */
@@ -32,7 +63,12 @@ struct request {
     bool is_preferred; /* it is for the features that the job prefers, not those that it needs */
     bool has_features;
     seconds_t time_limit; /* 0: none */
+    seconds_t least_time; /* it takes a limit as short as this to start sooner; 0: it does not */
+    seconds_t deadline; /* it must end by then; 0: none */
     double host_priority;
+    struct sharing sharing;
+    struct host_rights *rights; /* NULL where the host preempts nothing */
+    GPtrArray *islands; /* sets of nodes, in one of which it must lie; may be NULL */
     int n_parts;
     struct part *parts;
     /* Totals, for priority and limits. `nodes` is 0 where no count was asked for. */
@@ -57,10 +93,13 @@ struct submission {
     seconds_t time;
     int64_t nice;
     bool fixed_priority; /* an operator set host_priority */
-    bool shuns_other_users; /* shares nodes only with its user's jobs */
+    bool recurs; /* it comes back on a timetable, each time as a new job */
+    seconds_t overtime; /* how long the host lets it run past its limit */
     double efficiency; /* CPU time used for each second allocated; 1 if unknown */
     float host_factors[MAX_HOST_FACTORS]; /* named by host_factor_names */
     GArray *licences; /* struct licence; may be NULL */
+    /* Of a waiting job whose parts start as jobs of their own: a submission for each part. */
+    GPtrArray *components;
     int n_requests;
     struct request *requests;
 };
@@ -97,6 +136,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(submission_t, submission_unref)
 void request_init(struct request *request, const char *class_name, int n_parts, int n_resources);
 /* Fills in `procs` and `memory` from the parts. */
 void request_add_up(struct request *request);
+/* Can it run only with a rule on sharing that most jobs do not have? */
+bool submission_shares_oddly(const struct submission *submission);
+/* Frees what a part refers to. */
+void part_clear(struct part *part);
 /* The least of a resource that the request takes. */
 int64_t request_total(const struct request *request, int resource);
 

@@ -245,7 +245,7 @@ enum key {
 #define KEY_LIMIT(stage, measure) (KEY_LIMITS + (stage)*N_MEASURES + (measure))
 #define KEY_OVERRIDE(stage, measure) (KEY_OVERRIDES + (stage)*N_MEASURES + (measure))
 
-enum server_mode { MODE_NORMAL, MODE_OTHER };
+enum server_mode { MODE_NORMAL, MODE_TEST, MODE_OTHER };
 enum backfill_policy {
     BACKFILL_FIRST_FIT,
     BACKFILL_BEST_FIT,

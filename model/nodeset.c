@@ -114,3 +114,8 @@ gboolean nodeset_equal(const void *a, const void *b)
     const struct nodeset *first = a, *second = b;
     return first->size == second->size && !memcmp(first, second, bytes_for(first->n_words));
 }
+
+GPtrArray *nodesets_create(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)nodeset_unref);
+}

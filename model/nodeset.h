@@ -50,6 +50,9 @@ int nodeset_next(const struct nodeset *set, int from);
 #define NODESET_FOREACH(set, node) \
     for (int node = nodeset_next(set, 0); (node) >= 0; (node) = nodeset_next(set, (node) + 1))
 
+/* An array that owns its sets. */
+GPtrArray *nodesets_create(void);
+
 guint nodeset_hash(const void *set);
 gboolean nodeset_equal(const void *a, const void *b);
 

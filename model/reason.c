@@ -12,6 +12,7 @@ const char *reason_word(enum reason_code code)
         [REASON_RESERVED] = "Reservation",
         [REASON_NODE_RULE] = "NodePolicy",
         [REASON_EVICTING] = "Preempting",
+        [REASON_ONLY_TRYING] = "WouldStart",
         [REASON_LICENCE_UNKNOWN] = "LicenseUnknown",
         [REASON_QUOTA] = "Quota",
         [REASON_MAY_NOT_BORROW] = "MayNotBorrow",
@@ -92,6 +93,9 @@ static void describe_idle(GString *text, const struct reason *reason)
         g_string_append_printf(text,
                                "its resources are held for it until %.0f evicted %s left them",
                                reason->need, reason->need == 1 ? "job has" : "jobs have");
+        break;
+    case REASON_ONLY_TRYING:
+        g_string_append(text, "Lanai would start it now, but is in TEST mode");
         break;
     case REASON_NODE_RULE:
         g_string_append(
@@ -188,6 +192,7 @@ static void describe_obstacle(GString *text, const struct reason *reason)
 {
     static const char *const words[] = {
         [OBSTACLE_TOO_SOON] = "a job in its way has not yet run for its",
+        [OBSTACLE_EXEMPT] = "a job in its way is within Slurm's PreemptExemptTime",
         [OBSTACLE_PROTECTED] = "a job in its way is within its PROTECTTIME",
         [OBSTACLE_RANK] = "a node prefers the job that it runs, by",
         [OBSTACLE_IMMUNE] = "a job in its way may no longer be evicted",

@@ -15,6 +15,7 @@ enum reason_code {
     REASON_RESERVED, /* reservation `name` is in its way */
     REASON_NODE_RULE, /* load, or a limit on sharing nodes */
     REASON_EVICTING, /* `need` jobs are being evicted for it */
+    REASON_ONLY_TRYING, /* it would start, but Lanai only watches */
     /* A blocked job. */
     REASON_NODES_DOWN,
     REASON_HOST, /* `name` is the host's own reason */
@@ -42,6 +43,7 @@ enum reason_code {
 enum obstacle {
     OBSTACLE_NONE,
     OBSTACLE_TOO_SOON,
+    OBSTACLE_EXEMPT,
     OBSTACLE_PROTECTED,
     OBSTACLE_RANK,
     OBSTACLE_IMMUNE,

@@ -29,7 +29,9 @@ struct reservation {
     const struct record *definition;
     struct policy *owner; /* keeps the definition alive */
     guint fingerprint; /* of the definition that its nodes were chosen for */
-    /* These three only for the host's own. */
+    /* These only for the host's own. */
+    seconds_t lends_for; /* jobs that give way within this time may use it; 0: none may */
+    bool is_maintenance; /* only the jobs of another such may cross it */
     GArray *licences;
     bool overlaps; /* its jobs may also cross other reservations */
     bool confines; /* its jobs stay inside its nodes and times */

@@ -88,8 +88,13 @@ static struct grant grant_for(const struct reservation *reservation, const struc
                               const char *name)
 {
     bool named = name && reservation_answers_to(reservation, name);
+    const struct host_rights *rights = option->request->rights;
+    if (!reservation->definition && named)
+        return (struct grant){TICK_NEVER, 1, reservation->confines};
     if (!reservation->definition)
-        return named ? (struct grant){TICK_NEVER, 1, reservation->confines} : (struct grant){0};
+        return rights && reservation->lends_for && rights->notice <= reservation->lends_for
+                   ? (struct grant){TICK_NEVER, -1}
+                   : (struct grant){0};
     if (reservation->flags & RESERVATION_BY_NAME && !named)
         return (struct grant){0};
     struct grant grant = read_access_list(reservation->definition, option);
@@ -125,19 +130,22 @@ const struct access *access_of(struct site *site, const struct option *option, c
     size_t size = sizeof(struct access) + site->n_fences * sizeof(struct grant);
     g_autofree struct access *access = g_malloc0(size);
     access->bound = name || option->identity->flags & FLAG_USE_RESERVED;
-    bool crosses_others = false;
+    const struct reservation *own = NULL;
     for (int i = 0; i < site->n_fences; i++) {
         const struct reservation *reservation = site->fences[i].reservation;
         access->grants[i] = grant_for(reservation, option, name);
-        if (reservation->origin == ORIGIN_HOST && access->grants[i].overlap) {
-            access->bound = reservation->confines;
-            access->has_own_licences = reservation->licences != NULL;
-            crosses_others = reservation->overlaps;
-        }
+        if (reservation->origin == ORIGIN_HOST && access->grants[i].affinity > 0)
+            own = reservation;
     }
-    for (int i = 0; crosses_others && i < site->n_fences; i++)
-        if (site->fences[i].reservation->origin == ORIGIN_HOST)
+    if (own) {
+        access->bound = own->confines;
+        access->has_own_licences = own->licences != NULL;
+    }
+    for (int i = 0; own && own->overlaps && i < site->n_fences; i++) {
+        const struct reservation *other = site->fences[i].reservation;
+        if (other->origin == ORIGIN_HOST && (own->is_maintenance || !other->is_maintenance))
             access->grants[i].overlap = TICK_NEVER;
+    }
     if (!site->accesses)
         site->accesses = interner_create(g_free);
     interner_add(site->accesses, access, size);

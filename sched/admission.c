@@ -148,7 +148,7 @@ static double free_procs_on(struct judge *judge, const struct nodeset *nodes)
     for (int node = known ? -1 : nodeset_next(board->timeline->open, 0); node >= 0;
          node = nodeset_next(board->timeline->open, node + 1))
         if (nodeset_has(nodes, node) && nodeset_has(board->up, node))
-            *procs += board->timeline->rows[node].steps[LANE_PROCS];
+            *procs += timeline_idle_procs(board->timeline, node);
     return (double)*procs;
 }
 
@@ -160,7 +160,7 @@ static bool lacks_licence(const struct board *board, const struct option *option
         const struct profile *profile = timeline_licence(board->timeline, need->index);
         int32_t least = AMOUNT_MAX;
         for (int step = profile_find(profile, board->now);
-             profile_time(profile, step) < board->now + option->duration; step++)
+             profile_time(profile, step) < board->now + option->least_duration; step++)
             least = MIN(least, profile_step(profile, step)[LANE_PROCS]);
         if (least >= need->count)
             continue;
@@ -196,7 +196,7 @@ static const char *reservation_in_the_way(const struct judge *judge, const struc
         const struct fence *fence = &judge->site->fences[i];
         const struct grant *grant = &option->access->grants[i];
         bool crossed = grant->overlap < TICK_NEVER
-                       && fence->reservation->start < now + option->duration
+                       && fence->reservation->start < now + option->least_duration
                        && fence->reservation->end > now;
         if ((crossed || grant->binds) && nodeset_overlaps(fence->nodes, option->placement->nodes))
             return fence->reservation->id;

@@ -4,10 +4,18 @@
 
 #include <stdlib.h>
 
+#include "sched/arrangement.h"
 #include "sched/board.h"
 
 /* Tiers of affinity. Nodes that already count towards a MAXNODE come before them all. */
-enum { TIER_NEGATIVE = -1, TIER_NONE, TIER_NEUTRAL, TIER_POSITIVE, TIER_HELD = 4 };
+enum {
+    TIER_ASLEEP = -3,
+    TIER_NEGATIVE = -1,
+    TIER_NONE,
+    TIER_NEUTRAL,
+    TIER_POSITIVE,
+    TIER_HELD = 4
+};
 /* A node's RANK for a job counts for more than any of those. */
 enum { TIER_RANK = 32, MAX_RANK = 1 << 24 };
 
@@ -160,7 +168,14 @@ void allocation_rank(void *context, const struct want *want, struct offer *offer
             offer->score = score_of(attempt, want, offer);
         if (attempt->preferred && nodeset_has(attempt->preferred, offer->node))
             offer->affinity += TIER_HELD;
+        if (nodeset_has(attempt->board->asleep, offer->node))
+            offer->affinity += TIER_ASLEEP;
     }
+    const struct cluster *cluster = attempt->board->site->cluster;
+    if (cluster->n_levels && policy == ALLOCATE_PACKED
+        && (want->most_tasks > want->shape->most_tasks_on_a_node
+            || want->shape->rules.min_nodes > 1))
+        offers_prefer_near(want, cluster, offers, count);
     if (is_now && (policy == ALLOCATE_BALANCED || policy == ALLOCATE_CONTIGUOUS))
         prefer_closest_run(want, offers, count);
 }

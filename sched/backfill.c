@@ -114,7 +114,8 @@ struct greedy {
 static bool are_alike(const struct option *a, const struct option *b)
 {
     return a->placement == b->placement && a->identity == b->identity && a->duration == b->duration
-           && a->procs == b->procs && a->nodes == b->nodes && a->request->n_parts == 1
+           && a->least_duration == b->least_duration && a->procs == b->procs && a->nodes == b->nodes
+           && a->request->n_parts == 1
            && a->request->parts->max_nodes == b->request->parts->max_nodes && !a->licences.count
            && !b->licences.count;
 }

@@ -28,6 +28,7 @@ struct board *board_create(const struct site *site, seconds_t now)
     board->timeline = timeline_create(site->machine, now);
     board->planner = planner_create(board->timeline);
     board->up = nodeset_create(n_nodes);
+    board->asleep = nodeset_create(n_nodes);
     board->loads = g_new0(double, n_nodes);
     board->withheld = g_new0(amount_t, n_nodes);
     board->narrowed =
@@ -54,6 +55,7 @@ void board_destroy(struct board *board)
     profile_clear(&board->allowance);
     nodeset_unref(board->narrowed);
     nodeset_unref(board->up);
+    nodeset_unref(board->asleep);
     planner_destroy(board->planner);
     timeline_destroy(board->timeline);
     site_unref(board->site);
@@ -79,12 +81,13 @@ void board_remove_running(struct board *board, const struct running *running)
     timeline_give_back(board->timeline, &tenancy);
 }
 
-static void add_occupants(struct board *board, const struct option *option,
+static void add_occupants(struct board *board, const struct option *whole,
                           const struct tenancy *tenancy)
 {
     const struct booking *booking = tenancy->booking;
     for (int i = 0; board->occupants && i < booking->n_nodes; i++) {
         const struct site *site = board->site;
+        const struct option *option = option_of_part(whole, booking->parts[i]);
         const amount_t *amounts = booking_amounts(booking, i);
         bool shuns = option->shuns_others
                      || site->rules[site->layout->nodes[booking->nodes[i]].partition]->access
@@ -96,7 +99,8 @@ static void add_occupants(struct board *board, const struct option *option,
                                     option->identity,
                                     option->access,
                                     shuns,
-                                    option->claim};
+                                    option->request->sharing.company,
+                                    whole->claim};
         g_array_append_val(board->occupants[booking->nodes[i]], occupant);
     }
 }
@@ -104,7 +108,7 @@ static void add_occupants(struct board *board, const struct option *option,
 static amount_t withheld_by_load(const struct board *board, int node)
 {
     const struct policy *policy = board->site->policy;
-    double load = board->loads[node], free = board->timeline->rows[node].steps[LANE_PROCS],
+    double load = board->loads[node], free = timeline_idle_procs(board->timeline, node),
            offered = free;
     double max_load = settings_number(board->site->layout->nodes[node].settings, KEY_MAX_LOAD,
                                       policy_number(policy, KEY_MAX_LOAD));
@@ -146,6 +150,7 @@ void board_begin(struct board *board, const struct situation *situation, bool la
     board->now = timeline_tick(board->timeline, situation->now);
     board->timeline->journaling = !lasting;
     memcpy(board->up->words, situation->up->words, board->up->n_words * sizeof(uint64_t));
+    memcpy(board->asleep->words, situation->asleep->words, board->up->n_words * sizeof(uint64_t));
     memcpy(board->loads, situation->loads, n_nodes * sizeof(double));
     planner_restart(board->planner, board->now, board->up);
     for (int node = 0; site->watches_load && node < n_nodes; node++)
@@ -194,12 +199,14 @@ void attempt_init(struct attempt *attempt, struct board *board, const struct opt
                   const struct domain *domain, struct want *wants)
 {
     domain_wants(domain, option->request, wants);
-    *attempt = (struct attempt){
-        {option->request->n_parts, wants, option->licences, (tick_t)option->duration,
-         .outlook = {board->narrowed, outlook_narrow, allocation_rank, attempt}},
-        board,
-        option,
-        domain};
+    seconds_t duration = option_cut_to_deadline(option, option->least_duration,
+                                                board->timeline->origin + board->now);
+    *attempt =
+        (struct attempt){{option->request->n_parts, wants, option->licences, (tick_t)duration,
+                          .outlook = {board->narrowed, outlook_narrow, allocation_rank, attempt}},
+                         board,
+                         option,
+                         domain};
 }
 
 void board_book(struct board *board, const struct option *option, const struct booking *booking,

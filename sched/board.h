@@ -14,6 +14,7 @@ struct occupant {
     const struct identity *identity;
     const struct access *access;
     bool shuns_others;
+    uint32_t company;
     const struct claim *claim;
 };
 
@@ -22,7 +23,7 @@ struct board {
     struct timeline *timeline;
     struct planner *planner;
     tick_t now;
-    struct nodeset *up;
+    struct nodeset *up, *asleep;
     double *loads;
     amount_t *withheld; /* by node: free processors that its load takes up */
     struct nodeset *narrowed; /* nodes that some reservation or load narrows */

@@ -253,8 +253,9 @@ static void unfold_record(struct unfolding *unfolding, const struct record *reco
     /* The period before this one may not have ended yet. */
     GDate day = unfolding->today;
     g_date_subtract_days(&day, days + (period == PERIOD_WEEK ? g_date_get_weekday(&day) % 7 : 0));
-    for (int i = 0; i <= (int)settings_number(settings, KEY_PERIODS_AHEAD, 2);
-         i++, g_date_add_days(&day, days)) {
+    int periods =
+        MAX((int)settings_number(settings, KEY_PERIODS_AHEAD, 2), unfolding->inputs->least_periods);
+    for (int i = 0; i <= periods; i++, g_date_add_days(&day, days)) {
         char suffix[16];
         g_date_strftime(suffix, sizeof suffix, "%Y%m%d", &day);
         if (weekdays >> g_date_get_weekday(&day) % 7 & 1)

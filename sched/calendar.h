@@ -25,6 +25,7 @@ struct calendar_inputs {
     seconds_t now;
     const GPtrArray *previous; /* those that counted tasks keep their nodes */
     GHashTable *spent; /* ids of SINGLEUSE reservations that have been used */
+    int least_periods; /* to unfold, whatever each one's DEPTH */
 };
 
 /* Every period of every SRCFG that planning should see. `next_change` is when to ask again. */

@@ -2,6 +2,8 @@
 
 #include "sched/charter.h"
 
+#include "model/eviction.h"
+
 struct terms terms_from(const struct policy *policy, const GPtrArray *settings, char *name,
                         struct source source)
 {
@@ -109,7 +111,8 @@ static bool has_mauis_rules(const struct site *site)
 struct charter *charter_create(struct site *site, GHashTable *addresses)
 {
     const struct policy *policy = site->policy;
-    bool as_maui = has_mauis_rules(site), evicts = policy->records[SCOPE_RULE]->len || as_maui;
+    bool as_maui = has_mauis_rules(site),
+         evicts = policy->records[SCOPE_RULE]->len || as_maui || site->cluster->preempts;
     if (!evicts && !policy->records[SCOPE_JOB_SET]->len && !policy->records[SCOPE_QUOTA]->len)
         return NULL;
     g_autoptr(GPtrArray) none = g_ptr_array_new();
@@ -120,12 +123,13 @@ struct charter *charter_create(struct site *site, GHashTable *addresses)
         .owner_terms = terms_from(policy, none, g_strdup("OWNERPREEMPT"), (struct source){0}),
         .backfill_terms = terms_from(policy, none, g_strdup("BACKFILLPOLICY PREEMPT"),
                                      policy->globals[KEY_BACKFILL_POLICY]->source),
+        .host_terms = {g_strdup(HOST_RULE), {"slurm.conf"}},
         .evicts = evicts,
         .has_mauis_rules = as_maui};
     make_rules(charter, site);
     make_rankings(charter, site);
     charter_plant_trees(charter, site);
-    charter->evicts &= policy_number(policy, KEY_PREEMPTION) != PREEMPTION_OFF;
+    charter->evicts &= site->preemption != PREEMPTION_OFF;
     return charter;
 }
 
@@ -140,6 +144,7 @@ void charter_destroy(struct charter *charter)
     void *owned[] = {charter->flag_terms.name,
                      charter->owner_terms.name,
                      charter->backfill_terms.name,
+                     charter->host_terms.name,
                      charter->rules,
                      charter->rankings,
                      charter->ranking_of,
@@ -217,8 +222,7 @@ static void find_groups(const struct site *site, struct affiliation *affiliation
 {
     const struct charter *charter = site->charter;
     int *groups = affiliation->groups = g_new(int, charter->n_trees);
-    bool reclaims =
-        charter->evicts && policy_number(site->policy, KEY_PREEMPTION) != PREEMPTION_LOG;
+    bool reclaims = charter->evicts && site->preemption != PREEMPTION_LOG;
     affiliation->is_pinned = g_new0(bool, charter->n_trees);
     for (int tree = 0; tree < charter->n_trees; tree++)
         groups[tree] = charter->trees[tree].root;

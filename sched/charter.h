@@ -63,7 +63,7 @@ struct charter {
     struct quota_tree *trees;
     struct quota_group *groups; /* parents come first */
     int free_tree; /* the one tree whose reclaims are not counted; two could undo each other */
-    struct terms flag_terms, owner_terms, backfill_terms;
+    struct terms flag_terms, owner_terms, backfill_terms, host_terms;
     bool evicts; /* some line could */
     bool has_mauis_rules;
     struct interner *affiliations;

@@ -75,7 +75,16 @@ static void find_placement(struct site *site, struct option *option, const char 
 {
     const struct reach *reach = option->identity->reach;
     const struct access *access = option->access;
-    option->placement = placement_of(site, option->identity, access, option->request);
+    const struct placement *parts[option->request->n_parts];
+    for (int i = 0; option->claim->components && i < option->request->n_parts; i++) {
+        const struct option *component = option_of_part(option, i);
+        parts[i] = component->placement;
+        if (component->refusal)
+            refuse(option, *component->refusal);
+    }
+    option->placement = option->claim->components
+                            ? placement_joining(site, parts, option->request->n_parts)
+                            : placement_of(site, option->identity, access, option->request);
     for (int i = 0; i < option->placement->n_domains; i++)
         if (domain_holds(&option->placement->domains[i], option->request))
             count_least(option, &option->placement->domains[i]);
@@ -120,7 +129,8 @@ static void measure(const struct site *site, struct option *option)
         measures[slot] = slot_total(option, slot);
     for (guint i = 0; i < option->identity->limits->len; i++) {
         const struct limit *limit = &g_array_index(option->identity->limits, struct limit, i);
-        if (limit->stage == STAGE_ONE_JOB && measures[limit->slot] > limit->setting->number)
+        if (limit->stage == STAGE_ONE_JOB && option_is_under(option, limit)
+            && measures[limit->slot] > limit->setting->number)
             refuse(option,
                    (struct reason){REASON_JOB_LIMIT, limit->credential->scope,
                                    .name = limit->credential->name, .setting = limit->setting,
@@ -146,6 +156,28 @@ double option_charge_rate(const struct option *option)
     return rate * option->identity->usage_factor;
 }
 
+GPtrArray *option_regions(const struct option *option)
+{
+    const struct site *site = option->claim->site;
+    const struct reach *reach = option->identity->reach;
+    GPtrArray *regions = nodesets_create();
+    for (int i = 0; i < reach->n_partitions; i++) {
+        int partition = reach->partitions[i];
+        if (node_access_of(option->identity, site->rules[partition]) == ACCESS_SINGLE_TASK)
+            continue;
+        g_autoptr(nodeset_t) nodes = nodeset_copy(site->layout->partitions[partition].nodes);
+        nodeset_intersect(nodes, reach->nodes);
+        nodeset_intersect(nodes, option->access->nodes);
+        if (!option->request->has_features)
+            layout_require_features(site->layout, reach->default_features, nodes);
+        if (reach->spans && regions->len)
+            nodeset_unite(regions->pdata[0], nodes);
+        else
+            g_ptr_array_add(regions, g_steal_pointer(&nodes));
+    }
+    return regions;
+}
+
 static void make_option(struct site *site, struct claim *claim, const struct request *request,
                         struct option *option)
 {
@@ -156,10 +188,12 @@ static void make_option(struct site *site, struct claim *claim, const struct req
     *option =
         (struct option){claim, request, identity,
                         .duration = limit ? MIN(limit, LONGEST_DURATION) : UNLIMITED_DURATION};
+    option->least_duration =
+        request->least_time ? MIN(request->least_time, option->duration) : option->duration;
     option->affiliation = site->charter ? affiliation_of(site, identity, job->submission) : NULL;
     option->access = access_of(site, option, reservation);
     option->shuns_others =
-        job->submission->shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
+        request->sharing.shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
     if (identity->refusal.code)
         refuse(option, identity->refusal);
     find_licences(site, option);
@@ -195,6 +229,12 @@ struct claim *claim_create(struct site *site, const struct job *job)
     claim->holding = job->state == JOB_IS_SUSPENDED
                          ? booking_with_only(job->allocation, RESOURCE_PROCS, false)
                          : booking_ref(job->allocation);
+    const GPtrArray *components = waits ? submission->components : NULL;
+    claim->components = components ? g_new0(struct claim *, components->len + 1) : NULL;
+    for (guint i = 0; components && i < components->len; i++) {
+        g_autoptr(lanai_job_t) component = job_create(job->key, job->id, components->pdata[i]);
+        claim->components[i] = claim_create(site, component);
+    }
     for (int i = 0; i < n_options; i++)
         make_option(site, claim, &submission->requests[waits ? i : job->allocation->request],
                     &claim->options[i]);
@@ -212,6 +252,9 @@ static void clear_claim(void *data)
         g_free(claim->options[i].measures);
         g_free(claim->options[i].charges);
     }
+    for (int i = 0; claim->components && claim->components[i]; i++)
+        claim_unref(claim->components[i]);
+    g_free(claim->components);
     booking_unref(claim->holding);
     job_unref(claim->job);
     site_unref(claim->site);

@@ -16,7 +16,7 @@ struct option {
     const struct access *access;
     const struct placement *placement; /* NULL unless the job waits */
     const struct reason *refusal; /* why it can never start under this site, or NULL */
-    seconds_t duration;
+    seconds_t duration, least_duration;
     int64_t procs, nodes; /* the least that it takes, or what it has */
     double pe;
     struct licence_needs licences;
@@ -31,9 +31,24 @@ struct claim {
     struct booking
         *holding; /* once started: its allocation, less its processors while it is suspended */
     double charge_rate; /* fairshare usage per second, once started */
+    struct claim **components; /* by part, where its submission has such; else NULL */
     int n_options; /* one, once started */
     struct option options[];
 };
+
+/* Whose rules one part follows. */
+static inline const struct option *option_of_part(const struct option *option, int part)
+{
+    return option->claim->components ? option->claim->components[part]->options : option;
+}
+
+/* A job that has a deadline and no shorter limit runs until the deadline. */
+static inline seconds_t option_cut_to_deadline(const struct option *option, seconds_t duration,
+                                               seconds_t start)
+{
+    seconds_t deadline = option->request->deadline;
+    return deadline ? MIN(duration, MAX((deadline - start) / MINUTE, 1) * MINUTE) : duration;
+}
 
 static inline amount_t option_licences(const struct option *option, int index)
 {
@@ -43,9 +58,19 @@ static inline amount_t option_licences(const struct option *option, int index)
     return 0;
 }
 
+/* A class's limits bind each component that is in it, and not their sum. */
+static inline bool option_is_under(const struct option *option, const struct limit *limit)
+{
+    return !option->claim->components
+           || (limit->credential->scope != SCOPE_CLASS && limit->setting->per != SCOPE_CLASS);
+}
+
 struct claim *claim_create(struct site *site, const struct job *job);
 struct claim *claim_ref(const struct claim *claim);
 void claim_unref(struct claim *claim);
+
+/* The sets of nodes in any one of which the policy lets the job lie as its host sees fit. */
+GPtrArray *option_regions(const struct option *option);
 
 /* What the request would be charged for each second. */
 double option_charge_rate(const struct option *option);

@@ -13,21 +13,23 @@ static void serve_hold(struct pass *pass, struct turn *turn)
         return;
     struct booking *booking = booking_copy(hold);
     booking->start = pass->situation->now;
-    booking->end = MAX(hold->end, booking->start + turn->option->duration);
+    booking->end = MAX(hold->end, booking->start + turn->option->least_duration);
     pass_decide(pass, OUTCOME_RESERVATION, turn, booking);
     usage_promise(pass->usage, turn->option, booking, 1);
 }
 
-static tick_t when_free(const struct board *board, const struct booking *allocation, tick_t time,
+static tick_t when_free(const struct board *board, const struct option *option, tick_t time,
                         tick_t duration)
 {
+    const struct booking *allocation = option->claim->job->allocation;
     for (int i = 0; i < allocation->n_nodes && time < TICK_NEVER;) {
         int node = allocation->nodes[i];
-        tick_t start =
-            nodeset_has(board->up, node)
-                ? profile_earliest(&board->timeline->rows[node],
-                                   booking_amounts(allocation, i)[RESOURCE_PROCS], time, duration)
-                : TICK_NEVER;
+        amount_t procs =
+            booking_amounts(allocation, i)[RESOURCE_PROCS]
+            + machine_barred(board->site->machine, node, option->request->sharing.extra_jobs);
+        tick_t start = nodeset_has(board->up, node)
+                           ? profile_earliest(&board->timeline->rows[node], procs, time, duration)
+                           : TICK_NEVER;
         i = start > time && i > 0 ? 0 : i + 1;
         time = start;
     }
@@ -45,7 +47,7 @@ static void serve_suspended(struct pass *pass, const struct running *running)
         && quota_refusal(quotas, (struct quota_question){option, job->allocation}, NULL) >= 0)
         return;
     tick_t duration = (tick_t)job_time_left(job),
-           start = when_free(board, job->allocation,
+           start = when_free(board, option,
                              MAX(timeline_tick(board->timeline, running->resumes_from), board->now),
                              duration);
     if (start >= TICK_NEVER - duration)

@@ -162,6 +162,7 @@ static const struct reach *reach_of(struct site *site, const struct identity *id
     const struct job_class *job_class =
         cluster_find_class(site->cluster, identity->credentials[SCOPE_CLASS]->name);
     reach->nodes = job_class ? site_nodeset(site, job_class->nodes) : site->all_nodes;
+    reach->max_procs_per_node = job_class ? job_class->max_procs_per_node : 0;
     reach->default_features = setting_of(identity, SCOPE_CLASS, KEY_DEFAULT_FEATURES);
     reach->access = settings_number(settings.of[SCOPE_CLASS], KEY_NODE_ACCESS, ACCESS_SHARED);
     if (identity->flags & FLAG_DEDICATED)
@@ -318,9 +319,7 @@ static void gather_numbers(const struct site *site, struct identity *identity)
     const struct setting *time_limit = first_setting(identity, KEY_DEFAULT_TIME_LIMIT),
                          *overrun = settings_find(job_class, KEY_MAX_OVERRUN);
     overrun = overrun ? overrun : site->policy->globals[KEY_MAX_OVERRUN];
-    bool cancels =
-        overrun
-        && (!overrun->is_dormant || policy_number(site->policy, KEY_PREEMPTION) == PREEMPTION_ON);
+    bool cancels = overrun && (!overrun->is_dormant || site->preemption == PREEMPTION_ON);
     identity->default_time_limit = time_limit ? (seconds_t)time_limit->number : 0;
     identity->max_overrun = cancels ? (seconds_t)overrun->number : NEVER;
     identity->queue_time_weight = settings_number(qos, KEY_QUEUE_TIME_WEIGHT, 0);

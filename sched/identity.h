@@ -32,6 +32,7 @@ struct reach {
     const struct setting *default_features;
     const struct setting *denial; /* a line that keeps it out of some partition */
     enum node_access access;
+    amount_t max_procs_per_node; /* the host's limit on its class; 0: none */
     bool spans;
     int n_partitions;
     int partitions[]; /* in the order to try them */

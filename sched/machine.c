@@ -21,13 +21,19 @@ struct machine *machine_create(const struct layout *layout)
     machine->stride = (lanes + LANES - 1) / LANES * LANES;
     machine->capacities = g_new0(int32_t, (size_t)cluster->n_nodes * machine->stride);
     machine->grains = g_new(int, cluster->n_nodes);
+    machine->leaves = g_new(int, cluster->n_nodes);
+    machine->surplus = g_new(amount_t, cluster->n_nodes);
     for (int node = 0; node < cluster->n_nodes; node++) {
         int32_t *capacity = (int32_t *)machine_capacity(machine, node);
         memcpy(capacity + LANE_PROCS, layout->nodes[node].capacity,
                cluster->n_resources * sizeof(amount_t));
         if (machine->job_lane)
             capacity[machine->job_lane] = (int32_t)MIN(max_jobs(layout, node), AMOUNT_MAX);
-        machine->grains[node] = cluster->nodes[node].grain;
+        const struct node *own = &cluster->nodes[node];
+        machine->grains[node] = own->grain;
+        machine->leaves[node] = own->switches ? own->switches[0] : 0;
+        machine->surplus[node] =
+            (amount_t)MIN((int64_t)own->extra_jobs * capacity[LANE_PROCS], AMOUNT_MAX);
     }
     machine->n_licences = (int)layout->licences->len;
     machine->licences = g_new(amount_t, machine->n_licences);
@@ -40,6 +46,8 @@ void machine_destroy(struct machine *machine)
 {
     g_free(machine->capacities);
     g_free(machine->grains);
+    g_free(machine->leaves);
+    g_free(machine->surplus);
     g_free(machine->licences);
     g_free(machine);
 }

@@ -13,6 +13,8 @@ struct machine {
     int job_lane; /* counts jobs, where a node has a MAXJOB; else 0 */
     int32_t *capacities;
     int *grains;
+    int *leaves; /* by node: its leaf switch */
+    amount_t *surplus; /* by node: processors that the timeline has beyond the real ones */
     int n_licences;
     amount_t *licences;
 };
@@ -23,6 +25,14 @@ void machine_destroy(struct machine *machine);
 static inline const int32_t *machine_capacity(const struct machine *machine, int node)
 {
     return machine->capacities + (size_t)node * machine->stride;
+}
+
+/* How much of a node's surplus is not for a job that lets this many others share its processors. */
+static inline amount_t machine_barred(const struct machine *machine, int node, int extra_jobs)
+{
+    return (amount_t)MAX(machine->surplus[node]
+                             - (int64_t)extra_jobs * machine_capacity(machine, node)[LANE_PROCS],
+                         0);
 }
 
 /* Licences by their index in the layout. */

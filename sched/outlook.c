@@ -155,35 +155,49 @@ static void apply_node_limits(const struct view *view)
         cap_span(view->profile, 0, TICK_NEVER, LANE_MEMORY,
                  setting->number * (double)layout->total_memory / (double)layout->total_procs);
     }
-    double class_procs =
-        settings_number(identity->credentials[SCOPE_CLASS]->settings, KEY_MAX_PROCS_PER_NODE, 0);
-    if (class_procs > 0)
-        limit_credential(view, SCOPE_CLASS, class_procs, false);
+    const double class_procs[] = {
+        settings_number(identity->credentials[SCOPE_CLASS]->settings, KEY_MAX_PROCS_PER_NODE, 0),
+        identity->reach->max_procs_per_node};
+    for (size_t i = 0; i < G_N_ELEMENTS(class_procs); i++)
+        if (class_procs[i] > 0)
+            limit_credential(view, SCOPE_CLASS, class_procs[i], false);
 }
 
-static void keep_users_apart(const struct view *view, bool shuns_others)
+static void bar_surplus(const struct view *view)
+{
+    const struct machine *machine = view->board->site->machine;
+    add_span(view->profile, 0, TICK_NEVER,
+             -machine_barred(machine, view->node, view->option->request->sharing.extra_jobs), 0);
+    cap_span(view->profile, 0, TICK_NEVER, LANE_PROCS,
+             machine_capacity(machine, view->node)[LANE_PROCS]);
+}
+
+static void keep_apart(const struct view *view, bool shuns_others)
 {
     for (guint i = 0; i < view->n_occupants; i++) {
         const struct occupant *other = &view->occupants[i];
-        if ((shuns_others || other->shuns_others)
-            && other->identity->credentials[SCOPE_USER]
-                   != view->option->identity->credentials[SCOPE_USER])
+        bool is_stranger = other->identity->credentials[SCOPE_USER]
+                           != view->option->identity->credentials[SCOPE_USER];
+        if ((is_stranger && (shuns_others || other->shuns_others))
+            || (other->procs && other->company != view->option->request->sharing.company))
             close_span(view, other->from, other->to);
     }
 }
 
-void outlook_narrow(void *context, int node, struct profile *profile)
+void outlook_narrow(void *context, int part, int node, struct profile *profile)
 {
     const struct attempt *attempt = context;
     struct board *board = attempt->board;
     const struct site *site = board->site;
     const GArray *occupants = board->occupants ? board->occupants[node] : NULL;
     struct view view = {board,
-                        attempt->option,
+                        option_of_part(attempt->option, part),
                         node,
                         profile,
                         occupants ? (struct occupant *)occupants->data : NULL,
                         occupants ? occupants->len : 0};
+    if (site->machine->surplus[node])
+        bar_surplus(&view);
     /* Load is taken to last until it is next looked at. */
     if (board->withheld[node])
         add_span(profile, 0,
@@ -193,7 +207,7 @@ void outlook_narrow(void *context, int node, struct profile *profile)
         apply_reservations(&view, site->posts[node]);
     if (site->has_node_rules) {
         apply_node_limits(&view);
-        keep_users_apart(&view, attempt->option->shuns_others
-                                    || attempt->domain->rules->access == ACCESS_SINGLE_USER);
+        keep_apart(&view, view.option->shuns_others
+                              || attempt->domain->rules->access == ACCESS_SINGLE_USER);
     }
 }

@@ -7,6 +7,6 @@
 #include "sched/profile.h"
 
 /* `context` is a struct attempt. */
-void outlook_narrow(void *context, int node, struct profile *profile);
+void outlook_narrow(void *context, int part, int node, struct profile *profile);
 
 #endif

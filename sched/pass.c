@@ -184,6 +184,12 @@ static bool improve(struct board *board, const struct option *option, const stru
     attempt.query.only = only;
     struct booking *booking = planner_place_earliest(board->planner, &attempt.query,
                                                      timeline_tick(board->timeline, earliest));
+    const struct request *request = option->request;
+    /* Nodes are not kept for a job that would get them too late. */
+    if (booking && request->deadline
+        && booking->start + (request->least_time ? request->least_time : request->time_limit)
+               >= request->deadline)
+        g_clear_pointer(&booking, booking_unref);
     bool better = booking && (!*best || booking->start < (*best)->start);
     booking_unref(better ? *best : booking);
     if (better) {
@@ -256,7 +262,7 @@ static void follow_standing_plan(struct pass *pass, struct turn *turn)
         return;
     }
     seconds_t start = MAX(booking->start, pass->situation->now + 1);
-    board_book(pass->board, turn->option, booking, start, start + turn->option->duration,
+    board_book(pass->board, turn->option, booking, start, start + booking->end - booking->start,
                pass->board->timeline->open);
     if (pass->site->has_limits)
         usage_add(pass->usage, COLUMN_RESERVED, turn->option, booking);

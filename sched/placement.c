@@ -2,6 +2,9 @@
 
 #include "sched/placement.h"
 
+/* Of the ways to put a job's components in their domains, this many are tried. */
+enum { MAX_COMBINATIONS = 256 };
+
 /* What is being placed. */
 struct subject {
     struct site *site;
@@ -112,6 +115,22 @@ static const struct shape *intern_shape(struct site *site, const struct shape *d
     return shape;
 }
 
+static const struct quorum *intern_quorums(struct site *site, const struct quorum *quorums)
+{
+    if (!quorums)
+        return NULL;
+    g_autoptr(GArray) own = g_array_new(true, true, sizeof(struct quorum));
+    for (; quorums->count; quorums++) {
+        struct quorum quorum = {(struct nodeset *)site_nodeset(site, quorums->nodes),
+                                quorums->count, quorums->is_apart};
+        const intptr_t key[] = {(intptr_t)quorum.nodes, quorum.count, quorum.is_apart};
+        INTERNER_ADD(site->quorums, key);
+        g_array_append_val(own, quorum);
+    }
+    void **slot = interner_slot(site->quorums);
+    return *slot ? *slot : (*slot = g_array_free(g_steal_pointer(&own), false));
+}
+
 static const struct shape *shape_of(const struct subject *subject, const struct part *asked,
                                     const struct nodeset *nodes, enum node_access access)
 {
@@ -138,7 +157,11 @@ static const struct shape *shape_of(const struct subject *subject, const struct 
     rules->memory_per_proc = part.memory_per_proc;
     rules->whole_nodes = part.whole_nodes;
     rules->all_memory = part.all_memory;
-    rules->keeps_nodes = access >= ACCESS_SINGLE_JOB;
+    rules->keeps_nodes = access >= ACCESS_SINGLE_JOB || part.needs_empty_nodes;
+    rules->quorums = intern_quorums(site, part.quorums);
+    rules->sharing = subject->request->sharing;
+    rules->contiguous = part.contiguous;
+    rules->max_leaves = site->cluster->n_levels ? part.max_leaves : 0;
     draft->tasks_folded = folded;
     draft->may_grow = part.max_nodes == asked->max_nodes;
     return intern_shape(site, draft,
@@ -181,7 +204,7 @@ static void add_domain(const struct subject *subject, struct domain domain,
         g_free(domain.shapes);
 }
 
-static void add_partition(const struct subject *subject, int partition, const struct nodeset *nodes)
+static void add_region(const struct subject *subject, int partition, const struct nodeset *nodes)
 {
     const struct site *site = subject->site;
     struct domain whole = {partition < 0 ? site->global_rules : site->rules[partition], partition};
@@ -204,6 +227,32 @@ static void add_partition(const struct subject *subject, int partition, const st
         add_domain(subject, whole, nodes);
 }
 
+static void add_partition(const struct subject *subject, int partition, const struct nodeset *nodes)
+{
+    if (!subject->request->islands) {
+        add_region(subject, partition, nodes);
+        return;
+    }
+    POINTERS_FOREACH (subject->request->islands, const struct nodeset, island) {
+        g_autoptr(nodeset_t) region = nodeset_copy(island);
+        nodeset_intersect(region, nodes);
+        add_region(subject, partition, region);
+    }
+}
+
+/* Takes over the array. */
+static struct placement *gather_domains(struct site *site, GArray *domains)
+{
+    struct placement *placement = g_new(struct placement, 1);
+    placement->n_domains = (int)domains->len;
+    placement->domains = (struct domain *)g_array_free(domains, false);
+    g_autoptr(nodeset_t) nodes = nodeset_create(site->cluster->n_nodes);
+    for (int i = 0; i < placement->n_domains; i++)
+        nodeset_unite(nodes, placement->domains[i].nodes);
+    placement->nodes = site_nodeset(site, nodes);
+    return placement;
+}
+
 static struct placement *make_placement(struct subject *subject)
 {
     const struct layout *layout = subject->site->layout;
@@ -218,14 +267,7 @@ static struct placement *make_placement(struct subject *subject)
     }
     if (reach->spans)
         add_partition(subject, -1, nodes);
-    struct placement *placement = g_new(struct placement, 1);
-    placement->n_domains = (int)subject->domains->len;
-    placement->domains = (struct domain *)g_array_free(subject->domains, false);
-    nodeset_clear(nodes);
-    for (int i = 0; i < placement->n_domains; i++)
-        nodeset_unite(nodes, placement->domains[i].nodes);
-    placement->nodes = site_nodeset(subject->site, nodes);
-    return placement;
+    return gather_domains(subject->site, subject->domains);
 }
 
 static void free_placement(void *data)
@@ -243,23 +285,31 @@ const struct placement *placement_of(struct site *site, const struct identity *i
     if (!site->placements) {
         site->placements = interner_create(free_placement);
         site->shapes = interner_create(g_free);
+        site->quorums = interner_create(g_free);
     }
     struct interner *placements = site->placements;
     const void *owners[] = {site->has_node_rules ? (const void *)identity : identity->reach,
                             access};
     INTERNER_ADD(placements, owners);
+    INTERNER_ADD(placements, request->sharing);
+    for (guint i = 0; request->islands && i < request->islands->len; i++) {
+        const void *island[] = {site_nodeset(site, request->islands->pdata[i])};
+        INTERNER_ADD(placements, island);
+    }
     for (int i = 0; i < request->n_parts; i++) {
         const struct part *part = &request->parts[i];
-        const struct nodeset *sets[] = {site_nodeset(site, part->filter),
-                                        site_nodeset(site, part->required)};
+        const void *sets[] = {site_nodeset(site, part->filter), site_nodeset(site, part->required),
+                              intern_quorums(site, part->quorums)};
         int numbers[] = {part->tasks,
                          part->min_nodes,
                          part->max_nodes,
                          part->max_tasks_per_node,
                          part->min_procs_per_node,
                          part->memory_per_proc,
+                         part->max_leaves,
                          part->grows | part->whole_nodes << 1 | part->all_memory << 2
-                             | request->has_features << 3};
+                             | request->has_features << 3 | part->contiguous << 4
+                             | part->needs_empty_nodes << 5};
         INTERNER_ADD(placements, sets);
         INTERNER_ADD(placements, numbers);
         interner_add(placements, part->per_task, site->machine->n_resources * sizeof(amount_t));
@@ -269,4 +319,44 @@ const struct placement *placement_of(struct site *site, const struct identity *i
     void **slot = interner_slot(placements);
     return *slot ? *slot
                  : (*slot = make_placement(&(struct subject){site, identity, access, request}));
+}
+
+/* `picks` has a domain of each part. */
+static struct domain join_domains(struct site *site, const struct placement **parts, int n_parts,
+                                  const int *picks)
+{
+    struct domain joined = parts[0]->domains[picks[0]];
+    g_autoptr(nodeset_t) nodes = nodeset_create(site->cluster->n_nodes);
+    joined.shapes = g_new(const struct shape *, n_parts);
+    for (int i = 0; i < n_parts; i++) {
+        const struct domain *domain = &parts[i]->domains[picks[i]];
+        joined.shapes[i] = domain->shapes[0];
+        joined.start_only |= domain->start_only;
+        nodeset_unite(nodes, domain->nodes);
+    }
+    joined.nodes = site_nodeset(site, nodes);
+    return joined;
+}
+
+const struct placement *placement_joining(struct site *site, const struct placement **parts,
+                                          int n_parts)
+{
+    interner_add(site->placements, parts, n_parts * sizeof(void *));
+    void **slot = interner_slot(site->placements);
+    if (*slot)
+        return *slot;
+    GArray *domains = g_array_new(false, false, sizeof(struct domain));
+    g_autofree int *picks = g_new0(int, n_parts);
+    bool has_more = true;
+    for (int i = 0; i < n_parts; i++)
+        has_more &= parts[i]->n_domains > 0;
+    while (has_more && domains->len < MAX_COMBINATIONS) {
+        struct domain joined = join_domains(site, parts, n_parts, picks);
+        g_array_append_val(domains, joined);
+        int part = n_parts - 1;
+        while (part >= 0 && ++picks[part] == parts[part]->n_domains)
+            picks[part--] = 0;
+        has_more = part >= 0;
+    }
+    return *slot = gather_domains(site, domains);
 }

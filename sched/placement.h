@@ -24,6 +24,9 @@ struct placement {
 
 const struct placement *placement_of(struct site *site, const struct identity *identity,
                                      const struct access *access, const struct request *request);
+/* Of a request whose parts each have a placement of their own. */
+const struct placement *placement_joining(struct site *site, const struct placement **parts,
+                                          int n_parts);
 /* Fills in a want for each of the request's parts. */
 void domain_wants(const struct domain *domain, const struct request *request, struct want *wants);
 /* Can the empty machine hold the request there? */

@@ -2,6 +2,7 @@
 
 #include "sched/planner.h"
 
+#include "sched/arrangement.h"
 #include "sched/bounds.h"
 #include "sched/memo.h"
 
@@ -107,7 +108,8 @@ static bool ask_node(struct search *search, int node, bool exactly, struct offer
     const struct profile *profile = &planner->timeline->rows[node];
     if (outlook->narrowed && nodeset_has(outlook->narrowed, node)) {
         profile_assign(&planner->narrowed, profile);
-        outlook->narrow(outlook->context, node, &planner->narrowed);
+        outlook->narrow(outlook->context, (int)(search->want - search->query->wants), node,
+                        &planner->narrowed);
         profile = &planner->narrowed;
     }
     return shape_offer(search->want->shape, planner->machine, node, profile, search->time,
@@ -116,9 +118,12 @@ static bool ask_node(struct search *search, int node, bool exactly, struct offer
 
 static bool has_enough(struct search *search)
 {
-    return search->tasks >= search->want->tasks
-           && offers_capacity(search->want->shape, search->offers, search->count)
-                  >= search->want->tasks;
+    const struct want *want = search->want;
+    if (search->tasks < want->tasks)
+        return false;
+    return shape_is_arranged(want->shape)
+               ? offers_arrange(want, search->planner->machine, search->offers, search->count) > 0
+               : offers_capacity(want->shape, search->offers, search->count) >= want->tasks;
 }
 
 /* The same, for asking after each new offer. The full test is not free, so it is spaced out. */
@@ -307,7 +312,11 @@ static int choose_nodes(struct search *search, int part)
         for (int i = 0; i < search->count; i++)
             search->offers[i].affinity -=
                 8 * nodeset_has(query->wants[later].shape->rules.nodes, search->offers[i].node);
-    return offers_choose(search->want, search->offers, search->count);
+    int count =
+        shape_is_arranged(search->want->shape)
+            ? offers_arrange(search->want, search->planner->machine, search->offers, search->count)
+            : search->count;
+    return offers_choose(search->want, search->offers, count);
 }
 
 static tick_t licences_earliest(const struct planner *planner, const struct query *query,
@@ -370,7 +379,8 @@ static struct booking *book(struct planner *planner, const struct query *query, 
     struct booking *booking = booking_create(count, machine->n_resources);
     booking->start = planner->timeline->origin + time;
     booking->end = booking->start + query->duration;
-    booking->whole_nodes = query->wants[0].shape->rules.keeps_nodes;
+    for (int part = 0; part < query->n_wants; part++)
+        booking->whole_nodes |= query->wants[part].shape->rules.keeps_nodes;
     for (int i = 0; i < count; i++) {
         int32_t amounts[machine->stride];
         booking->nodes[i] = planner->offers[i].node;

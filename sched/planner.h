@@ -13,7 +13,7 @@
 /* How one job sees the nodes. Any member may be NULL. */
 struct outlook {
     const struct nodeset *narrowed; /* where it can use less than is free */
-    void (*narrow)(void *context, int node, struct profile *profile);
+    void (*narrow)(void *context, int part, int node, struct profile *profile);
     /* Sets the preference of each offer. */
     void (*rank)(void *context, const struct want *want, struct offer *offers, int count,
                  tick_t start);

@@ -80,6 +80,7 @@ struct situation {
     int n_turns;
     GArray *licence_states; /* struct licence_state, in the layout's order */
     int n_suspended; /* by Lanai; it may be too many */
+    const struct nodeset *asleep;
 };
 
 static inline seconds_t contender_queue_time(const struct contender *contender, seconds_t now)

@@ -106,7 +106,7 @@ static bool grant(const struct hearing *hearing, struct cause cause)
         return object(hearing, OBSTACLE_MODE, terms->modes);
     if (!has_run_for(hearing, terms->min_run) || !is_exposed(hearing))
         return false;
-    enum preemption preemption = policy_number(plea->situation->site->policy, KEY_PREEMPTION);
+    enum preemption preemption = plea->situation->site->preemption;
     bool only_logs = preemption == PREEMPTION_LOG
                      || (preemption != PREEMPTION_ON && cause.is_mauis
                          && (cause.is_dormant || terms->modes->is_dormant));
@@ -116,6 +116,7 @@ static bool grant(const struct hearing *hearing, struct cause cause)
                                        gentlest,
                                        terms,
                                        cause.source.file ? cause.source : terms->source,
+                                       terms->grace,
                                        cause.protection,
                                        !cause.is_unbounded};
     return !only_logs || plea->hears_dormant;
@@ -256,6 +257,56 @@ static bool by_flags(const struct hearing *hearing)
                                                           || theirs->dormant_flags & flag});
 }
 
+bool option_preys_on(const struct option *option, const struct option *other)
+{
+    const struct host_rights *ours = option->request->rights, *theirs = other->request->rights;
+    for (guint i = 0; ours && theirs && theirs->mode && i < ours->prey->len; i++)
+        if (g_array_index(ours->prey, uint32_t, i) == theirs->caste)
+            return true;
+    return false;
+}
+
+static bool is_prey(const struct hearing *hearing)
+{
+    const struct host_rights *ours = hearing->option->request->rights,
+                             *theirs = hearing->theirs->request->rights;
+    return option_preys_on(hearing->option, hearing->theirs)
+           && (!(ours->needs_higher_priority || ours->caste == theirs->caste)
+               || priority_of_tenant(hearing) < hearing->plea->turn->priority);
+}
+
+static bool borrows_our_reservation(const struct hearing *hearing)
+{
+    const struct site *site = hearing->option->claim->site;
+    for (int i = 0; i < site->n_fences; i++) {
+        const struct fence *fence = &site->fences[i];
+        if (fence->reservation->lends_for && hearing->option->access->grants[i].binds
+            && hearing->theirs->access->grants[i].affinity < 0 && runs_on(hearing, fence->nodes))
+            return true;
+    }
+    return false;
+}
+
+/* The host's rules are a strict order, and so need no bound of Lanai's. */
+static bool by_host(const struct hearing *hearing)
+{
+    const struct host_rights *theirs = hearing->theirs->request->rights;
+    if (!theirs || !theirs->mode || !option_has_prey(hearing->option))
+        return false;
+    bool borrows = borrows_our_reservation(hearing);
+    if ((!borrows && !is_prey(hearing))
+        || !has_passed(hearing, hearing->allocation->start + theirs->min_run, OBSTACLE_EXEMPT, NULL)
+        || !is_exposed(hearing))
+        return false;
+    const struct terms *terms = &hearing->charter->host_terms;
+    bool only_logs = hearing->option->claim->site->preemption == PREEMPTION_LOG;
+    hearing->plea->has_dormant |= only_logs;
+    *hearing->victim =
+        (struct victim){hearing->tenant, theirs->mode,  theirs->mode,
+                        terms,           terms->source, borrows ? theirs->notice : theirs->grace};
+    return !only_logs || hearing->plea->hears_dormant;
+}
+
 static bool backfill_yields(const struct plea *plea)
 {
     return plea->is_first
@@ -278,7 +329,8 @@ bool plea_has_grounds(const struct plea *plea)
     const struct site *site = plea->situation->site;
     const struct option *option = plea->turn->option;
     bool found = option->affiliation->has_rule || option->affiliation->has_rank
-                 || option->identity->flags & FLAG_PREEMPTOR || backfill_yields(plea);
+                 || option->identity->flags & FLAG_PREEMPTOR || backfill_yields(plea)
+                 || option_has_prey(option);
     for (int tree = 0; tree < site->charter->n_trees; tree++)
         found |= plea->reclaimers[tree] >= 0;
     for (int i = 0; !found && i < site->n_fences; i++)
@@ -300,6 +352,6 @@ bool plea_hear(struct plea *plea, guint index, struct victim *victim)
                               victim};
     if (job->state != JOB_IS_RUNNING || tenant->past.doom || tenant->past.is_immune)
         return false;
-    return by_quota(&hearing) || by_rule(&hearing) || by_rank(&hearing) || by_ownership(&hearing)
-           || by_flags(&hearing) || by_backfill(&hearing);
+    return by_host(&hearing) || by_quota(&hearing) || by_rule(&hearing) || by_rank(&hearing)
+           || by_ownership(&hearing) || by_flags(&hearing) || by_backfill(&hearing);
 }

@@ -31,9 +31,19 @@ struct victim {
     enum eviction_mode gentlest; /* what the terms prefer, if that frees enough */
     const struct terms *terms;
     struct source source;
+    seconds_t grace;
     seconds_t protection; /* for the job that takes its place */
     bool is_counted; /* against that job's one round of evictions */
 };
+
+static inline bool option_has_prey(const struct option *option)
+{
+    const struct host_rights *rights = option->request->rights;
+    return rights && (rights->prey->len || option->access->bound);
+}
+
+/* Whatever their priorities, does the host let the one evict the other's kind? */
+bool option_preys_on(const struct option *option, const struct option *other);
 
 /* Could the job have the right to evict anybody? It is quick. */
 bool plea_has_grounds(const struct plea *plea);

@@ -117,10 +117,15 @@ bool shape_offer(const struct shape *shape, const struct machine *machine, int n
     return true;
 }
 
+static bool is_fixed(const struct offer *offer)
+{
+    return offer->required | offer->pinned;
+}
+
 static int compare_preference(const struct offer *a, const struct offer *b)
 {
-    if (a->required != b->required)
-        return b->required - a->required;
+    if (is_fixed(a) != is_fixed(b))
+        return is_fixed(b) - is_fixed(a);
     if (a->affinity != b->affinity)
         return b->affinity - a->affinity;
     if (a->score != b->score)
@@ -132,13 +137,19 @@ static int compare_preference(const struct offer *a, const struct offer *b)
 static int compare_size(const void *first, const void *second)
 {
     const struct offer *a = first, *b = second;
-    return a->required == b->required && a->tasks != b->tasks ? b->tasks - a->tasks
+    return is_fixed(a) == is_fixed(b) && a->tasks != b->tasks ? b->tasks - a->tasks
                                                               : compare_preference(a, b);
 }
 
 static int compare_node(const void *a, const void *b)
 {
     return ((const struct offer *)a)->node - ((const struct offer *)b)->node;
+}
+
+void offers_sort_by_node(struct offer *offers, int count)
+{
+    if (count > 1)
+        qsort(offers, count, sizeof *offers, compare_node);
 }
 
 int64_t offers_capacity(const struct shape *shape, struct offer *offers, int count)
@@ -188,11 +199,11 @@ static void sift(struct offer *top, int size, int index)
     }
 }
 
-static bool wants_more(const struct want *want, int chosen, int64_t tasks)
+static bool wants(const struct want *want, const struct offer *next, int chosen, int64_t tasks)
 {
-    const struct shape *shape = want->shape;
-    return (tasks < want->most_tasks || chosen < MAX(shape->rules.min_nodes, shape->n_required))
-           && chosen < shape->rules.max_nodes;
+    const struct shape_rules *rules = &want->shape->rules;
+    return (tasks < want->most_tasks || chosen < rules->min_nodes || is_fixed(next))
+           && chosen < rules->max_nodes;
 }
 
 int offers_choose(const struct want *want, struct offer *offers, int count)
@@ -202,14 +213,15 @@ int offers_choose(const struct want *want, struct offer *offers, int count)
         sift(top, count, index);
     int chosen = 0;
     int64_t tasks = 0;
-    for (; chosen < count && wants_more(want, chosen, tasks); tasks += offers[chosen++].tasks) {
+    for (; chosen < count && wants(want, top, chosen, tasks); tasks += offers[chosen++].tasks) {
         swap(top, &offers[chosen]);
         sift(top, count - chosen - 1, 0);
     }
     if (tasks < want->tasks) {
         /* The preferred nodes are too small for the number of nodes allowed. */
         qsort(offers, count, sizeof *offers, compare_size);
-        for (chosen = 0, tasks = 0; chosen < count && wants_more(want, chosen, tasks); chosen++)
+        for (chosen = 0, tasks = 0; chosen < count && wants(want, &offers[chosen], chosen, tasks);
+             chosen++)
             tasks += offers[chosen].tasks;
     }
     int64_t spare = MIN(tasks, want->most_tasks) - chosen;
@@ -217,7 +229,6 @@ int offers_choose(const struct want *want, struct offer *offers, int count)
         offers[i].tasks = 1 + (int)CLAMP(spare, 0, offers[i].tasks - 1);
         spare -= offers[i].tasks - 1;
     }
-    if (chosen > 1)
-        qsort(offers, chosen, sizeof *offers, compare_node);
+    offers_sort_by_node(offers, chosen);
     return chosen;
 }

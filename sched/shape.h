@@ -5,6 +5,7 @@
 #ifndef LANAI_SCHED_SHAPE_H
 #define LANAI_SCHED_SHAPE_H
 
+#include "model/job.h"
 #include "sched/machine.h"
 
 struct shape_rules {
@@ -12,7 +13,10 @@ struct shape_rules {
     int min_nodes, max_nodes;
     int max_tasks_per_node; /* 1 where every node gets the same: a "task" is then a node's share */
     amount_t min_procs, memory_per_proc;
-    bool whole_nodes, all_memory;
+    const struct quorum *quorums;
+    struct sharing sharing;
+    int max_leaves;
+    bool contiguous, whole_nodes, all_memory;
     bool keeps_nodes; /* the policy keeps other jobs off the rest of its nodes */
 };
 
@@ -42,6 +46,7 @@ struct offer {
     tick_t since; /* when the room came free */
     /* Preference, most significant first. */
     bool required;
+    bool pinned; /* see arrangement.h */
     int affinity;
     double score;
     int order; /* the last tie-break; lower goes first */
@@ -66,6 +71,8 @@ int64_t offers_capacity(const struct shape *shape, struct offer *offers, int cou
 /* The same for the empty nodes that are in `among`. */
 int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
                        const struct nodeset *among);
+
+void offers_sort_by_node(struct offer *offers, int count);
 
 /* Moves the best of enough offers to the front, in order of node, and gives each its tasks.
  * Returns how many it chose. */

@@ -157,8 +157,18 @@ static void note_setting(struct site *site, enum scope scope, const struct setti
     site->orders_starts |= (flags & FLAG_NO_BACKFILL) != 0;
 }
 
+static bool host_has_node_rules(const struct cluster *cluster)
+{
+    bool found = false;
+    for (int node = 0; node < cluster->n_nodes; node++)
+        found |= cluster->nodes[node].extra_jobs > 0;
+    for (guint i = 0; i < cluster->classes->len; i++)
+        found |= g_array_index(cluster->classes, struct job_class, i).max_procs_per_node > 0;
+    return found;
+}
+
 struct site *site_create(const struct layout *layout, const GPtrArray *reservations,
-                         struct ledger *ledger, bool shunning, GHashTable *addresses)
+                         struct site_terms terms)
 {
     struct site *site = g_atomic_rc_box_new0(struct site);
     const struct policy *policy = layout->policy;
@@ -184,16 +194,19 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
         POINTERS_FOREACH (policy->records[scope], const struct record, record)
             POINTERS_FOREACH (record->settings, const struct setting, setting)
                 note_setting(site, scope, setting);
-    site->charter = charter_create(site, addresses);
+    site->preemption = policy_number(policy, KEY_PREEMPTION);
+    if (terms.restraint && site->preemption != PREEMPTION_OFF)
+        site->preemption = terms.restraint;
+    site->charter = charter_create(site, terms.addresses);
     site->has_limits = site->has_credential_limits || (site->charter && site->charter->n_trees);
-    site->has_node_rules |= shunning;
+    site->has_node_rules |= terms.shares_oddly || host_has_node_rules(site->cluster);
     site->tracks_occupants |= site->has_node_rules;
     site->watches_load = policy->uses[KEY_MAX_LOAD]
                          || policy_number(policy, KEY_NODE_AVAILABILITY) != TRUST_REQUESTS;
 
-    site->ledger = policy_number(policy, KEY_FS_POLICY) == FS_OFF ? NULL : ledger;
+    site->ledger = policy_number(policy, KEY_FS_POLICY) == FS_OFF ? NULL : terms.ledger;
     if (site->ledger && policy->records[SCOPE_SHARE]->len)
-        site->share_tree = share_tree_create(policy, ledger);
+        site->share_tree = share_tree_create(policy, site->ledger);
     return site;
 }
 
@@ -202,7 +215,7 @@ static void clear_site(void *data)
     struct site *site = data;
     struct interner *interners[] = {site->credentials, site->tallies,  site->identities,
                                     site->reaches,     site->accesses, site->shapes,
-                                    site->placements};
+                                    site->placements,  site->quorums};
     for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
         g_clear_pointer(&interners[i], interner_destroy);
     for (int i = 0; i < site->n_fences; i++)

@@ -64,6 +64,7 @@ struct site {
     struct ledger *ledger; /* borrowed; NULL while fairshare is off */
     struct share_tree *share_tree;
     struct charter *charter; /* NULL where nothing is said of job sets, quotas or eviction */
+    enum preemption preemption;
 
     bool has_limits; /* of credentials or of quota groups */
     bool has_credential_limits, has_idle_limits, has_node_limits;
@@ -73,14 +74,20 @@ struct site {
     bool orders_starts; /* some jobs may not be backfilled */
     bool reserves_early; /* some jobs reserve before their turn */
 
-    struct interner *credentials, *tallies, *identities, *reaches, *accesses, *shapes, *placements;
+    struct interner *credentials, *tallies, *identities, *reaches, *accesses, *shapes, *placements,
+        *quorums;
     GHashTable *nodesets;
 };
 
-/* `shunning`: some job shares nodes only with its own user's jobs. `addresses`: see
- * job_sets_create. */
+struct site_terms {
+    struct ledger *ledger;
+    GHashTable *addresses; /* see job_sets_create */
+    bool shares_oddly; /* some job does; see submission_shares_oddly */
+    enum preemption restraint; /* unless it is unset, it overrides the policy's PREEMPTION */
+};
+
 struct site *site_create(const struct layout *layout, const GPtrArray *reservations,
-                         struct ledger *ledger, bool shunning, GHashTable *addresses);
+                         struct site_terms terms);
 struct site *site_ref(const struct site *site);
 void site_unref(struct site *site);
 

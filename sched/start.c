@@ -60,9 +60,26 @@ static double group_merit(const struct pass *pass, const struct domain *domain)
     double free_procs = 0;
     NODESET_FOREACH (domain->nodes, node)
         free_procs += nodeset_has(pass->board->up, node)
-                          ? pass->board->timeline->rows[node].steps[LANE_PROCS]
+                          ? timeline_idle_procs(pass->board->timeline, node)
                           : 0;
     return priority == SET_LARGEST ? free_procs : -free_procs;
+}
+
+/* The longest limit, in whole minutes, with which a job that takes a range of them fits now. */
+static void stretch(struct attempt *attempt, seconds_t now)
+{
+    const struct option *option = attempt->option;
+    tick_t fits = attempt->query.duration,
+           most = (tick_t)option_cut_to_deadline(option, option->duration, now);
+    for (tick_t guess = most; fits < most;
+         guess = MIN(fits + ((most - fits) / MINUTE / 2 + 1) * MINUTE, most)) {
+        attempt->query.duration = guess;
+        if (planner_fits_now(attempt->board->planner, &attempt->query))
+            fits = guess;
+        else
+            most = guess - MINUTE;
+    }
+    attempt->query.duration = fits;
 }
 
 static struct booking *place_in(struct pass *pass, const struct turn *turn,
@@ -76,6 +93,8 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn,
     attempt.query.excluded = terms.excluded;
     attempt.preferred =
         pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
+    attempt.query.only = terms.only;
+    stretch(&attempt, pass->situation->now);
     if (planned && planned->start <= pass->situation->now && !terms.only) {
         attempt.query.only = pass_nodes_of(pass, planned);
         booking = usage_place_now(pass->usage, &attempt, terms.soft);

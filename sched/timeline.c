@@ -5,6 +5,11 @@
 /* A journal entry is these, and then the change that undoes it. */
 enum { ENTRY_ROW, ENTRY_FROM, ENTRY_TO, ENTRY_CHANGE };
 
+static amount_t all_procs(const struct machine *machine, int node)
+{
+    return machine_capacity(machine, node)[LANE_PROCS] + machine->surplus[node];
+}
+
 struct timeline *timeline_create(const struct machine *machine, seconds_t now)
 {
     struct timeline *timeline = g_new0(struct timeline, 1);
@@ -16,7 +21,8 @@ struct timeline *timeline_create(const struct machine *machine, seconds_t now)
         g_array_new(false, false, (ENTRY_CHANGE + machine->stride) * sizeof(int32_t));
     for (int node = 0; node < machine->n_nodes; node++) {
         profile_reset(&timeline->rows[node], machine_capacity(machine, node), machine->stride);
-        timeline->free_procs += machine_capacity(machine, node)[LANE_PROCS];
+        timeline->rows[node].steps[LANE_PROCS] = all_procs(machine, node);
+        timeline->free_procs += all_procs(machine, node);
     }
     for (int i = 0; i < machine->n_licences; i++)
         profile_reset(&timeline->rows[machine->n_nodes + i],
@@ -88,7 +94,7 @@ static void change_tenancy(struct timeline *timeline, const struct tenancy *tena
         for (int resource = 0; resource < machine->n_resources; resource++)
             change[LANE_OF(resource)] = sign * booking_amounts(booking, i)[resource];
         if (tenancy->whole_nodes)
-            change[LANE_PROCS] = sign * machine_capacity(machine, node)[LANE_PROCS];
+            change[LANE_PROCS] = sign * all_procs(machine, node);
         change_row(timeline, node, tenancy->from, tenancy->to, change);
     }
     for (int i = 0; i < tenancy->licences.count; i++) {
@@ -113,6 +119,6 @@ void timeline_take_node(struct timeline *timeline, int node, tick_t from, tick_t
 {
     int32_t change[timeline->machine->stride];
     memset(change, 0, sizeof change);
-    change[LANE_PROCS] = -machine_capacity(timeline->machine, node)[LANE_PROCS];
+    change[LANE_PROCS] = -all_procs(timeline->machine, node);
     change_row(timeline, node, from, to, change);
 }

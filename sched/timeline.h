@@ -30,6 +30,12 @@ static inline const struct profile *timeline_licence(const struct timeline *time
     return &timeline->rows[timeline->machine->n_nodes + index];
 }
 
+/* The processors of a node that no job has at present. */
+static inline amount_t timeline_idle_procs(const struct timeline *timeline, int node)
+{
+    return MAX(timeline->rows[node].steps[LANE_PROCS] - timeline->machine->surplus[node], 0);
+}
+
 /* What a job holds and when. Whatever has begun is held from tick 0, so the past leaves no steps.
  */
 struct tenancy {

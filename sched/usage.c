@@ -182,9 +182,14 @@ bool usage_allows(const struct usage *usage, struct usage_question question, str
 {
     const GArray *limits = question.option->identity->limits;
     enum stage stage = question.column == COLUMN_IDLE ? STAGE_IDLE : STAGE_RUNNING;
+    for (struct claim **each = question.option->claim->components; each && *each; each++)
+        if (!usage_allows(usage,
+                          (struct usage_question){(*each)->options, question.column, question.soft},
+                          reason))
+            return false;
     for (guint i = 0; i < limits->len; i++) {
         const struct limit *limit = &g_array_index(limits, struct limit, i);
-        if (limit->stage != stage)
+        if (limit->stage != stage || !option_is_under(question.option, limit))
             continue;
         const struct tally *tally = find_tally(usage, limit->tally);
         double have = tally ? tally->values[question.column * usage->n_slots + limit->slot] : 0;

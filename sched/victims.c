@@ -10,7 +10,16 @@ struct kind {
     int failures;
     const struct turn *last_failure;
     bool knows_of_victims, has_victims;
+    /* By node: when the first job is to start there that is ahead of these and not their prey. */
+    seconds_t *promised;
+    const struct turn *promises_end;
 };
+
+static void free_kind(void *kind)
+{
+    g_free(((struct kind *)kind)->promised);
+    g_free(kind);
+}
 
 /* A change to the usage, to be undone at the end. */
 struct admitted {
@@ -26,6 +35,8 @@ struct court {
     GHashTable *kinds;
     GArray *ousters, *admitted;
     struct nodeset *waited;
+    const struct nodeset *excluded; /* for the job in hand; may be NULL */
+    GArray *by_host_rank; /* the tenants' indexes, made on first use */
 };
 
 static void set_lifted(struct court *court, const struct contender *tenant, enum eviction_mode mode,
@@ -54,6 +65,7 @@ static struct booking *place(struct court *court, const struct option *option,
     for (int i = 0; i < option->placement->n_domains; i++) {
         ATTEMPT(attempt, board, option, &option->placement->domains[i]);
         attempt.query.only = only;
+        attempt.query.excluded = court->excluded;
         /* Nobody is evicted so that a job can grow. */
         for (int part = 0; part < attempt.query.n_wants; part++)
             attempt_wants[part].most_tasks = attempt_wants[part].tasks;
@@ -199,9 +211,38 @@ static void clear_selection(struct selection *selection)
     booking_unref(selection->booking);
 }
 
+static uint32_t host_rank(const struct contender *tenant)
+{
+    const struct host_rights *rights = tenant->claim->options->request->rights;
+    return rights ? rights->rank : 0;
+}
+
+static int compare_host_ranks(const void *first, const void *second, void *context)
+{
+    const GPtrArray *tenants = context;
+    uint32_t a = host_rank(tenants->pdata[*(const guint *)first]),
+             b = host_rank(tenants->pdata[*(const guint *)second]);
+    return (a > b) - (a < b);
+}
+
+/* The host's lowest first, and among those the newest. */
+static const GArray *hosts_order(struct court *court)
+{
+    const GPtrArray *tenants = court->search->tenants;
+    if (court->by_host_rank)
+        return court->by_host_rank;
+    court->by_host_rank = g_array_sized_new(false, false, sizeof(guint), tenants->len);
+    for (guint i = tenants->len; i-- > 0;)
+        g_array_append_val(court->by_host_rank, i);
+    g_array_sort_with_data(court->by_host_rank, compare_host_ranks, (void *)tenants);
+    return court->by_host_rank;
+}
+
 /* The newest lose least for each processor, but a small older job can lose less in all. */
 static struct selection select_victims(struct court *court, struct plea *plea)
 {
+    if (option_has_prey(plea->turn->option) && plea->turn->option->request->rights->prey->len)
+        return select_in_order(court, plea, hosts_order(court));
     struct selection newest = select_in_order(court, plea, NULL);
     seconds_t now = plea->situation->now;
     g_autoptr(GArray) cheaper = g_array_new(false, false, sizeof(guint));
@@ -273,6 +314,16 @@ static void note_obstacle(struct contender *contender, enum obstacle obstacle,
     contender->reason.obstacle_line = line;
 }
 
+/* The cap per minute is the policy's, and does not bind the host's own rules. */
+static int count_capped(const struct court *court, const GArray *victims)
+{
+    int count = 0;
+    for (guint i = 0; i < victims->len; i++)
+        count += g_array_index(victims, struct victim, i).terms
+                 != &court->board->site->charter->host_terms;
+    return count;
+}
+
 static bool oust(struct court *court, struct plea *plea, struct turn *turn)
 {
     struct victim_search *search = court->search;
@@ -284,10 +335,11 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
         selection = select_victims(court, plea);
     }
     search->retry_at = MIN(search->retry_at, plea->retry_at);
+    int capped = count_capped(court, selection.victims);
     bool is_found = selection.booking && selection.victims->len
                     && is_still_covered(court, plea, selection.booking),
-         is_allowed = plea->hears_dormant || (int)selection.victims->len <= search->allowance
-                      || search->minute_is_empty;
+         is_allowed =
+             plea->hears_dormant || capped <= MAX(search->allowance, 0) || search->minute_is_empty;
     if (plea->has_dormant && (plea->hears_dormant ? is_found : !is_found))
         note_obstacle(turn->contender, OBSTACLE_ONLY_LOGGED, policy->globals[KEY_PREEMPTION]);
     else if (is_found && !is_allowed)
@@ -308,8 +360,8 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
             g_array_index(selection.victims, struct victim, i).mode;
     set_all_lifted(court, selection.victims, true);
     admit(court, turn->option, selection.booking, true);
-    search->allowance -= (int)selection.victims->len;
-    search->minute_is_empty = false;
+    search->allowance -= capped;
+    search->minute_is_empty &= !capped;
     return true;
 }
 
@@ -317,7 +369,8 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
 static bool may_go_first(struct plea *plea, struct kind *kind)
 {
     struct victim victim;
-    if (!plea->turn->option->affiliation->has_rule || kind->failures)
+    const struct option *option = plea->turn->option;
+    if (!(option->affiliation->has_rule || option_has_prey(option)) || kind->failures)
         return false;
     for (guint i = plea->tenants->len; !kind->knows_of_victims && !kind->has_victims && i-- > 0;)
         kind->has_victims =
@@ -331,7 +384,66 @@ static bool would_fail_too(const struct turn *turn, const struct turn *failed)
     const struct option *a = turn->option, *b = failed ? failed->option : NULL;
     const struct past *past = failed ? &failed->contender->past : NULL;
     return b && a->placement == b->placement && a->procs == b->procs && a->nodes == b->nodes
-           && a->duration >= b->duration && !b->licences.count && !past->rounds && !past->evictions;
+           && a->least_duration >= b->least_duration && !b->licences.count && !past->rounds
+           && !past->evictions;
+}
+
+/* The host's own preemption, unlike the policy's, delays no job that is ahead. Returns the nodes on
+ * which it would, or NULL. */
+static struct nodeset *promised_to_others(const struct court *court, struct kind *kind,
+                                          const struct turn *turn)
+{
+    const struct situation *situation = court->search->situation;
+    const struct option *option = turn->option;
+    if (!option_has_prey(option) || !option->request->rights->prey->len
+        || option->affiliation->has_rule)
+        return NULL;
+    if (!kind->promised) {
+        kind->promised = g_new0(seconds_t, situation->up->size);
+        kind->promises_end = situation->turns;
+    }
+    for (; kind->promises_end < turn; kind->promises_end++) {
+        const struct turn *ahead = kind->promises_end;
+        const struct booking *booking = ahead->contender->booking;
+        if (!booking || ahead->standing != STANDING_ELIGIBLE || ahead->contender == turn->contender
+            || ahead->contender->hold || ahead->contender->is_provided_for
+            || (option_preys_on(option, ahead->option) && !option_preys_on(ahead->option, option)))
+            continue;
+        for (int i = 0; i < booking->n_nodes; i++) {
+            seconds_t *promised = &kind->promised[booking->nodes[i]];
+            *promised = *promised ? MIN(*promised, booking->start) : booking->start;
+        }
+    }
+    struct nodeset *nodes = NULL;
+    NODESET_FOREACH (option->placement->nodes, node) {
+        if (!kind->promised[node]
+            || kind->promised[node] >= situation->now + option->least_duration)
+            continue;
+        nodes = nodes ? nodes : nodeset_create(situation->up->size);
+        nodeset_put(nodes, node, true);
+    }
+    return nodes;
+}
+
+static void try_to_provide(struct court *court, struct plea *plea, struct turn *turn,
+                           struct kind *kind)
+{
+    g_autoptr(booking_t) booking = place(court, turn->option, NULL);
+    if (booking) {
+        turn->contender->goes_first = !court->excluded && may_go_first(plea, kind);
+        /* Room is set aside only for a job that the pass is sure to start. */
+        turn->contender->is_provided_for = plea->is_first || turn->contender->goes_first;
+        if (turn->contender->is_provided_for)
+            admit(court, turn->option, booking, false);
+        return;
+    }
+    drop_idle_reclaimers(court, plea);
+    if (oust(court, plea, turn)) {
+        turn->contender->is_provided_for = true;
+        return;
+    }
+    kind->failures++;
+    kind->last_failure = turn;
 }
 
 static void hear(struct court *court, struct turn *turn, bool is_first)
@@ -353,22 +465,10 @@ static void hear(struct court *court, struct turn *turn, bool is_first)
         note_obstacle(turn->contender, alike->obstacle, alike->obstacle_line);
         return;
     }
-    g_autoptr(booking_t) booking = place(court, turn->option, NULL);
-    if (booking) {
-        turn->contender->goes_first = may_go_first(&plea, kind);
-        /* Room is set aside only for a job that the pass is sure to start. */
-        turn->contender->is_provided_for = is_first || turn->contender->goes_first;
-        if (turn->contender->is_provided_for)
-            admit(court, turn->option, booking, false);
-        return;
-    }
-    drop_idle_reclaimers(court, &plea);
-    if (oust(court, &plea, turn)) {
-        turn->contender->is_provided_for = true;
-        return;
-    }
-    kind->failures++;
-    kind->last_failure = turn;
+    g_autoptr(nodeset_t) promised = promised_to_others(court, kind, turn);
+    court->excluded = promised;
+    try_to_provide(court, &plea, turn, kind);
+    court->excluded = NULL;
 }
 
 static void keep_hold(struct court *court, struct turn *turn)
@@ -429,7 +529,7 @@ static void undo_usage(struct court *court)
 GArray *victims_choose(struct victim_search *search)
 {
     const struct situation *situation = search->situation;
-    g_autoptr(GHashTable) kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(NULL, NULL, NULL, free_kind);
     g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(struct admitted));
     g_autoptr(nodeset_t) waited = nodeset_create(situation->up->size);
     struct court court = {
@@ -450,5 +550,6 @@ GArray *victims_choose(struct victim_search *search)
     undo_usage(&court);
     board_end(search->board);
     cover_destroy(court.cover);
+    g_clear_pointer(&court.by_host_rank, g_array_unref);
     return court.ousters;
 }

@@ -7,6 +7,7 @@
 
 #include "cfgparse/print.h"
 #include "cfgparse/review.h"
+#include "service/handback.h"
 #include "service/report.h"
 #include "service/service_private.h"
 #include "service/socket.h"
@@ -63,9 +64,15 @@ static bool show(struct call *call)
             : g_strconcat(service->has_good_policy ? "the last good policy is in force, because of "
                                                    : "no job starts, because of ",
                           service->policy_problem, NULL);
+    json_object *rehearsal = service->rehearsal && request.sections & SECTION_REHEARSAL
+                                 ? rehearsal_report(service->rehearsal, &request)
+                                 : NULL;
     g_mutex_unlock(&service->lock);
     json_object_put(call->reply);
     call->reply = report_create(snapshot, problem, &request);
+    put_text(call->reply, "mode", service->rehearsal ? "TEST" : "NORMAL");
+    if (rehearsal)
+        put_object(call->reply, "test", rehearsal);
     return true;
 }
 
@@ -193,6 +200,36 @@ static bool import_usage(struct call *call)
     return imported;
 }
 
+static bool describe_handback(struct service *service, json_object *document)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
+    g_autoptr(memory_t) memory = engine_remember(service->engine);
+    handback_describe(document, service->engine, memory, time(NULL));
+    return array_length(get_object(document, "suspended")) > 0;
+}
+
+static bool hand_back(struct call *call)
+{
+    enum { STEPS_TO_SETTLE = 5 };
+    struct service *service = call->service;
+    bool undoes = get_flag(call->request, "undo");
+    g_autoptr(json_object) before = json_object_new_object();
+    describe_handback(service, before);
+    g_mutex_lock(&service->lock);
+    engine_hand_back(service->engine, undoes ? 0 : time(NULL) + HANDBACK_SECONDS);
+    g_mutex_unlock(&service->lock);
+    if (undoes)
+        return true;
+    bool has_suspended = true;
+    for (int step = 0; has_suspended && step < STEPS_TO_SETTLE; step++) {
+        service_await_step(service);
+        has_suspended = describe_handback(service, call->reply);
+    }
+    if (!has_suspended)
+        put_object(call->reply, "resumed", json_object_get(get_object(before, "suspended")));
+    return true;
+}
+
 static const struct action {
     const char *name;
     bool (*perform)(struct call *call);
@@ -206,6 +243,7 @@ static const struct action {
     {"setres", set_reservation, RANK_ADMIN, true},
     {"releaseres", release_reservation, RANK_ADMIN, true},
     {"import", import_usage, RANK_ADMIN, true},
+    {"handback", hand_back, RANK_ADMIN, true},
 };
 
 static bool perform(struct call *call)

@@ -54,6 +54,8 @@ static void prepare(struct service *service)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     service->policy = policy_ref(service->keeper.policy);
     service->engine = engine_create(service->policy, zone);
+    if (service->rehearsal)
+        engine_only_watch(service->engine);
     recall_state(service);
 }
 
@@ -72,7 +74,7 @@ static void take_settings(struct service *service, struct changes *changes)
     }
     g_mutex_unlock(&service->lock);
     g_mutex_unlock(&service->load_lock);
-    if (reloads)
+    if (reloads && service->cluster)
         g_ptr_array_unref(service_reload(service));
 }
 
@@ -90,20 +92,40 @@ static struct replan *adopt_replan(struct cycle *cycle)
     return g_steal_pointer(&service->replan);
 }
 
+/* The times are those of the step, and of the plan that it adopted; -1 if it adopted none. */
+static void carry_out(struct cycle *cycle, const struct decisions *decisions, int64_t step_took,
+                      int64_t replan_took)
+{
+    const struct host *host = cycle->host;
+    host->count_cycle(host->context,
+                      &(struct cycle_figures){false, step_took, decisions->considered});
+    if (replan_took >= 0 || decisions->is_whole_plan)
+        host->count_cycle(host->context,
+                          &(struct cycle_figures){true, replan_took >= 0 ? replan_took : step_took,
+                                                  decisions->considered});
+    if (decisions->starts->len || decisions->orders->len || decisions->overruns->len)
+        host->commit(host->context, decisions, &cycle->changes);
+    cycle->wants_publish = true;
+}
+
 static void step(struct cycle *cycle)
 {
     struct service *service = cycle->service;
-    const struct host *host = cycle->host;
     int64_t began = g_get_monotonic_time();
     g_mutex_lock(&service->lock);
     seconds_t now = time(NULL);
     engine_halt(service->engine, service->state_problem     ? service->state_problem
                                  : service->has_good_policy ? NULL
                                                             : service->policy_problem);
-    changes_apply(&cycle->changes, service->engine, now);
+    if (service->rehearsal)
+        rehearsal_apply(service->rehearsal, service->engine, &cycle->changes, now);
+    else
+        changes_apply(&cycle->changes, service->engine, now);
     struct replan *adopted = adopt_replan(cycle);
     int64_t replan_microseconds = service->replan_microseconds;
     const struct decisions *decisions = engine_step(service->engine, now, STEP_STANDING_PLAN);
+    if (service->rehearsal)
+        rehearsal_note(service->rehearsal, service->cluster, decisions, now);
     cycle->wants_replan = replan_is_wanted(service->engine);
     probes_ask_for_addresses(service);
     g_autoptr(snapshot_t) outdated = g_steal_pointer(&service->snapshot);
@@ -114,21 +136,14 @@ static void step(struct cycle *cycle)
     g_cond_signal(&service->saver_wanted);
     g_mutex_unlock(&service->lock);
 
-    host->count_cycle(host->context, &(struct cycle_figures){false, g_get_monotonic_time() - began,
-                                                             decisions->considered});
-    if (adopted || decisions->is_whole_plan)
-        host->count_cycle(host->context,
-                          &(struct cycle_figures){
-                              true, adopted ? replan_microseconds : g_get_monotonic_time() - began,
-                              decisions->considered});
+    int64_t took = g_get_monotonic_time() - began;
     changes_clear(&cycle->changes);
     changes_init(&cycle->changes);
-    if (decisions->starts->len || decisions->orders->len || decisions->overruns->len)
-        host->commit(host->context, decisions, &cycle->changes);
+    if (!service->rehearsal)
+        carry_out(cycle, decisions, took, adopted ? replan_microseconds : -1);
     replan_destroy(adopted);
     cycle->wake_at = decisions->wake_at;
     cycle->is_urgent = decisions->step_again;
-    cycle->wants_publish = true;
 }
 
 /* Work that can wait for the starts to settle, but not for long. */
@@ -184,8 +199,10 @@ static void run_cycle(struct cycle *cycle, bool must_step)
     must_step |= cycle->changes.settings || !changes_are_empty(&cycle->changes);
     if (cycle->changes.settings || cycle->changes.cluster)
         take_settings(cycle->service, &cycle->changes);
-    if (must_step)
+    /* A host that was already shutting down has told nothing, and the saved jobs would be lost. */
+    if (must_step && cycle->service->cluster)
         step(cycle);
+    cycle->is_urgent &= cycle->service->cluster != NULL;
     int64_t ended = g_get_monotonic_time();
     cycle->cycle_after = ended + MIN(CYCLE_REST_FACTOR * (ended - began), LONGEST_SILENCE);
 }

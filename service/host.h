@@ -52,6 +52,8 @@ struct host {
     const char *state_directory;
     const char *socket_name;
     uid_t admin_uid; /* has every right, as root has */
+    bool only_watches; /* another scheduler is at work, so only has_news, collect and log are called
+                        */
 
     /* Asked every few milliseconds, so it must be quick. */
     bool (*has_news)(void *context);

@@ -63,7 +63,7 @@ void keeper_clear(struct keeper *keeper)
     g_free(keeper->problem);
 }
 
-static struct policy *load(const struct keeper *keeper, const char *path,
+static struct policy *load(const struct keeper *keeper, const struct host *host, const char *path,
                            const struct cluster *cluster, GHashTable *texts, GPtrArray *findings)
 {
     if (!path && keeper->policy->path) {
@@ -75,11 +75,8 @@ static struct policy *load(const struct keeper *keeper, const char *path,
     g_autoptr(policy_t) policy = policy_load(path, texts, findings);
     if (!policy)
         return NULL;
-    const struct setting *mode = policy->globals[KEY_SERVER_MODE];
-    if (mode->number != MODE_NORMAL)
-        findings_add(findings, SEVERITY_ERROR, mode->source,
-                     "SERVERMODE %s would leave the cluster with no scheduler; write NORMAL",
-                     mode->text);
+    if (!host->only_watches)
+        review_server_mode(policy, findings);
     POINTERS_FOREACH (policy->missing_includes, const struct setting, missing)
         if (g_hash_table_contains(keeper->texts, missing->text))
             findings_add(findings, SEVERITY_ERROR, missing->source,
@@ -109,7 +106,7 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
     GPtrArray *findings = findings_create();
     g_autoptr(GHashTable) texts = policy_texts_create();
     g_autofree char *path = policy_file_for(settings->policy_directory, settings->parameters);
-    struct policy *policy = load(keeper, path, cluster, texts, findings);
+    struct policy *policy = load(keeper, host, path, cluster, texts, findings);
     log_findings(host, findings);
     g_clear_pointer(&keeper->problem, g_free);
     if (!policy) {

@@ -373,6 +373,8 @@ json_object *report_create(const struct snapshot *snapshot, const char *problem,
     put_integer(report, "now", snapshot->now);
     put_text(report, "policy", snapshot->site->policy->path);
     put_text(report, "policy_problem", problem);
+    if (snapshot->hands_back_until)
+        put_integer(report, "hands_back_until", snapshot->hands_back_until);
     put_load(put_object(report, "cluster", json_object_new_object()), snapshot,
              snapshot->site->all_nodes, busy);
     if (request->sections & SECTION_FACTORS)

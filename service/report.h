@@ -20,7 +20,8 @@ enum section {
     SECTION_QUOTAS = 1 << 6,
     SECTION_LICENCES = 1 << 7,
     SECTION_EVICTIONS = 1 << 8,
-    SECTION_ALL = (1 << 9) - 1,
+    SECTION_REHEARSAL = 1 << 9,
+    SECTION_ALL = (1 << 10) - 1,
 };
 
 struct report_request {

@@ -115,6 +115,7 @@ struct service *service_start(const struct host *host)
 {
     struct service *service = g_new0(struct service, 1);
     service->host = host;
+    service->rehearsal = host->only_watches ? rehearsal_create(host) : NULL;
     service->stop_fd = eventfd(0, EFD_CLOEXEC);
     service->hosts_asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     service->scheduling = g_thread_new("lanai-sched", run_scheduling, service);
@@ -144,6 +145,7 @@ void service_stop(struct service *service)
     replan_destroy(service->replan);
     snapshot_unref(service->snapshot);
     engine_destroy(service->engine);
+    g_clear_pointer(&service->rehearsal, rehearsal_destroy);
     keeper_clear(&service->keeper);
     host_settings_destroy(service->settings);
     cluster_unref(service->cluster);

@@ -6,6 +6,7 @@
 
 #include "engine/replan.h"
 #include "service/keeper.h"
+#include "service/rehearsal.h"
 #include "service/service.h"
 
 struct service {
@@ -23,6 +24,7 @@ struct service {
     GMutex lock; /* for all that follows */
     GCond scheduler_wanted, planner_wanted, saver_wanted, probes_wanted, step_done;
     struct engine *engine;
+    struct rehearsal *rehearsal; /* NULL unless the host only watches */
     struct host_settings *settings;
     struct cluster *cluster;
     struct policy *policy;

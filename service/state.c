@@ -80,6 +80,48 @@ static void put_reservation(json_object *object, const struct reservation *reser
     }
 }
 
+static void put_eviction(json_object *object, const struct eviction *eviction)
+{
+    put_integer(object, "time", eviction->time);
+    put_text(object, "outcome", eviction_mode_word(eviction->mode));
+    put_object(object, "key", json_object_new_uint64(eviction->victim_key));
+    put_text(object, "job", eviction->victim);
+    put_text(object, "for", eviction->claimant);
+    put_integer(object, "uid", eviction->victim_uid);
+    put_integer(object, "for_uid", eviction->claimant_uid);
+    put_text(object, "rule", eviction->rule);
+    put_text(object, "line", eviction->line);
+}
+
+static void put_doom(json_object *object, const struct doom_memory *doom)
+{
+    put_eviction(object, doom->eviction);
+    put_object(object, "for_key", json_object_new_uint64(doom->claimant));
+    put_integer(object, "run", doom->run);
+    put_integer(object, "ordered_at", doom->ordered_at);
+}
+
+static void put_hold(json_object *object, const struct hold_memory *hold)
+{
+    const struct booking *booking = hold->booking;
+    put_integer(object, "request", booking->request);
+    put_integer(object, "end", booking->end);
+    put_flag(object, "whole_nodes", booking->whole_nodes);
+    put_integer(object, "lapses", hold->ends);
+    put_integer(object, "protection", hold->protection);
+    put_integer(object, "victims", hold->victims);
+    put_flag(object, "counted", hold->is_counted);
+    json_object *shares = put_object(object, "shares", json_object_new_array());
+    for (int i = 0; i < booking->n_nodes; i++) {
+        json_object *share = append_object(shares);
+        put_text(share, "node", hold->nodes[i]);
+        json_object *amounts = put_object(share, "amounts", json_object_new_array());
+        for (int resource = 0; resource < booking->n_resources; resource++)
+            json_object_array_add(amounts,
+                                  json_object_new_int(booking_amounts(booking, i)[resource]));
+    }
+}
+
 static void put_job(json_object *object, const struct job_memory *job)
 {
     put_object(object, "key", json_object_new_uint64(job->key));
@@ -98,31 +140,25 @@ static void put_job(json_object *object, const struct job_memory *job)
                   {"protected_until", job->protected_until},
                   {"backfilled", job->backfilled},
                   {"could_requeue", job->could_requeue},
-                  {"suspended", job->was_suspended}};
+                  {"suspended", job->was_suspended},
+                  {"starts", job->starts}};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         if (counts[i].value)
             put_integer(object, counts[i].key, counts[i].value);
     if (job->wait_until)
         put_text(object, "failure", job->failure);
-}
-
-static void put_eviction(json_object *object, const struct eviction *eviction)
-{
-    put_integer(object, "time", eviction->time);
-    put_text(object, "outcome", eviction_mode_word(eviction->mode));
-    put_object(object, "key", json_object_new_uint64(eviction->victim_key));
-    put_text(object, "job", eviction->victim);
-    put_text(object, "for", eviction->claimant);
-    put_integer(object, "uid", eviction->victim_uid);
-    put_integer(object, "for_uid", eviction->claimant_uid);
-    put_text(object, "rule", eviction->rule);
-    put_text(object, "line", eviction->line);
+    if (job->doom.eviction)
+        put_doom(put_object(object, "being_evicted", json_object_new_object()), &job->doom);
+    if (job->hold.booking)
+        put_hold(put_object(object, "held_for_it", json_object_new_object()), &job->hold);
 }
 
 json_object *state_to_json(const struct memory *memory)
 {
     json_object *document = document_create(state_file.format, state_file.version);
     put_integer(document, "charged_until", memory->charged_until);
+    if (memory->hands_back_until)
+        put_integer(document, "hands_back_until", memory->hands_back_until);
     put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : NULL);
     json_object *list = put_object(document, "jobs", json_object_new_array());
     for (guint i = 0; i < memory->jobs->len; i++)
@@ -209,10 +245,47 @@ static struct eviction *read_eviction(json_object *object)
     return eviction;
 }
 
+static struct doom_memory read_doom(json_object *object)
+{
+    if (!eviction_mode_named(get_text(object, "outcome")))
+        return (struct doom_memory){0};
+    return (struct doom_memory){read_eviction(object),
+                                json_object_get_uint64(get_object(object, "for_key")),
+                                time_of(object, "run"), time_of(object, "ordered_at")};
+}
+
+static struct hold_memory read_hold(json_object *object)
+{
+    json_object *shares = get_object(object, "shares");
+    if (!array_length(shares))
+        return (struct hold_memory){0};
+    struct booking *booking = booking_create(
+        (int)array_length(shares),
+        (int)array_length(get_object(json_object_array_get_idx(shares, 0), "amounts")));
+    char **nodes = g_new0(char *, booking->n_nodes + 1);
+    booking->request = small_count(object, "request");
+    booking->end = time_of(object, "end");
+    booking->whole_nodes = get_flag(object, "whole_nodes");
+    JSON_FOREACH (shares, share) {
+        nodes[share_index] = copy_text(share, "node");
+        JSON_FOREACH (get_object(share, "amounts"), amount)
+            if (amount_index < (size_t)booking->n_resources)
+                booking_amounts(booking, (int)share_index)[amount_index] =
+                    CLAMP(json_object_get_int(amount), 0, AMOUNT_MAX);
+    }
+    return (struct hold_memory){booking,
+                                nodes,
+                                time_of(object, "lapses"),
+                                time_of(object, "protection"),
+                                small_count(object, "victims"),
+                                get_flag(object, "counted")};
+}
+
 struct memory *state_from_json(json_object *document, GError **error)
 {
     g_autoptr(memory_t) memory = memory_create();
     memory->charged_until = time_of(document, "charged_until");
+    memory->hands_back_until = time_of(document, "hands_back_until");
     if (get_object(document, "fairshare")
         && !(memory->ledger = ledger_from_json(get_object(document, "fairshare"), error)))
         return NULL;
@@ -231,7 +304,10 @@ struct memory *state_from_json(json_object *document, GError **error)
                                  time_of(entry, "protected_until"),
                                  get_flag(entry, "backfilled"),
                                  get_flag(entry, "could_requeue"),
-                                 get_flag(entry, "suspended")};
+                                 get_flag(entry, "suspended"),
+                                 small_count(entry, "starts"),
+                                 read_doom(get_object(entry, "being_evicted")),
+                                 read_hold(get_object(entry, "held_for_it"))};
         g_array_append_val(memory->jobs, job);
     }
     JSON_FOREACH (get_object(document, "reservations"), entry) {

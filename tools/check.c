@@ -7,7 +7,66 @@
 #include "cfgparse/print.h"
 #include "cfgparse/review.h"
 #include "model/text.h"
-#include "tools/command.h"
+#include "service/slurm_limits.h"
+#include "tools/check.h"
+
+char *output_of(const struct slurmconf *conf, const char *program, ...)
+{
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(8, NULL, true);
+    va_list arguments;
+    va_start(arguments, program);
+    for (const char *word = program; word; word = va_arg(arguments, const char *))
+        g_ptr_array_add(argv, (char *)word);
+    va_end(arguments);
+    g_autofree char *output = NULL;
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SLURM_CONF", conf->path, true);
+    int status = 1;
+    g_spawn_sync(NULL, (char **)argv->pdata, environment,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
+                 &status, NULL);
+    return status == 0 ? g_steal_pointer(&output) : NULL;
+}
+
+bool lanai_schedules(const struct slurmconf *conf)
+{
+    return g_str_equal(slurmconf_get(conf, "schedulertype", ""), "sched/lanai");
+}
+
+bool has_job_submit_plugin(const struct slurmconf *conf)
+{
+    return g_regex_match_simple("(^|[,/])lanai(,|$)", slurmconf_get(conf, "jobsubmitplugins", ""),
+                                0, 0);
+}
+
+static bool has_accounting(const struct slurmconf *conf)
+{
+    return strstr(slurmconf_get(conf, "accountingstoragetype", ""), "slurmdbd");
+}
+
+static bool is_federated(const struct slurmconf *conf)
+{
+    g_autofree char *name =
+        has_accounting(conf)
+            ? output_of(conf, "sacctmgr", "--noheader", "--parsable2", "show", "cluster",
+                        slurmconf_get(conf, "clustername", ""), "format=federation", NULL)
+            : NULL;
+    return name && *g_strstrip(name);
+}
+
+/* Once the switch is made, only what does harm is worth saying again. */
+static void review_limits(const struct slurmconf *conf, GPtrArray *findings)
+{
+    struct slurm_features features = {is_federated(conf),
+                                      slurmconf_get(conf, "schedulerparameters", NULL),
+                                      slurmconf_get(conf, "topologyplugin", NULL)};
+    g_auto(GStrv) limits = slurm_limits(&features);
+    for (char **limit = limits; *limit; limit++) {
+        bool does_harm = features.is_federated && limit == limits;
+        if (does_harm || !lanai_schedules(conf))
+            findings_add(findings, does_harm ? SEVERITY_WARNING : SEVERITY_NOTE,
+                         (struct source){conf->path}, "%s", *limit);
+    }
+}
 
 static void review_qos_name(const char *name, struct source source, GHashTable *known,
                             GPtrArray *findings)
@@ -24,17 +83,11 @@ static void review_qos_name(const char *name, struct source source, GHashTable *
 static void review_qos_lists(const struct policy *policy, const struct slurmconf *conf,
                              GPtrArray *findings)
 {
-    g_autofree char *output = NULL;
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SLURM_CONF", conf->path, true);
-    const char *argv[] = {"sacctmgr", "--noheader",  "--parsable2", "show",
-                          "qos",      "format=name", NULL};
-    int status = 1;
     if (!policy->uses[KEY_QOS_LIST])
         return;
-    if (!g_spawn_sync(NULL, (char **)argv, environment,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
-                      &status, NULL)
-        || status != 0) {
+    g_autofree char *output = output_of(conf, "sacctmgr", "--noheader", "--parsable2", "show",
+                                        "qos", "format=name", NULL);
+    if (!output) {
         findings_add(findings, SEVERITY_NOTE, (struct source){policy->path},
                      "sacctmgr does not answer, so QOS names are not checked against slurmdbd");
         return;
@@ -53,18 +106,20 @@ static void review_qos_lists(const struct policy *policy, const struct slurmconf
 static void review_slurm_settings(const struct policy *policy, const struct slurmconf *conf,
                                   GPtrArray *findings)
 {
-    bool has_accounting = strstr(slurmconf_get(conf, "accountingstoragetype", ""), "slurmdbd");
     if (!slurmconf_get(conf, "clustername", NULL))
         return;
-    if (has_accounting)
+    review_limits(conf, findings);
+    if (lanai_schedules(conf))
+        review_server_mode(policy, findings);
+    if (has_accounting(conf))
         review_qos_lists(policy, conf, findings);
     bool has_warned = false;
     POINTERS_FOREACH (policy->settings, const struct setting, setting) {
-        if (setting->key == KEY_QOS_LIST && !has_warned && !has_accounting
-            && !strstr(slurmconf_get(conf, "jobsubmitplugins", ""), "lanai")) {
-            findings_add(
-                findings, SEVERITY_WARNING, setting->source,
-                "with no slurmdbd, Slurm drops --qos; add JobSubmitPlugins=lanai to slurm.conf");
+        if (setting->key == KEY_QOS_LIST && !has_warned && !has_accounting(conf)
+            && !has_job_submit_plugin(conf)) {
+            findings_add(findings, SEVERITY_WARNING, setting->source,
+                         "with no slurmdbd, Slurm before 24.11 drops --qos; add "
+                         "JobSubmitPlugins=lanai to slurm.conf");
             has_warned = true;
         }
         if (setting->key == KEY_FS_POLICY
@@ -84,18 +139,20 @@ static void review_slurm_settings(const struct policy *policy, const struct slur
 
 COMMAND(check)
 {
-    gboolean strict = false, prints = false;
+    gboolean strict = false, prints = false, installed = false;
     g_autofree char *conf_path = NULL;
     const GOptionEntry entries[] = {
         {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Fail on warnings too"},
         {"print", 0, 0, G_OPTION_ARG_NONE, &prints, "Print the policy as it is understood"},
+        {"installed", 0, 0, G_OPTION_ARG_NONE, &installed,
+         "Also check that the plugin, slurmctld and slurm.conf fit, as before a restart"},
         {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &conf_path,
          "Check it against the nodes and partitions of this slurm.conf", "FILE"},
         {0}};
     char **operands = parse_options(command, argv, entries, NULL, 0, 1);
     g_autoptr(GError) error = NULL;
     g_autoptr(slurmconf_t) conf =
-        conf_path || !operands[0] ? slurmconf_read(conf_path, &error) : NULL;
+        conf_path || installed || !operands[0] ? slurmconf_read(conf_path, &error) : NULL;
     g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, &error) : NULL;
     if (error)
         return report_error(error);
@@ -106,6 +163,8 @@ COMMAND(check)
         review_against_cluster(policy, cluster, findings);
         review_slurm_settings(policy, conf, findings);
     }
+    if (installed)
+        check_installation(conf, findings);
     print_findings(findings, SEVERITY_NOTE, prints ? stderr : stdout);
     if (findings_first(findings, strict ? SEVERITY_WARNING : SEVERITY_ERROR))
         return EXIT_FAILURE;

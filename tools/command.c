@@ -88,13 +88,16 @@ char **parse_options(const struct command *command, char **argv, const GOptionEn
     g_option_context_set_description(context, examples);
     if (entries)
         g_option_context_add_main_entries(context, entries, NULL);
-    if (reading) {
-        const GOptionEntry common[] = {
-            {"json", 0, 0, G_OPTION_ARG_NONE, &reading->json, "Print JSON"},
-            {"state", 0, 0, G_OPTION_ARG_FILENAME, &reading->state,
-             "Read a saved state, not the live scheduler", "FILE"},
-            {0}};
+    const GOptionEntry common[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, reading ? &reading->json : NULL, "Print JSON"},
+        {"state", 0, 0, G_OPTION_ARG_FILENAME, reading ? &reading->state : NULL,
+         "Read a saved state, not the live scheduler", "FILE"},
+        {0}};
+    if (reading)
         g_option_context_add_main_entries(context, common, NULL);
+    if (!g_strcmp0(argv[1], MAN_PAGE_OPTION)) {
+        print_command_page(command, entries, reading ? common : NULL);
+        exit(EXIT_SUCCESS);
     }
     int argc = (int)g_strv_length(argv);
     g_autoptr(GError) error = NULL;
@@ -120,6 +123,11 @@ char *policy_path_of(const struct slurmconf *conf)
     g_autofree char *path = g_canonicalize_filename(conf->path, NULL),
                     *directory = g_path_get_dirname(path);
     return policy_file_for(directory, slurmconf_get(conf, "schedulerparameters", NULL));
+}
+
+char *state_directory_of(const struct slurmconf *conf)
+{
+    return g_build_filename(slurmconf_get(conf, "statesavelocation", "/var/spool"), "lanai", NULL);
 }
 
 void print_findings(const GPtrArray *findings, enum severity least, FILE *stream)
@@ -216,6 +224,11 @@ json_object *fetch_report(const struct reading_options *reading, unsigned sectio
         filter_jobs(report, id_names_job, "id", job, true);
     if (get_text(report, "policy_problem"))
         complain("warning: %s", get_text(report, "policy_problem"));
+    if (!g_strcmp0(get_text(report, "mode"), "TEST"))
+        complain("note: Lanai is in TEST mode, and another scheduler starts the jobs");
+    if (get_integer(report, "hands_back_until"))
+        complain("warning: evictions are off until %s, or lanai handback --undo",
+                 moment_text(get_integer(report, "hands_back_until")).text);
     return g_steal_pointer(&report);
 }
 

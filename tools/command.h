@@ -22,6 +22,8 @@ struct command {
     const char *examples;
 };
 
+extern const struct command commands[];
+
 #define COMMAND(name) int command_##name(const struct command *command, char **argv)
 COMMAND(check);
 COMMAND(init);
@@ -38,6 +40,19 @@ COMMAND(sethold);
 COMMAND(releasehold);
 COMMAND(reload);
 COMMAND(fairshare);
+COMMAND(handback);
+COMMAND(manual);
+
+/* Given alone, it makes a command print its man page. */
+#define MAN_PAGE_OPTION "--man-page"
+/* Either list may be NULL. */
+void print_command_page(const struct command *command, const GOptionEntry *own,
+                        const GOptionEntry *common);
+/* Three columns of the reference. The caller frees each. */
+struct keyword;
+char *keyword_places(const struct keyword *keyword);
+char *keyword_values(const struct keyword *keyword);
+char *keyword_fallback(const struct keyword *keyword);
 
 /* Where a reading command gets its report, and how it prints it. */
 struct reading_options {
@@ -61,12 +76,15 @@ int print_json(json_object *document);
 
 /* The policy file of the cluster that slurm.conf describes, or NULL. The caller frees it. */
 char *policy_path_of(const struct slurmconf *conf);
+/* Where the plugin keeps its state. The caller frees it. */
+char *state_directory_of(const struct slurmconf *conf);
 /* Prints the findings from `least` up. Returns NULL if there is an error. */
 struct policy *load_policy(const char *path, enum severity least);
 void print_findings(const GPtrArray *findings, enum severity least, FILE *stream);
 
 void print_quotas(json_object *report);
 void print_licences(json_object *report);
+void print_rehearsal(json_object *report);
 
 /* Says why records were left out, and returns how many. */
 int64_t print_skips(const struct workload *workload);

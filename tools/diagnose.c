@@ -244,7 +244,7 @@ COMMAND(diagnose)
 {
     struct reading_options reading = {0};
     gboolean priority = false, partitions = false, fairshare = false, blocked = false,
-             quotas = false, licences = false, verbose = false;
+             quotas = false, licences = false, rehearsal = false, verbose = false;
     const GOptionEntry entries[] = {
         {"priority", 'p', 0, G_OPTION_ARG_NONE, &priority,
          "Each waiting job's priority, split into its parts"},
@@ -256,11 +256,13 @@ COMMAND(diagnose)
          "Each quota group's guarantee, use and demand"},
         {"licenses", 0, 0, G_OPTION_ARG_NONE, &licences,
          "Each licence: issued, ours, outside and free"},
+        {"test", 0, 0, G_OPTION_ARG_NONE, &rehearsal,
+         "In TEST mode, what Lanai would have done beside what Slurm did"},
         {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose},
         {0}};
     char **ids = parse_options(command, argv, entries, &reading, 0, INT_MAX);
-    if (priority + partitions + fairshare + blocked + quotas + licences != 1)
-        usage_error("give one of -p, -t, -f, -q, --quotas and --licenses");
+    if (priority + partitions + fairshare + blocked + quotas + licences + rehearsal != 1)
+        usage_error("give one of -p, -t, -f, -q, --quotas, --licenses and --test");
     if (*ids && !priority && !blocked)
         usage_error("did not expect '%s'", *ids);
     g_autoptr(GError) error = NULL;
@@ -269,10 +271,14 @@ COMMAND(diagnose)
                         : fairshare  ? SECTION_FAIRSHARE
                         : quotas     ? SECTION_QUOTAS
                         : licences   ? SECTION_LICENCES
+                        : rehearsal  ? SECTION_REHEARSAL
                                      : SECTION_JOBS;
     g_autoptr(json_object) report = fetch_report(&reading, sections, NULL, &error);
     if (!report)
         return report_error(error);
+    if (rehearsal && !get_object(report, "test"))
+        return complain("Lanai is not in TEST mode; it is with JobSubmitPlugins=lanai beside "
+                        "sched/backfill");
     if (sections & SECTION_JOBS) {
         keep_jobs(report, "section", blocked ? "blocked" : "active", blocked);
         keep_jobs(report, "state", priority ? "Hold" : NULL, false);
@@ -287,6 +293,7 @@ COMMAND(diagnose)
      : fairshare  ? print_fairshare
      : quotas     ? print_quotas
      : licences   ? print_licences
+     : rehearsal  ? print_rehearsal
                   : print_blocked)(report);
     return EXIT_SUCCESS;
 }

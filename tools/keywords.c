@@ -6,36 +6,44 @@
 #include "cfgparse/values.h"
 #include "tools/command.h"
 
-static void print_places(unsigned scopes)
+static void append_listed(GString *list, const char *item)
 {
-    const char *separator = "";
-    if (scopes & IN(SCOPE_GLOBAL)) {
-        fputs("own line", stdout);
-        separator = ", ";
-    }
-    if ((scopes & IN_CREDENTIALS) == IN_CREDENTIALS) {
-        printf("%sany credential", separator);
-        scopes &= ~IN_CREDENTIALS;
-        separator = ", ";
-    }
-    for (enum scope scope = 0; scope < SCOPE_BUCKET; scope++) {
-        if (!(scopes & IN(scope)))
-            continue;
-        printf("%s%s", separator, record_kind_name(scope));
-        separator = ", ";
-    }
+    g_string_append_printf(list, "%s%s", list->len ? ", " : "", item);
 }
 
-/* The first spelling of each choice that has an effect. */
-static void print_choices(const struct word *words)
+char *keyword_places(const struct keyword *keyword)
 {
-    for (const struct word *word = words; word->name; word++) {
-        const struct word *first = words;
+    GString *places = g_string_new(keyword->scopes & IN(SCOPE_GLOBAL) ? "own line" : "");
+    unsigned scopes = keyword->scopes;
+    if ((scopes & IN_CREDENTIALS) == IN_CREDENTIALS) {
+        append_listed(places, "any credential");
+        scopes &= ~IN_CREDENTIALS;
+    }
+    for (enum scope scope = 0; scope < SCOPE_BUCKET; scope++)
+        if (scopes & IN(scope))
+            append_listed(places, record_kind_name(scope));
+    return g_string_free(places, false);
+}
+
+/* Of choices, the first spelling of each that has an effect. */
+char *keyword_values(const struct keyword *keyword)
+{
+    GString *values = g_string_new(keyword->words ? "" : value_type_name(keyword->type));
+    for (const struct word *word = keyword->words; word && word->name; word++) {
+        const struct word *first = keyword->words;
         while (first->value != word->value || (first->no_effect && first != word))
             first++;
         if (first == word && !word->no_effect)
-            printf("%s%s", word == words ? "" : ", ", word->name);
+            append_listed(values, word->name);
     }
+    return g_string_free(values, false);
+}
+
+char *keyword_fallback(const struct keyword *keyword)
+{
+    return g_strconcat(keyword->fallback ? keyword->fallback : "",
+                       keyword->maui_fallback ? "; in maui.cfg or moab.cfg, " : NULL,
+                       keyword->maui_fallback, NULL);
 }
 
 static void print_keyword(const struct keyword *keyword)
@@ -44,17 +52,10 @@ static void print_keyword(const struct keyword *keyword)
         printf(
             "\n## %s\n\n| Setting | Where | Value | Default | Meaning |\n|---|---|---|---|---|\n",
             keyword->section);
-    printf("| `%s` | ", keyword->name);
-    print_places(keyword->scopes);
-    fputs(" | ", stdout);
-    if (keyword->words)
-        print_choices(keyword->words);
-    else
-        fputs(value_type_name(keyword->type), stdout);
-    printf(" | %s", keyword->fallback ? keyword->fallback : "");
-    if (keyword->maui_fallback)
-        printf("; in maui.cfg or moab.cfg, %s", keyword->maui_fallback);
-    printf(" | %s |\n", keyword->help);
+    g_autofree char *places = keyword_places(keyword), *values = keyword_values(keyword),
+                    *fallback = keyword_fallback(keyword);
+    printf("| `%s` | %s | %s | %s | %s |\n", keyword->name, places, values, fallback,
+           keyword->help);
 }
 
 static void print_reference(void)

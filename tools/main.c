@@ -8,7 +8,7 @@
 
 #include "tools/command.h"
 
-static const struct command commands[] = {
+const struct command commands[] = {
     {"showq", command_showq, "", "List the running, idle and blocked jobs.",
      "  showq -u bob\n  showq -b"},
     {"checkjob", command_checkjob, "JOB", "Show a job, and say why it waits.",
@@ -29,9 +29,14 @@ static const struct command commands[] = {
     {"releasehold", command_releasehold, "JOB... | ALL", "Lift holds, and end deferrals.",
      "  releasehold 1234\n  releasehold -d ALL"},
     {"check", command_check, "[FILE]", "Check a policy file: this cluster's, if none is given.",
-     "  lanai check\n  lanai check --cluster slurm.conf --print maui.cfg"},
+     "  lanai check\n  lanai check --installed\n  lanai check --cluster slurm.conf --print "
+     "maui.cfg"},
     {"reload", command_reload, "", "Make the scheduler read its policy file again.",
      "  lanai reload"},
+    {"handback", command_handback, "",
+     "Prepare the way back to Slurm's own scheduler: stop evicting, resume suspended jobs, and "
+     "print the scontrol commands that keep Lanai's reservations and holds.",
+     "  lanai handback > back.sh && sh back.sh\n  lanai handback --undo"},
     {"init", command_init, "", "Print a commented policy file to start from.",
      "  lanai init > /etc/slurm/lanai.cfg"},
     {"nodes", command_nodes, "PATTERN", "Show the nodes that a pattern takes.",
@@ -49,11 +54,14 @@ static const struct command commands[] = {
      "fairshare import -"},
     {"keywords", command_keywords, "", "Print the reference of every setting.",
      "  lanai keywords | less"},
+    {"manual", command_manual, "PAGE", "Print the man page of a command, of lanai or of lanai.cfg.",
+     "  lanai manual lanai.cfg | man -l -"},
+    {0},
 };
 
 static const struct command *find_command(const char *name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    for (size_t i = 0; commands[i].name; i++)
         if (!strcmp(commands[i].name, strcmp(name, "mdiag") ? name : "diagnose"))
             return &commands[i];
     return NULL;
@@ -68,13 +76,13 @@ static int run_lanai(const char *word)
     if (word && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0
         && strcmp(word, "help") != 0) {
         struct guess guess = {.word = word};
-        for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        for (size_t i = 0; commands[i].name; i++)
             guess_consider(&guess, commands[i].name);
         usage_error("there is no command '%s'%s%s%s", word, guess.best ? "; did you mean " : "",
                     guess.best ? guess.best : "", guess.best ? "?" : "");
     }
     puts("Usage: lanai COMMAND [OPTION...]\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    for (size_t i = 0; commands[i].name; i++)
         printf("  %-12s %s\n", commands[i].name, commands[i].summary);
     puts("\nEach has --help. Those that Maui has also run under their own names.");
     return word ? EXIT_SUCCESS : EXIT_USAGE;

@@ -5,7 +5,21 @@
 #define LANAI_PLUGIN_SLURM_ADAPTER_H
 
 #include "plugin/slurm/compat.h"
-#include "service/host.h"
+#include "service/service.h"
+#include "service/slurm_limits.h"
+
+/* What has been learnt of a job that the plan had wrong; see lessons.c. */
+struct lesson {
+    int refusals;
+    char *class_name; /* in which Slurm is asked; NULL until there is cause */
+    GPtrArray *regions; /* the sets of nodes that the policy leaves it there */
+    bool wants_answer;
+    struct nodeset *nodes; /* Slurm's answer, or NULL */
+    bool only_tries;
+    /* What its allocation came to, when that was past an accounting limit. */
+    uint32_t procs, node_count;
+    time_t counts_lapse;
+};
 
 /* What was last told to the engine of one Slurm job, or of an array's tasks that have no record
  * yet. */
@@ -14,6 +28,7 @@ struct job_note {
     uint64_t seen_in; /* the collection that last met it */
     uint64_t fingerprint; /* of the record's fields */
     uint64_t request_fingerprint; /* of those of them that say what it asks for */
+    uint64_t needs_fingerprint; /* and of those that bear on where it can run */
     uint64_t verdict; /* of the submission that was made from them */
     char *host_reason;
     struct submission *submission;
@@ -21,6 +36,7 @@ struct job_note {
     bool is_launching; /* it has nodes, but has not begun to run */
     bool was_evicted; /* it is being requeued */
     time_t warned_until; /* of a requeue to come */
+    struct lesson *lesson; /* may be NULL */
     GByteArray *tasks; /* of an array: what was said of each */
     /* Its place in the plan, as last shown. */
     uint64_t published_in;
@@ -40,6 +56,7 @@ struct unnamed {
 
 struct adapter {
     struct host host;
+    struct service *service;
     int is_reconfigured; /* atomic */
 
     /* takeover.c */
@@ -54,13 +71,16 @@ struct adapter {
     int *slurm_indexes, *own_indexes; /* of nodes; Slurm's table can have holes */
     int *shifts; /* by resource: it is planned in units of 2 to this power */
     struct node_status *statuses;
+    GPtrArray *fabrics; /* the nodes of each tree of switches; NULL unless there are several */
+    uint64_t readings; /* of slurm.conf and the files beside it */
     GHashTable *filters; /* a description to the nodes that meet it */
 
     /* jobs.c */
     GHashTable *notes; /* by key */
     uint64_t collections, publications;
     uint64_t epoch; /* while it stays the same, so does a job's eligibility */
-    uint64_t partition_fingerprint, settling_fingerprint;
+    uint64_t partition_fingerprint, settling_fingerprint, rights_fingerprint;
+    int questions; /* put to Slurm in this cycle */
     bool must_split_arrays;
     GArray *unnamed; /* submissions whose user and group are still to be looked up */
     GHashTable *user_names, *group_names;
@@ -103,6 +123,43 @@ static inline job_record_t *find_by_key(uint64_t key)
                          : find_job_record(key >> 32);
 }
 
+static inline bool leads_waiting_components(const job_record_t *job)
+{
+    return job->het_job_list && IS_JOB_PENDING(job);
+}
+
+/* A job that gang scheduling has suspended keeps its processors, and its priority. */
+static inline bool job_is_active(const job_record_t *job)
+{
+    return IS_JOB_RUNNING(job) || (IS_JOB_SUSPENDED(job) && job->priority);
+}
+
+/* Slurm has several ways to say that a number was not given. */
+static inline uint32_t or_else16(uint16_t value, uint32_t otherwise)
+{
+    return value && value < NO_VAL16 ? value : otherwise;
+}
+
+static inline int or_else(uint32_t value, int otherwise)
+{
+    return value && value < NO_VAL ? (int)MIN(value, UNLIMITED_COUNT) : otherwise;
+}
+
+static inline uint64_t divided_up(uint64_t amount, uint64_t among)
+{
+    return amount / among + (amount % among != 0);
+}
+
+static inline void add_amount(amount_t *amount, uint64_t more)
+{
+    *amount = (amount_t)MIN(*amount + MIN(more, AMOUNT_MAX + 1), AMOUNT_MAX + 1);
+}
+
+static inline bool tracks_memory(void)
+{
+    return slurm_conf.select_type_param & SELECT_MEMORY;
+}
+
 static inline uint64_t mix(uint64_t hash, uint64_t value)
 {
     return (hash ^ hash >> 32 ^ value) * 0x9e3779b97f4a7c15 + 1;
@@ -127,6 +184,13 @@ static inline uint64_t mix_text(uint64_t hash, const char *text)
                         .part = READ_LOCK, \
                         .fed = READ_LOCK})
 
+/* adapter.c */
+/* It waits for nothing, so it can be called with all of slurmctld's locks held. */
+struct adapter *adapter_start(bool only_watches);
+void adapter_stop(struct adapter *adapter);
+/* With the configuration lock: is this the controller in charge, with its state read? */
+bool slurm_has_state(void);
+
 /* takeover.c */
 /* With the configuration locked for writing, or before any other thread runs. */
 void takeover_stop_other_schedulers(void);
@@ -135,49 +199,107 @@ struct host_settings *takeover_read_settings(struct adapter *adapter);
 void takeover_choose_priorities(struct adapter *adapter, bool uses_host_priorities);
 void takeover_hand_back(struct adapter *adapter);
 
-/* cluster.c; with the scheduling locks. */
+/* All that follows is called with the scheduling locks, unless it says otherwise. */
+
+/* cluster.c */
 void cluster_collect(struct adapter *adapter, struct changes *changes);
 void cluster_forget(struct adapter *adapter);
 struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap);
+bitstr_t *bitmap_of_nodes(const struct adapter *adapter, const struct nodeset *nodes);
+/* Of a list such as a|b, the position of the one that Slurm would give; -1 for a plain list. */
+int licence_to_choose(list_t *list);
 GArray *licences_of_list(list_t *list);
 /* "gpu", or with a type "gpu:a100". The caller frees it. */
 char *generic_name(const char *name, const char *type);
 /* A count of a generic resource, in the units in which it is planned. */
 amount_t scaled_amount(const struct adapter *adapter, int resource, uint64_t count);
 
-/* request.c; with the scheduling locks. */
+/* topology.c */
+void topology_describe(struct adapter *adapter);
+
+/* One way in which a job could run. */
 struct choice {
     part_record_t *partition;
     const char *reservation;
     uint32_t priority;
     bool prefers; /* it is the one for --prefer */
     bool start_only;
+    bool is_optional; /* another choice has the same partition, and asks for less */
 };
 
+/* request.c */
+/* A request is begun, then each of its parts is described, then it is finished. */
+void request_begin(const struct adapter *adapter, job_record_t *job, const struct choice *choice,
+                   int n_parts, struct request *request);
+/* Returns the part's islands, or NULL. */
+GPtrArray *part_describe(struct adapter *adapter, job_record_t *job, const struct choice *choice,
+                         struct part *part);
+void request_finish(const job_record_t *job, struct request *request);
+/* How many other jobs OverSubscribe lets onto a job's processors. */
+int extra_jobs_in(const part_record_t *partition);
+
+/* constraints.c */
 void use_features(job_record_t *job, bool prefers);
-void request_describe(struct adapter *adapter, job_record_t *job, const struct choice *choice,
-                      struct request *request);
+/* Returns the part's islands, or NULL. */
+GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool prefers,
+                                struct part *part);
+/* When it stops waiting for --switches; or 0. */
+time_t constraints_relax_at(const job_record_t *job);
+
+/* devices.c. `nodes` are the partition's. */
+void devices_describe(const struct adapter *adapter, const job_record_t *job,
+                      const struct nodeset *nodes, struct part *part);
+
+/* rights.c */
+bool slurm_preempts(void);
+uint64_t rights_fingerprint(void);
+struct host_rights *rights_of(job_record_t *job, part_record_t *partition);
+
+/* allocation.c */
 struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job);
 
-/* eligibility.c; with the scheduling locks. These change the record, as Slurm's own checks do. */
+/* submission.c */
+struct submission *submission_describe(struct adapter *adapter, job_record_t *job,
+                                       const GArray *choices, const struct lesson *lesson);
+void submissions_name_owners(struct adapter *adapter); /* with no lock */
+
+/* eligibility.c. These change the record, as Slurm's own checks do, unless Lanai only watches. */
 /* Fills in the ways in which the job could run. Returns whether Slurm lets it start in any. */
-bool eligibility_check(job_record_t *job, GArray *choices);
+bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray *choices);
 bool eligibility_in_general(job_record_t *job);
-bool eligibility_in_partition(job_record_t *job);
+/* Gives the job the first of its QOS with which it may start, and returns its position; or -1. */
+int eligibility_in_partition(job_record_t *job, const struct lesson *lesson);
 bool eligibility_is_volatile(const job_record_t *job);
 /* Slurm's own reason. The caller frees it. */
 char *eligibility_reason(const job_record_t *job);
 
+/* het.c */
+void het_allow_submission(void); /* before slurmctld takes requests */
+/* Fills in one choice for each component. Returns one that may not start, or NULL. */
+job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GArray *choices);
+/* Puts a component that has nodes, but was never launched, back in the queue. */
+void het_take_back(job_record_t *component);
+
+/* lessons.c. Any of these lessons may be NULL. */
+void lesson_note_refusal(struct job_note *note, const job_record_t *job, int code);
+/* With no lock. Returns whether there is now a question for Slurm. */
+bool lesson_note_status(struct job_note *note, const struct job_status *status);
+/* Returns a fingerprint of what lesson_apply would do. */
+uint64_t lesson_refresh(struct adapter *adapter, job_record_t *job, struct lesson *lesson,
+                        bool sweeps);
+void lesson_apply(const struct lesson *lesson, const struct cluster *cluster,
+                  struct request *request);
+void lesson_free(struct lesson *lesson);
+
 /* jobs.c */
-void jobs_collect(struct adapter *adapter, struct changes *changes); /* with the scheduling locks */
-void jobs_name_owners(struct adapter *adapter); /* with none */
+void jobs_collect(struct adapter *adapter, struct changes *changes);
 struct job_note *note_for(struct adapter *adapter, uint64_t key);
 /* Does the record still ask for what the engine was told? */
 bool job_is_as_noted(const struct adapter *adapter, const job_record_t *job);
 void job_note_free(void *note);
 bool job_is_launching(const job_record_t *job);
 
-/* The host's calls. */
+/* The host's calls, which take their own locks. */
 void commit(void *adapter, const struct decisions *decisions, struct changes *changes);
 void publish(void *adapter, const struct snapshot *snapshot);
 void count_cycle(void *adapter, const struct cycle_figures *figures);

@@ -22,11 +22,36 @@ struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap)
     return nodes;
 }
 
+bitstr_t *bitmap_of_nodes(const struct adapter *adapter, const struct nodeset *nodes)
+{
+    bitstr_t *bitmap = bit_alloc(node_record_count);
+    NODESET_FOREACH (nodes, node)
+        bit_set(bitmap, adapter->slurm_indexes[node]);
+    return bitmap;
+}
+
+int licence_to_choose(list_t *list)
+{
+    if (!list || list_count(list) < 2 || !licence_is_alternative(list_peek(list)))
+        return -1;
+    int position = 0;
+    SLURM_FOREACH (list, licenses_t, asked) {
+        SLURM_FOREACH (cluster_license_list, licenses_t, licence)
+            if (!xstrcmp(licence->name, asked->name)
+                && licence->used + asked->total <= licence->total)
+                return position;
+        position++;
+    }
+    return 0;
+}
+
 GArray *licences_of_list(list_t *list)
 {
     GArray *licences = list && list_count(list) ? licences_create() : NULL;
+    int chosen = licence_to_choose(list), position = 0;
     SLURM_FOREACH (list, licenses_t, licence)
-        licences_add(licences, licence->name, (amount_t)MIN(licence->total, AMOUNT_MAX));
+        if ((chosen < 0 || position++ == chosen) && !licence_is_of_nodes(licence))
+            licences_add(licences, licence->name, (amount_t)MIN(licence->total, AMOUNT_MAX));
     return licences;
 }
 
@@ -53,7 +78,9 @@ static void mix_generic(void *hash, const char *name, const char *type, uint64_t
 
 static uint64_t fingerprint_cluster(const struct adapter *adapter)
 {
-    uint64_t hash = mix(node_record_count, adapter->has_priority_weights);
+    uint64_t hash = mix(mix(node_record_count, adapter->has_priority_weights), slurm_preempts());
+    /* Switches are slow to read, so they are taken to change only with the files. */
+    hash = mix(hash, adapter->cluster && adapter->cluster->n_levels ? adapter->readings : 0);
     NODES_FOREACH (node, index) {
         const uint64_t numbers[] = {index,
                                     node->cpus_efctv,
@@ -68,11 +95,12 @@ static uint64_t fingerprint_cluster(const struct adapter *adapter)
     }
     SLURM_FOREACH (part_list, part_record_t, partition) {
         const uint64_t numbers[] = {partition->priority_job_factor, partition->priority_tier,
-                                    partition->total_nodes};
+                                    partition->total_nodes, partition->max_share,
+                                    partition->max_cpus_per_node};
         MIX_ALL(hash, mix, numbers);
         hash = mix_text(mix_text(hash, partition->name), partition->nodes);
     }
-    SLURM_FOREACH (license_list, licenses_t, licence)
+    SLURM_FOREACH (cluster_license_list, licenses_t, licence)
         hash = mix(mix_text(hash, licence->name), licence->total);
     return hash;
 }
@@ -129,6 +157,7 @@ static void create_cluster(struct adapter *adapter, int n_nodes)
     }
     adapter->cluster = cluster_create(n_nodes, (const char *const *)names->pdata);
     adapter->cluster->is_real = true;
+    adapter->cluster->preempts = slurm_preempts();
     adapter->cluster->has_priority_weights = adapter->has_priority_weights;
 }
 
@@ -138,7 +167,7 @@ static void describe_node(const struct adapter *adapter, int index, const node_r
         cluster_define_node(adapter->cluster, index, record->name, record->features);
     node->host_name =
         xstrcmp(record->name, record->node_hostname) ? g_strdup(record->node_hostname) : NULL;
-    bool by_socket = slurm_conf.select_type_param & CR_SOCKET;
+    bool by_socket = slurm_conf.select_type_param & SELECT_SOCKET;
     node->capacity[RESOURCE_PROCS] = record->cpus_efctv;
     node->capacity[RESOURCE_MEMORY] = (amount_t)MIN(
         record->real_memory - MIN(record->mem_spec_limit, record->real_memory), AMOUNT_MAX);
@@ -156,7 +185,20 @@ void cluster_forget(struct adapter *adapter)
     g_clear_pointer(&adapter->own_indexes, g_free);
     g_clear_pointer(&adapter->statuses, g_free);
     g_clear_pointer(&adapter->shifts, g_free);
+    g_clear_pointer(&adapter->fabrics, g_ptr_array_unref);
     g_hash_table_remove_all(adapter->filters);
+}
+
+static void describe_partition(const struct adapter *adapter, const part_record_t *partition)
+{
+    struct cluster *cluster = adapter->cluster;
+    struct job_class *job_class = cluster_add_class(
+        cluster, partition->name, nodes_of_bitmap(adapter, partition->node_bitmap),
+        partition->priority_job_factor, partition->priority_tier);
+    job_class->max_procs_per_node = or_else(partition->max_cpus_per_node, 0);
+    NODESET_FOREACH (job_class->nodes, node)
+        cluster->nodes[node].extra_jobs =
+            MAX(cluster->nodes[node].extra_jobs, extra_jobs_in(partition));
 }
 
 static void describe_cluster(struct adapter *adapter)
@@ -174,23 +216,33 @@ static void describe_cluster(struct adapter *adapter)
     NODES_FOREACH (node, index)
         describe_node(adapter, adapter->own_indexes[index], node);
     SLURM_FOREACH (part_list, part_record_t, partition)
-        cluster_add_class(adapter->cluster, partition->name,
-                          nodes_of_bitmap(adapter, partition->node_bitmap),
-                          partition->priority_job_factor, partition->priority_tier);
-    SLURM_FOREACH (license_list, licenses_t, licence)
+        describe_partition(adapter, partition);
+    topology_describe(adapter);
+    SLURM_FOREACH (cluster_license_list, licenses_t, licence)
         licences_add(adapter->cluster->licences, licence->name,
                      (amount_t)MIN(licence->total, AMOUNT_MAX));
+}
+
+static enum node_state state_of(const node_record_t *node, int index)
+{
+    /* One that is powering down will be back by itself. */
+    if (!bit_test(avail_node_bitmap, index))
+        return IS_NODE_POWERING_DOWN(node) && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node)
+                   ? NODE_SETTLING
+                   : NODE_DOWN;
+    return bit_test(cg_node_bitmap, index) || bit_test(rs_node_bitmap, index) ? NODE_SETTLING
+                                                                              : NODE_UP;
 }
 
 static void collect_statuses(struct adapter *adapter, struct changes *changes)
 {
     NODES_FOREACH (node, index) {
-        struct node_status status = {!bit_test(avail_node_bitmap, index) ? NODE_DOWN
-                                     : bit_test(cg_node_bitmap, index)   ? NODE_SETTLING
-                                                                         : NODE_UP,
-                                     node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0};
+        struct node_status status = {state_of(node, index),
+                                     node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
+                                     IS_NODE_POWERED_DOWN(node)};
         struct node_status *known = &adapter->statuses[adapter->own_indexes[index]];
-        if (status.state != known->state || status.load != known->load)
+        if (status.state != known->state || status.load != known->load
+            || status.is_asleep != known->is_asleep)
             g_array_append_vals(changes->nodes,
                                 &(struct node_change){adapter->own_indexes[index], *known = status},
                                 1);
@@ -217,6 +269,8 @@ static struct reservation *describe_reservation(const struct adapter *adapter,
     reservation_times(record, adapter->collected_at, &reservation->start, &reservation->end);
     reservation->licences = licences_of_list(record->license_list);
     reservation->overlaps = record->flags & (RESERVE_FLAG_MAINT | RESERVE_FLAG_OVERLAP);
+    reservation->is_maintenance = record->flags & RESERVE_FLAG_MAINT;
+    reservation->lends_for = record->max_start_delay;
     reservation->confines = !(record->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
     const job_resources_t *cores =
         record->ctld_flags & RESV_CTLD_FULL_NODE ? NULL : record->core_resrcs;
@@ -239,7 +293,8 @@ static void collect_reservations(struct adapter *adapter, struct changes *change
     SLURM_FOREACH (resv_list, slurmctld_resv_t, record) {
         seconds_t start, end;
         reservation_times(record, adapter->collected_at, &start, &end);
-        const uint64_t numbers[] = {start, end, record->flags, record->core_cnt};
+        const uint64_t numbers[] = {start, end, record->flags, record->core_cnt,
+                                    record->max_start_delay};
         const char *texts[] = {record->name,  record->node_list, record->licenses,
                                record->users, record->accounts,  record->groups};
         MIX_ALL(hash, mix, numbers);
@@ -257,8 +312,8 @@ void cluster_collect(struct adapter *adapter, struct changes *changes)
 {
     uint64_t fingerprint = fingerprint_cluster(adapter);
     if (!adapter->cluster || fingerprint != adapter->cluster_fingerprint) {
-        adapter->cluster_fingerprint = fingerprint;
         describe_cluster(adapter);
+        adapter->cluster_fingerprint = fingerprint_cluster(adapter);
         changes->cluster = cluster_ref(adapter->cluster);
     }
     collect_statuses(adapter, changes);

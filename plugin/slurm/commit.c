@@ -6,6 +6,10 @@
 enum {
     SLICE_MICROSECONDS = 10000, /* the locks are given up at least this often */
     PAUSE_MICROSECONDS = 500, /* and for this long, since they favour whoever asks again first */
+    /* Beside Slurm's own codes. */
+    IS_OUT_OF_DATE = -2, /* the plan was made for a job or nodes that have since changed */
+    IS_BLOCKED = -3, /* the job now has a reason of Slurm's to wait, which the next cycle sees */
+    LACKS_LICENCES = -4,
 };
 
 void yield_locks(int64_t *held_since)
@@ -18,27 +22,27 @@ void yield_locks(int64_t *held_since)
     *held_since = g_get_monotonic_time();
 }
 
-/* Every node but the chosen ones. NULL if the table of nodes has changed since the plan was made.
- */
-static bitstr_t *other_nodes(const struct adapter *adapter, const struct start *start)
+static struct nodeset *nodes_offered(const struct adapter *adapter, const struct start *start,
+                                     int part)
 {
     const struct booking *booking = start->booking;
-    g_autoptr(nodeset_t) chosen = start->spare_nodes ? nodeset_copy(start->spare_nodes)
-                                                     : nodeset_create(adapter->cluster->n_nodes);
+    struct nodeset *nodes = start->spare_nodes ? nodeset_copy(start->spare_nodes)
+                                               : nodeset_create(adapter->cluster->n_nodes);
     for (int i = 0; i < booking->n_nodes; i++)
-        nodeset_put(chosen, booking->nodes[i], true);
-    bitstr_t *others = bit_alloc(node_record_count);
-    bit_set_all(others);
-    NODESET_FOREACH (chosen, node) {
+        if (booking->parts[i] == part)
+            nodeset_put(nodes, booking->nodes[i], true);
+    return nodes;
+}
+
+static bool nodes_are_as_planned(const struct adapter *adapter, const struct nodeset *nodes)
+{
+    NODESET_FOREACH (nodes, node) {
         int index = adapter->slurm_indexes[node];
         if (index >= node_record_count || !node_record_table_ptr[index]
-            || xstrcmp(node_record_table_ptr[index]->name, adapter->cluster->nodes[node].name)) {
-            FREE_NULL_BITMAP(others);
-            break;
-        }
-        bit_clear(others, index);
+            || xstrcmp(node_record_table_ptr[index]->name, adapter->cluster->nodes[node].name))
+            return false;
     }
-    return others;
+    return true;
 }
 
 static int is_same(void *item, void *wanted)
@@ -66,72 +70,118 @@ static bool choose_request(job_record_t *job, const struct request *request)
     return true;
 }
 
-/* A limit that the policy gave, or that a deadline calls for. */
-static uint32_t time_limit_for(const job_record_t *job, const struct start *start)
+static int prepare(job_record_t *job, const struct request *request)
 {
-    const struct booking *booking = start->booking;
-    bool is_unlimited = !start->job->submission->requests[booking->request].time_limit;
-    seconds_t duration = booking->end - booking->start;
-    if (job->deadline && job->deadline != NO_VAL && job->deadline < booking->end)
-        return MAX((job->deadline - booking->start) / MINUTE, 1);
-    return is_unlimited && duration < YEAR ? (duration + MINUTE - 1) / MINUTE : job->time_limit;
+    if (!choose_request(job, request))
+        return IS_OUT_OF_DATE;
+    if (!eligibility_in_general(job) || eligibility_in_partition(job, NULL) < 0)
+        return IS_BLOCKED;
+    return license_job_test(job, time(NULL), true) == SLURM_SUCCESS ? SLURM_SUCCESS
+                                                                    : LACKS_LICENCES;
 }
 
-static int allocate(job_record_t *job, const struct start *start, bitstr_t *others)
+/* A limit that the policy gave, or that --time-min or a deadline calls for. */
+static uint32_t time_limit_for(const job_record_t *job, const struct request *request,
+                               const struct booking *booking)
 {
+    seconds_t duration = booking->end - booking->start;
+    bool is_plans = request->time_limit ? duration < request->time_limit || request->least_time
+                                        : duration < YEAR;
+    return is_plans ? (duration + MINUTE - 1) / MINUTE : job->time_limit;
+}
+
+static int allocate(const struct adapter *adapter, job_record_t *job, const struct request *request,
+                    const struct start *start, int part)
+{
+    g_autoptr(nodeset_t) nodes = nodes_offered(adapter, start, part);
+    if (!nodes_are_as_planned(adapter, nodes))
+        return IS_OUT_OF_DATE;
+    if (fed_mgr_job_lock(job))
+        return ESLURM_FED_JOB_LOCK;
     job_details_t *details = job->details;
-    bitstr_t *excluded = details->exc_node_bitmap;
+    bitstr_t *excluded = details->exc_node_bitmap, *others = bitmap_of_nodes(adapter, nodes);
     uint32_t min_nodes = details->min_nodes, time_limit = job->time_limit;
+    bit_not(others);
     if (excluded)
         bit_or(others, excluded);
     details->exc_node_bitmap = others;
     /* Otherwise Slurm may crowd the tasks onto fewer nodes than were planned. */
-    if (!start->spare_nodes)
-        details->min_nodes = MAX(min_nodes, (uint32_t)start->booking->n_nodes);
-    job->time_limit = time_limit_for(job, start);
+    if (!start->spare_nodes && !has_listed_sizes(job))
+        details->min_nodes = MAX(min_nodes, (uint32_t)nodeset_count(nodes));
+    job->time_limit = time_limit_for(job, request, start->booking);
     int code = allocate_nodes_to(job, start->backfilled);
     FREE_NULL_BITMAP(details->exc_node_bitmap);
     details->exc_node_bitmap = excluded;
     details->min_nodes = min_nodes;
-    if (code != SLURM_SUCCESS)
+    if (code == SLURM_SUCCESS) {
+        fed_mgr_job_start(job, job->start_time);
+    } else {
+        fed_mgr_job_unlock(job);
         job->time_limit = time_limit;
+    }
     return code;
 }
 
-static void launch(struct adapter *adapter, job_record_t *job, const struct start *start)
+static void note_start(struct adapter *adapter, job_record_t *job, const struct start *start)
 {
     info("lanai: %s %pJ in %s on %s", start->backfilled ? "backfilled" : "started", job,
          job->part_ptr->name, job->nodes);
-    if (!job->batch_flag)
-        srun_allocate(job);
-    else if (!IS_JOB_CONFIGURING(job))
-        launch_job(job);
     slurmctld_diag_stats.backfilled_jobs += start->backfilled;
     slurmctld_diag_stats.last_backfilled_jobs += start->backfilled;
+    slurmctld_diag_stats.backfilled_het_jobs += start->backfilled && job->het_job_id;
     /* A prolog can fail before the next cycle has seen the job start. */
     struct job_note *note = note_for(adapter, key_of(job));
     note->is_launching = job_is_launching(job);
     note->fingerprint = note->verdict = 0;
 }
 
-/* Returns NULL, or why Slurm would not start it. */
-static const char *start_job(struct adapter *adapter, job_record_t *job, const struct start *start)
+static void launch(job_record_t *job)
 {
-    if (!choose_request(job, &start->job->submission->requests[start->booking->request]))
-        return "its partition has changed";
-    if (!eligibility_in_general(job) || !eligibility_in_partition(job))
-        return job_reason_string(job->state_reason);
-    if (license_job_test(job, time(NULL), true) != SLURM_SUCCESS)
-        return "its licences are in use or reserved";
-    bitstr_t *others = other_nodes(adapter, start);
-    if (!others)
-        return "the nodes have changed";
-    int code = allocate(job, start, others);
-    if (code != SLURM_SUCCESS)
-        return slurm_strerror(code);
-    if (job->node_bitmap)
-        launch(adapter, job, start);
-    return NULL;
+    if (!job->batch_flag)
+        srun_allocate(job);
+    else if (!IS_JOB_CONFIGURING(job))
+        launch_job(job);
+}
+
+static int start_job(struct adapter *adapter, job_record_t *job, const struct start *start)
+{
+    const struct request *request = &start->job->submission->requests[start->booking->request];
+    int code = prepare(job, request);
+    code = code ? code : allocate(adapter, job, request, start, 0);
+    if (code == SLURM_SUCCESS && job->node_bitmap) {
+        note_start(adapter, job, start);
+        launch(job);
+    }
+    return code;
+}
+
+static const struct request *request_of_component(const struct start *start, int part)
+{
+    return ((const struct submission *)start->job->submission->components->pdata[part])->requests;
+}
+
+static int start_components(struct adapter *adapter, job_record_t *leader,
+                            const struct start *start)
+{
+    int code = SLURM_SUCCESS, part = 0;
+    SLURM_FOREACH (leader->het_job_list, job_record_t, job)
+        code = code                   ? code
+               : !IS_JOB_PENDING(job) ? IS_OUT_OF_DATE
+                                      : prepare(job, request_of_component(start, part++));
+    part = 0;
+    SLURM_FOREACH (leader->het_job_list, job_record_t, job) {
+        code = code ? code : allocate(adapter, job, request_of_component(start, part), start, part);
+        part++;
+    }
+    SLURM_FOREACH (leader->het_job_list, job_record_t, job) {
+        if (code == SLURM_SUCCESS)
+            note_start(adapter, job, start);
+        else if (IS_JOB_RUNNING(job))
+            het_take_back(job);
+    }
+    if (code == SLURM_SUCCESS)
+        launch(leader);
+    return code;
 }
 
 static void commit_start(struct adapter *adapter, const struct start *start,
@@ -141,21 +191,36 @@ static void commit_start(struct adapter *adapter, const struct start *start,
     job_record_t *job = find_by_key(key);
     if (!job || !IS_JOB_PENDING(job) || !job->details)
         return;
-    const char *refusal = job_is_as_noted(adapter, job) ? NULL : "the job has changed";
-    if (!refusal && stands_for_tasks(job)) {
+    int code = job_is_as_noted(adapter, job) ? SLURM_SUCCESS : IS_OUT_OF_DATE;
+    if (!code && stands_for_tasks(job)) {
+        /* Tasks that limits block must not each get a record for it. */
+        code = prepare(job, &start->job->submission->requests[start->booking->request]);
+        job_resv_clear_magnetic_flag(job);
+    }
+    if (!code && stands_for_tasks(job)) {
         /* The record becomes this task's, and a new one stands for the rest. */
         job->array_task_id = (uint32_t)key - 1;
-        job_array_post_sched(job);
+        job_array_post_sched(job, true);
     }
-    if (!refusal)
-        refusal = start_job(adapter, job, start);
-    if (!refusal)
+    if (!code)
+        code = (start->job->submission->components ? start_components : start_job)(adapter, job,
+                                                                                   start);
+    if (!code)
         return;
     job_resv_clear_magnetic_flag(job);
     /* A refusal leaves a reason that is seldom true, since Slurm saw only some of the nodes. */
-    note_for(adapter, key_of(job))->must_recheck = true;
-    debug("lanai: %pJ was not started: %s", job, refusal);
-    changes_add_failure(changes, key, refusal, false);
+    struct job_note *note = note_for(adapter, key_of(job));
+    note->must_recheck = true;
+    if (code == IS_BLOCKED)
+        return;
+    const char *why = code == IS_OUT_OF_DATE   ? "the job or its nodes changed"
+                      : code == LACKS_LICENCES ? "its licences are in use or reserved"
+                                               : slurm_strerror(code);
+    if (code >= SLURM_ERROR) {
+        info("lanai: Slurm refused to start %pJ: %s", job, why);
+        lesson_note_refusal(note, job, code);
+    }
+    changes_add_failure(changes, key, why, false);
 }
 
 void commit(void *context, const struct decisions *decisions, struct changes *changes)

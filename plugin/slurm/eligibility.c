@@ -19,6 +19,19 @@ static bool is_hold(uint32_t reason)
            || reason == FAIL_BURST_BUFFER_OP;
 }
 
+/* The plan knows a reservation by its nodes, and not what else it has. */
+static bool reservation_is_ready(job_record_t *job)
+{
+    const slurmctld_resv_t *own = job->resv_list ? NULL : job->resv_ptr;
+    time_t now = time(NULL);
+    if (!own || !job->resv_name || own->flags & RESERVE_FLAG_FLEX)
+        return true;
+    if (own->start_time > now)
+        return !(own->flags & RESERVE_FLAG_ANY_NODES) || refuse(job, WAIT_RESERVATION, NULL);
+    return !own->license_list || license_job_test(job, now, true) == SLURM_SUCCESS
+           || refuse(job, WAIT_LICENSES, "Licenses of its reservation");
+}
+
 bool eligibility_in_general(job_record_t *job)
 {
     if (IS_JOB_COMPLETING(job) || IS_JOB_REVOKED(job))
@@ -33,19 +46,34 @@ bool eligibility_in_general(job_record_t *job)
     bool is_independent = job_independent(job);
     if (!job->priority)
         return !is_hold(job->state_reason) && refuse(job, WAIT_HELD, NULL);
-    if (!is_independent || (job->deadline && job->deadline != NO_VAL && !deadline_ok(job, "lanai")))
+    if (!is_independent || (job->deadline && job->deadline != NO_VAL && !deadline_ok(job, "lanai"))
+        || !reservation_is_ready(job))
         return false;
-    if (job->het_job_id)
-        return refuse(job, WAIT_RESOURCES, "Heterogeneous jobs need SchedulerType=sched/backfill");
+    /* Slurm starts this clock when it first looks for nodes. */
+    if (job->req_switch && !job->wait4switch_start)
+        job->wait4switch_start = time(NULL);
     return !assoc_mgr_validate_assoc_id(acct_db_conn, job->assoc_id, accounting_enforce)
            || refuse(job, FAIL_ACCOUNT, NULL);
 }
 
-static bool is_within_accounting_limits(job_record_t *job)
+static bool has_room_within_limits(job_record_t *job, const struct lesson *lesson)
 {
-    if (!accounting_enforce)
+    if (!job->tres_req_cnt)
         return true;
-    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK};
+    uint64_t counts[slurmctld_tres_cnt];
+    memcpy(counts, job->tres_req_cnt, sizeof counts);
+    if (lesson && lesson->counts_lapse > time(NULL)) {
+        counts[TRES_ARRAY_CPU] = MAX(counts[TRES_ARRAY_CPU], lesson->procs);
+        counts[TRES_ARRAY_NODE] = MAX(counts[TRES_ARRAY_NODE], lesson->node_count);
+    }
+    return acct_policy_job_runnable_post_select(job, counts, true);
+}
+
+static bool is_within_accounting_limits(job_record_t *job, const struct lesson *lesson)
+{
+    if (!slurm_with_slurmdbd())
+        return true;
+    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .qos = WRITE_LOCK, .tres = READ_LOCK};
     if (!acct_policy_job_runnable_pre_select(job, false))
         return false;
     assoc_mgr_lock(&locks);
@@ -55,29 +83,51 @@ static bool is_within_accounting_limits(job_record_t *job)
                         && (job->qos_id >= g_qos_count || !usage->valid_qos
                             || !bit_test(usage->valid_qos, job->qos_id));
     bool is_allowed =
-        !has_lost_qos && part_policy_valid_qos(job->part_ptr, job->qos_ptr, job) == SLURM_SUCCESS
+        !has_lost_qos && partition_allows_qos(job)
         && part_policy_valid_acct(job->part_ptr, job->assoc_ptr ? job->assoc_ptr->acct : NULL, job)
                == SLURM_SUCCESS
-        && (!job->tres_req_cnt
-            || acct_policy_job_runnable_post_select(job, job->tres_req_cnt, true));
+        && has_room_within_limits(job, lesson);
     assoc_mgr_unlock(&locks);
     if (has_lost_qos)
         job_fail_qos(job, "lanai", false);
     return is_allowed;
 }
 
-bool eligibility_in_partition(job_record_t *job)
+static bool is_eligible_as_set(job_record_t *job, const struct lesson *lesson)
 {
-    int reason = job_limits_check(&job, false);
-    return reason == WAIT_NO_REASON ? is_within_accounting_limits(job) : refuse(job, reason, NULL);
+    int reason = job_limits_check(&job, true);
+    return reason == WAIT_NO_REASON ? is_within_accounting_limits(job, lesson)
+                                    : refuse(job, reason, NULL);
+}
+
+int eligibility_in_partition(job_record_t *job, const struct lesson *lesson)
+{
+    if (!qos_list_of(job))
+        return is_eligible_as_set(job, lesson) ? 0 : -1;
+    int position = 0;
+    SLURM_FOREACH (qos_list_of(job), slurmdb_qos_rec_t, qos) {
+        job->qos_ptr = qos;
+        job->qos_id = qos->id;
+        if (is_eligible_as_set(job, lesson))
+            return position;
+        position++;
+    }
+    return -1;
+}
+
+static bool may_reserve(job_record_t *job, uint32_t priority)
+{
+    return !job->qos_ptr
+           || (!(job->qos_ptr->flags & QOS_FLAG_NO_RESERVE)
+               && priority >= acct_policy_get_prio_thresh(job, false));
 }
 
 static void add_choice(GArray *choices, const job_record_t *job, struct choice choice)
 {
-    if (job->details->prefer && IS_JOB_PENDING(job))
-        g_array_append_vals(
-            choices,
-            &(struct choice){choice.partition, choice.reservation, choice.priority, true, true}, 1);
+    struct choice preferred = choice;
+    preferred.prefers = preferred.start_only = preferred.is_optional = true;
+    if (job->details->prefer)
+        g_array_append_val(choices, preferred);
     g_array_append_val(choices, choice);
 }
 
@@ -89,48 +139,77 @@ static void add_magnetic_choices(GArray *choices, job_record_t *job, struct choi
                                .part_ptr = choice.partition,
                                .prio = choice.priority};
     job_resv_append_magnetic(&request);
-    SLURM_FOREACH (request.job_queue, job_queue_rec_t, record)
-        g_array_append_vals(choices,
-                            &(struct choice){choice.partition, record->resv_ptr->name,
-                                             choice.priority, record->use_prefer, true},
-                            1);
+    choice.start_only = choice.is_optional = true;
+    SLURM_FOREACH (request.job_queue, job_queue_rec_t, record) {
+        choice.reservation = record->resv_ptr->name;
+        choice.prefers = record->use_prefer;
+        g_array_append_val(choices, choice);
+    }
     FREE_NULL_LIST(request.job_queue);
 }
 
-static void add_partition(GArray *choices, job_record_t *job, part_record_t *partition,
-                          uint32_t priority)
+static void add_partition(GArray *choices, job_record_t *job, uint32_t priority)
 {
-    SLURM_FOREACH (job->resv_list, slurmctld_resv_t, reservation)
-        add_choice(choices, job, (struct choice){partition, reservation->name, priority});
+    struct choice choice = {job->part_ptr, job->resv_name, priority,
+                            .start_only = !may_reserve(job, priority)};
+    SLURM_FOREACH (job->resv_list, slurmctld_resv_t, reservation) {
+        choice.reservation = reservation->name;
+        add_choice(choices, job, choice);
+    }
     if (job->resv_list)
         return;
-    add_choice(choices, job, (struct choice){partition, job->resv_name, priority});
+    add_choice(choices, job, choice);
     if (!job->resv_name && get_magnetic_resv_count())
-        add_magnetic_choices(choices, job, (struct choice){partition, NULL, priority});
+        add_magnetic_choices(choices, job, choice);
 }
 
-bool eligibility_check(job_record_t *job, GArray *choices)
+/* With another scheduler at work, its verdict is read, since asking would change the record. */
+static bool seems_eligible(const job_record_t *job)
 {
-    if (job->resv_list)
+    static const uint32_t turns[] = {WAIT_NO_REASON, WAIT_PRIORITY,       WAIT_RESOURCES,
+                                     WAIT_LICENSES,  WAIT_NODE_NOT_AVAIL, WAIT_RESERVATION};
+    bool waits_its_turn = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(turns); i++)
+        waits_its_turn |= job->state_reason == turns[i];
+    return waits_its_turn && job->priority && !IS_JOB_COMPLETING(job)
+           && job->details->begin_time <= time(NULL)
+           && !(job->details->depend_list && list_count(job->details->depend_list));
+}
+
+static void try_partition(const struct adapter *adapter, job_record_t *job, int position,
+                          GArray *choices)
+{
+    uint64_t key = key_of(job);
+    const struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
+    int qos = !adapter->host.only_watches
+                  ? eligibility_in_partition(job, note ? note->lesson : NULL)
+              : job->part_ptr->state_up & PARTITION_SCHED ? 0
+                                                          : -1;
+    const uint32_t *priorities = job->direct_set_prio ? NULL : priorities_of(job);
+    int n_qos = qos_list_of(job) ? list_count(qos_list_of(job)) : 1;
+    if (qos >= 0)
+        add_partition(choices, job,
+                      priorities ? priorities[position * n_qos + qos] : job->priority);
+}
+
+bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray *choices)
+{
+    bool only_watches = adapter->host.only_watches;
+    if (job->resv_list && !only_watches)
         job->resv_ptr = NULL;
     part_record_t *own = job->part_ptr;
-    bool in_general = eligibility_in_general(job);
+    bool in_general = only_watches ? seems_eligible(job) : eligibility_in_general(job);
     int position = 0;
     SLURM_FOREACH (in_general ? job->part_ptr_list : NULL, part_record_t, partition) {
         job->part_ptr = partition;
-        if (eligibility_in_partition(job))
-            add_partition(choices, job, partition,
-                          partition_priorities(job) && !job->direct_set_prio
-                              ? partition_priorities(job)[position]
-                              : job->priority);
-        position++;
+        try_partition(adapter, job, position++, choices);
     }
     job->part_ptr = own;
-    if (in_general && !job->part_ptr_list && eligibility_in_partition(job))
-        add_partition(choices, job, own, job->priority);
+    if (in_general && !job->part_ptr_list)
+        try_partition(adapter, job, 0, choices);
     if (choices->len) {
         /* Whatever Slurm last said no longer holds; publish says what does. */
-        if (!job_reason_is_ours(job))
+        if (!only_watches && !job_reason_is_ours(job))
             refuse(job, WAIT_NO_REASON, NULL);
         return true;
     }
@@ -154,5 +233,5 @@ char *eligibility_reason(const job_record_t *job)
         return g_strdup("Cleaning");
     return g_strdup(job->state_desc && !job_reason_is_ours(job)
                         ? job->state_desc
-                        : job_reason_string(job->state_reason));
+                        : job_state_reason_string(job->state_reason));
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* Carrying out evictions. Slurm's own preempt call kills what it cannot requeue, so it is not used.
- */
+/* Carrying out evictions. Slurm's own preempt call kills what it cannot requeue, so it serves only
+ * Slurm's own rules. */
 #include "plugin/slurm/adapter.h"
 
 static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode mode)
@@ -14,7 +14,7 @@ static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode 
     if (mode == EVICT_CANCEL)
         return job_signal(job, SIGKILL, 0, 0, true);
     job->details->requeue = 1;
-    int code = job_requeue(0, job->job_id, NULL, true, 0);
+    int code = job_requeue_internal(0, job, true, 0);
     note->was_evicted = code == SLURM_SUCCESS;
     note->warned_until = 0;
     return code;
@@ -37,41 +37,81 @@ void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note
 
 static void log_eviction(const char *lead, const struct eviction *eviction)
 {
-    g_autofree char *text = g_strdup_printf(
-        "job %s %s %s for job %s, under %s (%s)", eviction->victim, lead,
-        eviction_mode_word(eviction->mode), eviction->claimant, eviction->rule, eviction->line);
+    g_autofree char *text = eviction_sentence(eviction, lead);
     info("lanai: %s", text);
+}
+
+/* The first call begins the grace time, if there is one; a call after it ends the job. */
+static bool preempt_as_slurm(struct adapter *adapter, job_record_t *job, const struct order *order)
+{
+    job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : job,
+                 *claimant = find_by_key(order->claimant);
+    if (!leader || !job_is_active(leader) || !claimant
+        || slurm_job_preempt(leader, claimant, slurm_job_preempt_mode(leader), true))
+        return false;
+    struct job_note *note = note_for(adapter, key_of(job));
+    note->is_launching = false;
+    note->was_evicted = IS_JOB_PENDING(job);
+    return true;
+}
+
+static bool is_slurms_to_end(const struct eviction *eviction)
+{
+    return eviction_is_hosts(eviction) && eviction->mode != EVICT_SUSPEND;
+}
+
+static void watch_for_its_end(struct job_note *note, const struct eviction *eviction)
+{
+    if (eviction->mode == EVICT_REQUEUE && !is_slurms_to_end(eviction))
+        note->warned_until = MAX(eviction->time, time(NULL)) + MINUTE;
+}
+
+static int warn(struct adapter *adapter, job_record_t *job, const struct order *order)
+{
+    log_eviction("is warned that it will be", order->eviction);
+    if (is_slurms_to_end(order->eviction)) {
+        preempt_as_slurm(adapter, job, order);
+        return SLURM_SUCCESS;
+    }
+    /* A job that is still starting has nothing to signal, and one to be suspended must live. */
+    if (!order->signal || job_is_launching(job) || order->eviction->mode == EVICT_SUSPEND)
+        return SLURM_SUCCESS;
+    watch_for_its_end(note_for(adapter, key_of(job)), order->eviction);
+    return job_signal(job, (uint16_t)order->signal, KILL_FULL_JOB, 0, false);
+}
+
+static void recall(struct adapter *adapter, job_record_t *job, const struct order *order)
+{
+    struct job_note *note = note_for(adapter, key_of(job));
+    if (IS_JOB_PENDING(job))
+        note->was_evicted = true;
+    else if (order->signal)
+        watch_for_its_end(note, order->eviction);
+    adapter->next_due = 0;
 }
 
 void carry_out(struct adapter *adapter, const struct order *order)
 {
     job_record_t *job = find_by_key(order->job->key);
+    if (job && job->details && order->kind == ORDER_RECALL) {
+        recall(adapter, job, order);
+        return;
+    }
     if (!job || !job->details || job->start_time != order->job->allocation->start
-        || !(order->kind == ORDER_RESUME ? IS_JOB_SUSPENDED(job) : IS_JOB_RUNNING(job)))
+        || !(order->kind == ORDER_RESUME ? IS_JOB_SUSPENDED(job) : job_is_active(job)))
         return;
     int code = SLURM_SUCCESS;
-    switch (order->kind) {
-    case ORDER_LOG:
+    if (order->kind == ORDER_LOG) {
         log_eviction("would, with PREEMPTION ON, be", order->eviction);
-        return;
-    case ORDER_WARN:
-        log_eviction("is warned that it will be", order->eviction);
-        /* A job that is still starting has nothing to signal, and one to be suspended must live. */
-        if (!order->signal || job_is_launching(job) || order->eviction->mode == EVICT_SUSPEND)
-            break;
-        code = job_signal(job, (uint16_t)order->signal, KILL_FULL_JOB, 0, false);
-        if (order->eviction->mode == EVICT_REQUEUE)
-            note_for(adapter, key_of(job))->warned_until = order->eviction->time + MINUTE;
-        break;
-    case ORDER_EVICT:
-        code = evict(adapter, job, order->eviction->mode);
-        if (code == SLURM_SUCCESS)
-            log_eviction("is", order->eviction);
-        break;
-    case ORDER_RESUME:
-        code = suspend_or_resume(job, RESUME_JOB);
-        if (code == SLURM_SUCCESS)
+    } else if (order->kind == ORDER_WARN) {
+        code = warn(adapter, job, order);
+    } else if (order->kind == ORDER_RESUME) {
+        if ((code = suspend_or_resume(job, RESUME_JOB)) == SLURM_SUCCESS)
             info("lanai: resumed %pJ", job);
+    } else if (is_slurms_to_end(order->eviction)
+                   ? preempt_as_slurm(adapter, job, order)
+                   : (code = evict(adapter, job, order->eviction->mode)) == SLURM_SUCCESS) {
+        log_eviction("is", order->eviction);
     }
     if (code != SLURM_SUCCESS)
         error("lanai: cannot %s %pJ: %s", order->kind == ORDER_RESUME ? "resume" : "evict", job,

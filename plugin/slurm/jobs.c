@@ -4,7 +4,10 @@
  * on it has changed. */
 #include "plugin/slurm/adapter.h"
 
-enum { SWEEP_SECONDS = 30 }; /* every waiting job is checked this often, whatever has changed */
+enum {
+    SWEEP_SECONDS = 30, /* every waiting job is checked this often, whatever has changed */
+    JOBS_SWEPT_PER_SECOND = 2000, /* when there is cause to do so sooner */
+};
 
 enum task_state { TASK_UNKNOWN, TASK_AS_ITS_ARRAY, TASK_THROTTLED };
 
@@ -14,7 +17,8 @@ struct collection {
     GArray *choices; /* scratch */
     GArray *settling_licences;
     bool checks_all; /* every waiting job's eligibility */
-    bool splits_arrays, stages_in;
+    bool sweeps, has_new_rights;
+    bool splits_arrays, stages_in, has_seen_a_start;
 };
 
 void job_note_free(void *data)
@@ -23,6 +27,7 @@ void job_note_free(void *data)
     submission_unref(note->submission);
     booking_unref(note->shown_booking);
     g_clear_pointer(&note->tasks, g_byte_array_unref);
+    lesson_free(note->lesson);
     g_free(note->host_reason);
     g_free(note->shown_nodes);
     g_free(note);
@@ -34,6 +39,43 @@ bool job_is_launching(const job_record_t *job)
            || job->state_reason == WAIT_PROLOG;
 }
 
+/* What bears on where the job can run. The fields that Slurm's own checks rewrite for each
+ * partition are taken as they were submitted. */
+static uint64_t fingerprint_needs(const struct adapter *adapter, const job_record_t *job)
+{
+    const job_details_t *details = job->details;
+    const uint64_t numbers[] = {job->time_limit,
+                                job->time_min,
+                                qos_list_of(job) ? 0 : job->qos_id,
+                                job->req_switch,
+                                job->wait4switch,
+                                job->user_id,
+                                job->deadline,
+                                details->min_nodes,
+                                details->max_nodes,
+                                details->num_tasks,
+                                details->orig_min_cpus,
+                                details->orig_pn_min_cpus,
+                                details->orig_pn_min_memory,
+                                details->pn_min_tmp_disk,
+                                details->orig_cpus_per_task,
+                                details->ntasks_per_node,
+                                details->contiguous,
+                                details->core_spec,
+                                details->share_res == 1,
+                                is_exclusive(job, WHOLE_NODE_REQUIRED),
+                                IS_JOB_PENDING(job)};
+    const char *texts[] = {job->partition,     job->account,         job->resv_name,
+                           job->mcs_label,     job->licenses,        job->tres_per_job,
+                           job->tres_per_node, job->tres_per_socket, job->tres_per_task,
+                           job->mem_per_tres,  job->cpus_per_tres,   details->features,
+                           details->prefer,    details->req_nodes,   details->exc_nodes};
+    uint64_t hash = adapter->cluster_fingerprint;
+    MIX_ALL(hash, mix, numbers);
+    MIX_ALL(hash, mix_text, texts);
+    return hash;
+}
+
 /* All that a submission is made from, but for its choices. */
 static uint64_t fingerprint_request(const struct adapter *adapter, const job_record_t *job)
 {
@@ -41,33 +83,17 @@ static uint64_t fingerprint_request(const struct adapter *adapter, const job_rec
     bool priority_counts = adapter->uses_host_priorities || job->direct_set_prio;
     const uint64_t numbers[] = {priority_counts ? job->priority : !job->priority,
                                 job->direct_set_prio,
-                                job->time_limit,
-                                job->qos_id,
-                                job->user_id,
-                                job->deadline,
-                                details->min_nodes,
-                                details->max_nodes,
-                                details->num_tasks,
-                                details->min_cpus,
-                                details->pn_min_cpus,
-                                details->pn_min_memory,
-                                details->pn_min_tmp_disk,
-                                details->cpus_per_task,
-                                details->ntasks_per_node,
                                 details->nice,
                                 details->whole_node,
                                 details->submit_time,
-                                details->requeue,
-                                IS_JOB_PENDING(job)};
-    const char *texts[] = {job->partition,       job->account,       job->name,
-                           job->resv_name,       job->comment,       job->admin_comment,
-                           job->licenses,        job->tres_per_job,  job->tres_per_node,
-                           job->tres_per_socket, job->tres_per_task, job->mem_per_tres,
-                           job->cpus_per_tres,   details->features,  details->prefer,
-                           details->req_nodes,   details->exc_nodes, job->wckey};
-    uint64_t hash = adapter->cluster_fingerprint;
+                                details->requeue};
+    const char *texts[] = {job->name, job->comment, job->admin_comment, job->wckey,
+                           qos_asked_for(job)};
+    uint64_t hash = fingerprint_needs(adapter, job);
     MIX_ALL(hash, mix, numbers);
     MIX_ALL(hash, mix_text, texts);
+    SLURM_FOREACH (leads_waiting_components(job) ? job->het_job_list : NULL, job_record_t, other)
+        hash = other == job ? hash : mix(hash, fingerprint_request(adapter, other));
     return hash;
 }
 
@@ -102,6 +128,8 @@ static uint64_t fingerprint_job(const struct adapter *adapter, const job_record_
               : job->end_time,
         waits ? 0 : job->start_time,
         job->node_cnt,
+        waits ? constraints_relax_at(job) > adapter->collected_at : !job->priority,
+        waits && adapter->host.only_watches ? job->state_reason : 0,
         waits ? 0 : job->total_cpus,
         !waits && job_is_launching(job),
         array ? array->task_cnt : 0,
@@ -112,126 +140,36 @@ static uint64_t fingerprint_job(const struct adapter *adapter, const job_record_
     return hash;
 }
 
-static void describe_qos(const job_record_t *job, struct submission *submission)
-{
-    if (!job->qos_ptr) {
-        /* With no slurmdbd, job_submit/lanai keeps the name that Slurm would throw away. */
-        submission->qos = comment_value(job->admin_comment, "qos");
-        return;
-    }
-    assoc_mgr_lock_t locks = {.assoc = READ_LOCK, .qos = READ_LOCK};
-    assoc_mgr_lock(&locks);
-    uint32_t fallback =
-        job->assoc_ptr && job->assoc_ptr->def_qos_id != NO_VAL ? job->assoc_ptr->def_qos_id : 0;
-    submission->qos = g_strdup(job->qos_ptr->name);
-    submission->qos_origin =
-        (fallback ? job->qos_id == fallback : !xstrcmp(submission->qos, "normal"))
-            ? QOS_HOST_DEFAULT
-            : QOS_GRANTED;
-    assoc_mgr_unlock(&locks);
-}
-
-static char **parent_accounts_of(const job_record_t *job)
-{
-    if (!job->assoc_ptr)
-        return NULL;
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    assoc_mgr_lock_t locks = {.assoc = READ_LOCK};
-    assoc_mgr_lock(&locks);
-    for (const slurmdb_assoc_rec_t *each = job->assoc_ptr; each;
-         each = each->usage ? each->usage->parent_assoc_ptr : NULL)
-        if (each->acct && !each->user)
-            g_strv_builder_add(names, each->acct);
-    assoc_mgr_unlock(&locks);
-    return g_strv_builder_end(names);
-}
-
-static void describe_factors(const priority_factors_t *factors, struct submission *submission)
-{
-    double tres = 0;
-    for (uint32_t i = 0; factors->priority_tres && i < factors->tres_cnt; i++)
-        tres += factors->priority_tres[i];
-    const double values[MAX_HOST_FACTORS] = {
-        factors->priority_age,
-        factors->priority_assoc,
-        factors->priority_fs,
-        factors->priority_js,
-        factors->priority_part,
-        factors->priority_qos,
-        tres,
-        factors->priority_site ? (double)factors->priority_site - NICE_OFFSET : 0,
-        (double)-submission->nice};
-    for (int i = 0; i < MAX_HOST_FACTORS; i++)
-        submission->host_factors[i] = (float)values[i];
-}
-
-static struct submission *describe_submission(struct adapter *adapter, job_record_t *job,
-                                              const GArray *choices)
-{
-    struct submission *submission = submission_create((int)choices->len);
-    for (guint i = 0; i < choices->len; i++)
-        request_describe(adapter, job, &g_array_index(choices, struct choice, i),
-                         &submission->requests[i]);
-    submission->name = g_strdup(job->name);
-    submission->account = g_strdup(job->account);
-    submission->uid = job->user_id;
-    submission->parent_accounts = parent_accounts_of(job);
-    submission->host = g_strdup(job->alloc_node);
-    /* A star marks the key that a job got by default. */
-    submission->wckey = job->wckey ? g_strdup(job->wckey + (*job->wckey == '*')) : NULL;
-    submission->comment = g_strdup(job->comment);
-    submission->cannot_requeue = !job->batch_flag || !job->details->requeue || job->het_job_id;
-    submission->cannot_suspend = job->het_job_id;
-    submission->time = job->details->submit_time;
-    submission->nice = (int64_t)job->details->nice - NICE_OFFSET;
-    submission->fixed_priority = job->direct_set_prio && job->priority;
-    submission->shuns_other_users = job->details->whole_node == WHOLE_NODE_USER
-                                    || job->part_ptr->flags & PART_FLAG_EXCLUSIVE_USER;
-    submission->licences = licences_of_list(job->license_list);
-    describe_qos(job, submission);
-    if (job->prio_factors)
-        describe_factors(job->prio_factors, submission);
-    g_array_append_vals(adapter->unnamed,
-                        &(struct unnamed){submission_ref(submission), job->group_id}, 1);
-    return submission;
-}
-
-static char *name_from(GHashTable *names, uint32_t id, char *(*look_up)(uint32_t))
-{
-    char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(id));
-    if (!name)
-        g_hash_table_insert(names, GUINT_TO_POINTER(id), name = look_up(id));
-    return g_strdup(name);
-}
-
-void jobs_name_owners(struct adapter *adapter)
-{
-    for (guint i = 0; i < adapter->unnamed->len; i++) {
-        const struct unnamed *unnamed = &g_array_index(adapter->unnamed, struct unnamed, i);
-        unnamed->submission->user =
-            name_from(adapter->user_names, unnamed->submission->uid, user_name_of);
-        unnamed->submission->group = name_from(adapter->group_names, unnamed->gid, group_name_of);
-        submission_unref(unnamed->submission);
-    }
-    g_array_set_size(adapter->unnamed, 0);
-}
-
 /* Returns whether the submission has changed. */
 static bool refresh_submission(const struct collection *collection, job_record_t *job,
                                struct job_note *note)
 {
     struct adapter *adapter = collection->adapter;
+    uint64_t needs = fingerprint_needs(adapter, job);
+    if (note->submission && needs != note->needs_fingerprint)
+        g_clear_pointer(&note->lesson, lesson_free);
+    note->needs_fingerprint = needs;
     note->request_fingerprint = fingerprint_request(adapter, job);
-    uint64_t verdict = mix(note->request_fingerprint, adapter->partition_fingerprint);
+    const uint64_t circumstances[] = {
+        adapter->partition_fingerprint,
+        adapter->rights_fingerprint,
+        job->qos_id,
+        constraints_relax_at(job) > adapter->collected_at,
+        licence_to_choose(job->license_list),
+        job->bit_flags & CRON_JOB && job->details->begin_time <= adapter->collected_at,
+        lesson_refresh(adapter, job, note->lesson, collection->sweeps)};
+    uint64_t verdict = note->request_fingerprint;
+    MIX_ALL(verdict, mix, circumstances);
     for (guint i = 0; i < collection->choices->len; i++) {
         const struct choice *choice = &g_array_index(collection->choices, struct choice, i);
         verdict = mix(mix_text(mix_text(verdict, choice->partition->name), choice->reservation),
-                      adapter->uses_host_priorities ? choice->priority : 0);
+                      2 * (uint64_t)(adapter->uses_host_priorities ? choice->priority : 0)
+                          + choice->start_only);
     }
     if (note->submission && verdict == note->verdict)
         return false;
     submission_unref(note->submission);
-    note->submission = describe_submission(adapter, job, collection->choices);
+    note->submission = submission_describe(adapter, job, collection->choices, note->lesson);
     note->verdict = verdict;
     return true;
 }
@@ -239,10 +177,7 @@ static bool refresh_submission(const struct collection *collection, job_record_t
 static struct job *announce(const struct collection *collection, const struct job_note *note,
                             uint64_t key)
 {
-    char id[24];
-    g_snprintf(id, sizeof id, (uint32_t)key ? "%u_%u" : "%u", (uint32_t)(key >> 32),
-               (uint32_t)key - 1);
-    struct job *job = job_create(key, id, note->submission);
+    struct job *job = job_create(key, slurm_job_id(key).text, note->submission);
     g_ptr_array_add(collection->changes->jobs, job);
     return job;
 }
@@ -287,8 +222,9 @@ static void announce_tasks(const struct collection *collection, const job_record
             drop_task(collection, note, task);
         else if (state != TASK_UNKNOWN && (state != before || all_changed))
             announce_waiting(collection, job, note, key_of_task(job->array_job_id, task),
-                             state == TASK_THROTTLED ? job_reason_string(WAIT_ARRAY_TASK_LIMIT)
-                                                     : note->host_reason);
+                             state == TASK_THROTTLED
+                                 ? job_state_reason_string(WAIT_ARRAY_TASK_LIMIT)
+                                 : note->host_reason);
     }
 }
 
@@ -297,24 +233,31 @@ static void collect_waiting(struct collection *collection, job_record_t *job, st
 {
     struct adapter *adapter = collection->adapter;
     uint32_t old_reason = job->state_reason;
-    bool is_eligible = eligibility_check(job, collection->choices);
+    const job_record_t *blocked = leads_waiting_components(job)
+                                      ? het_check(adapter, job, collection->choices)
+                                  : eligibility_check(adapter, job, collection->choices) ? NULL
+                                                                                         : job;
+    bool is_eligible = !blocked;
     if (!IS_JOB_PENDING(job))
         return;
-    g_autofree char *host_reason = is_eligible ? NULL : eligibility_reason(job);
-    if (!is_eligible)
+    g_autofree char *host_reason = is_eligible ? NULL : eligibility_reason(blocked);
+    if (!is_eligible && !adapter->host.only_watches)
         publish_undo(job);
     if (job->state_reason != old_reason)
         last_job_update = adapter->collected_at;
     bool toggles_throttle =
         stands_for_tasks(job)
-        && (is_eligible ? !g_strcmp0(note->host_reason, job_reason_string(WAIT_ARRAY_TASK_LIMIT))
-                        : !note->host_reason && job->state_reason == WAIT_ARRAY_TASK_LIMIT);
+        && (is_eligible
+                ? !g_strcmp0(note->host_reason, job_state_reason_string(WAIT_ARRAY_TASK_LIMIT))
+                : !note->host_reason && job->state_reason == WAIT_ARRAY_TASK_LIMIT);
     bool changed = g_strcmp0(host_reason, note->host_reason) != 0 && !toggles_throttle;
     changed |= refresh_submission(collection, job, note)
                || (fields_changed && job->state_reason == WAIT_TIME);
     g_free(note->host_reason);
     note->host_reason = g_steal_pointer(&host_reason);
-    note->must_recheck = !is_eligible && eligibility_is_volatile(job);
+    note->must_recheck = (blocked && (blocked != job || eligibility_is_volatile(job)))
+                         || (note->lesson && note->lesson->wants_answer)
+                         || licence_to_choose(job->license_list) >= 0;
     if (stands_for_tasks(job))
         announce_tasks(collection, job, note, changed);
     else if (changed)
@@ -325,7 +268,7 @@ static void collect_waiting(struct collection *collection, job_record_t *job, st
     note->is_launching = false;
 }
 
-static void collect_started(const struct collection *collection, job_record_t *record,
+static void collect_started(struct collection *collection, job_record_t *record,
                             struct job_note *note)
 {
     bool is_over = IS_JOB_FINISHED(record);
@@ -337,10 +280,13 @@ static void collect_started(const struct collection *collection, job_record_t *r
                             1);
         refresh_submission(collection, record, note);
         struct job *job = announce(collection, note, note->key);
-        job->state = is_over                    ? JOB_IS_OVER
-                     : IS_JOB_SUSPENDED(record) ? JOB_IS_SUSPENDED
-                                                : JOB_IS_RUNNING;
+        job->state = is_over                 ? JOB_IS_OVER
+                     : job_is_active(record) ? JOB_IS_RUNNING
+                                             : JOB_IS_SUSPENDED;
         job->allocation = allocation_of(collection->adapter, record);
+        if (job->state == JOB_IS_RUNNING && IS_JOB_SUSPENDED(record))
+            job->allocation->end += collection->adapter->collected_at - record->suspend_time;
+        collection->has_seen_a_start |= !is_over;
         job->suspended_at = record->suspend_time;
     }
     note->is_launching = !is_over && job_is_launching(record);
@@ -351,12 +297,26 @@ static void collect_started(const struct collection *collection, job_record_t *r
         g_clear_pointer(&note->submission, submission_unref);
 }
 
+/* While it waits, its leader speaks for it. */
+static void collect_component(const struct collection *collection, struct job_note *note)
+{
+    note->seen_in = collection->adapter->collections;
+    if (note->submission)
+        g_array_append_val(collection->changes->dropped, note->key);
+    g_clear_pointer(&note->submission, submission_unref);
+    note->fingerprint = 0;
+}
+
 static void collect_job(struct collection *collection, job_record_t *job)
 {
     struct adapter *adapter = collection->adapter;
     struct job_note *note = note_for(adapter, key_of(job));
     if (note->was_evicted || note->warned_until)
         follow_eviction(adapter, job, note);
+    if (IS_JOB_PENDING(job) && job->het_job_id && !job->het_job_list) {
+        collect_component(collection, note);
+        return;
+    }
     uint64_t fingerprint = fingerprint_job(adapter, job);
     /* An array that is cancelled whole keeps its list of tasks; they go when its note does. */
     if (!(IS_JOB_FINISHED(job) && note->tasks))
@@ -371,11 +331,13 @@ static void collect_job(struct collection *collection, job_record_t *job)
         fingerprint = fingerprint_job(adapter, job);
         changed = !IS_JOB_PENDING(job);
     }
-    if (changed && !IS_JOB_PENDING(job))
+    if (!IS_JOB_PENDING(job) && (changed || (collection->has_new_rights && !IS_JOB_FINISHED(job))))
         collect_started(collection, job, note);
     note->fingerprint = fingerprint;
     if (IS_JOB_PENDING(job) && job->details->begin_time > adapter->collected_at)
         adapter->next_due = MIN(adapter->next_due, job->details->begin_time);
+    if (IS_JOB_PENDING(job) && constraints_relax_at(job) > adapter->collected_at)
+        adapter->next_due = MIN(adapter->next_due, constraints_relax_at(job));
     collection->splits_arrays |=
         stands_for_tasks(job) && IS_JOB_PENDING(job)
         && (job->burst_buffer || xstrstr(job->details->dependency, "aftercorr"));
@@ -422,9 +384,10 @@ static uint64_t fingerprint_partitions(uint64_t *with_access)
 {
     uint64_t hash = 0;
     SLURM_FOREACH (part_list, part_record_t, partition) {
-        const uint64_t numbers[] = {partition->max_time,  partition->default_time,
-                                    partition->min_nodes, partition->max_nodes,
-                                    partition->max_share, partition->flags};
+        const uint64_t numbers[] = {
+            partition->max_time,        partition->default_time,    partition->min_nodes,
+            partition->max_nodes,       partition->max_share,       partition->flags,
+            partition->def_mem_per_cpu, partition->max_mem_per_cpu, partition->over_time_limit};
         MIX_ALL(hash, mix, numbers);
         *with_access = mix(*with_access, partition->state_up);
     }
@@ -436,12 +399,19 @@ void jobs_collect(struct adapter *adapter, struct changes *changes)
 {
     g_autoptr(GArray) choices = g_array_new(false, false, sizeof(struct choice));
     g_autoptr(GArray) settling = licences_create();
-    uint64_t epoch = adapter->reservation_fingerprint;
+    uint64_t rights = rights_fingerprint(), epoch = mix(adapter->reservation_fingerprint, rights);
     adapter->partition_fingerprint = fingerprint_partitions(&epoch);
     bool sweeps = adapter->collected_at >= adapter->next_sweep
                   || adapter->next_sweep > adapter->collected_at + SWEEP_SECONDS;
-    struct collection collection = {adapter, changes, choices, settling,
-                                    sweeps || epoch != adapter->epoch};
+    struct collection collection = {adapter,
+                                    changes,
+                                    choices,
+                                    settling,
+                                    sweeps || epoch != adapter->epoch,
+                                    sweeps,
+                                    rights != adapter->rights_fingerprint};
+    adapter->rights_fingerprint = rights;
+    adapter->questions = 0;
     adapter->epoch = epoch;
     adapter->next_sweep = sweeps ? adapter->collected_at + SWEEP_SECONDS : adapter->next_sweep;
     adapter->next_due = adapter->next_sweep;
@@ -459,6 +429,12 @@ void jobs_collect(struct adapter *adapter, struct changes *changes)
     if (seen != g_hash_table_size(adapter->notes))
         g_hash_table_foreach_remove(adapter->notes, forget_if_gone, &collection);
     announce_settling_licences(&collection);
+    /* A start can take other jobs to their limits, and those must then reserve nothing. */
+    if (collection.has_seen_a_start && accounting_enforce & ACCOUNTING_ENFORCE_LIMITS)
+        adapter->next_sweep =
+            MIN(adapter->next_sweep, adapter->collected_at + 1 + seen / JOBS_SWEPT_PER_SECOND);
+    if (adapter->host.only_watches)
+        return;
     if (collection.splits_arrays && !adapter->must_split_arrays)
         adapter->next_due = adapter->collected_at;
     adapter->must_split_arrays = collection.splits_arrays;

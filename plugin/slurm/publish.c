@@ -70,8 +70,9 @@ static bool write_priority(job_record_t *job, double exact)
         return false;
     job->priority = priority;
     job->site_factor = site_factor;
-    for (int i = 0; partition_priorities(job) && i < list_count(job->part_ptr_list); i++)
-        partition_priorities(job)[i] = priority;
+    uint32_t *each = priorities_of(job);
+    for (size_t i = 0; each && i < xsize(each) / sizeof *each; i++)
+        each[i] = priority;
     if (!factors)
         return true;
     factors->priority_age = factors->priority_assoc = factors->priority_fs = factors->priority_js =
@@ -87,6 +88,8 @@ static bool write_notice(const struct adapter *adapter, job_record_t *job,
                          const struct notice *notice, seconds_t now)
 {
     const struct job_status *status = notice->status;
+    if (!IS_JOB_PENDING(job) || !job->details)
+        return false;
     bool changed = !adapter->uses_host_priorities && write_priority(job, status->priority);
     time_t start = status->booking ? MAX(status->booking->start, now) : 0;
     if (status->booking || job->state_reason != WAIT_TIME) {
@@ -100,6 +103,15 @@ static bool write_notice(const struct adapter *adapter, job_record_t *job,
     changed |= replace_text(&job->state_desc, notice->text)
                || job->state_reason != slurm_reason(&status->reason);
     job->state_reason = slurm_reason(&status->reason);
+    return changed;
+}
+
+static bool write_notices_of_components(const struct adapter *adapter, job_record_t *job,
+                                        const struct notice *notice, seconds_t now)
+{
+    bool changed = !job->het_job_list && write_notice(adapter, job, notice, now);
+    SLURM_FOREACH (job->het_job_list, job_record_t, component)
+        changed |= write_notice(adapter, component, notice, now);
     return changed;
 }
 
@@ -139,6 +151,8 @@ static GArray *write_notices(struct adapter *adapter, const struct snapshot *sna
         if (!note || note->published_in == adapter->publications)
             continue;
         note->published_in = adapter->publications;
+        if (lesson_note_status(note, status))
+            adapter->next_due = 0;
         bool needs_words =
             status->reason.code > REASON_LICENCE && status->reason.code != REASON_HOST;
         g_autofree char *sentence =
@@ -160,8 +174,7 @@ void publish(void *context, const struct snapshot *snapshot)
     for (guint i = 0; i < notices->len; i++) {
         const struct notice *notice = &g_array_index(notices, struct notice, i);
         job_record_t *job = find_by_key(notice->status->claim->job->key);
-        if (job && IS_JOB_PENDING(job) && job->details
-            && write_notice(adapter, job, notice, snapshot->now))
+        if (job && write_notices_of_components(adapter, job, notice, snapshot->now))
             last_job_update = time(NULL);
         if (i % 256 == 0)
             yield_locks(&held_since);

@@ -1,117 +1,65 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What a Slurm job asks for, and what it has been given. */
+/* What a Slurm job asks for. */
 #include "plugin/slurm/adapter.h"
 
-enum { MAX_CACHED_FILTERS = 10000 };
-
-static uint32_t or_else16(uint16_t value, uint32_t otherwise)
+/* Where a rule depends on a node's threads or sockets, this node stands for the partition. */
+static const node_record_t *typical_node(const struct adapter *adapter, const struct nodeset *nodes,
+                                         const struct part *part)
 {
-    return value && value < NO_VAL16 ? value : otherwise;
-}
-
-static int or_else(uint32_t value, int otherwise)
-{
-    return value && value < NO_VAL ? (int)MIN(value, UNLIMITED_COUNT) : otherwise;
-}
-
-static uint64_t divided_up(uint64_t amount, uint64_t among)
-{
-    return amount / among + (amount % among != 0);
-}
-
-static bool tracks_memory(void)
-{
-    return slurm_conf.select_type_param & CR_MEMORY;
-}
-
-void use_features(job_record_t *job, bool prefers)
-{
-    job_details_t *details = job->details;
-    details->features_use = prefers ? details->prefer : details->features;
-    details->feature_list_use = prefers ? details->prefer_list : details->feature_list;
-}
-
-/* What a node must have, though the job does not use it up. */
-struct least {
-    uint32_t disk, sockets, cores, threads;
-    uint64_t memory;
-};
-
-static struct nodeset *find_filter(struct adapter *adapter, job_record_t *job, struct least least)
-{
-    bitstr_t *bitmap = bit_alloc(node_record_count);
-    bool has_alternatives = false;
-    bit_set_all(bitmap);
-    valid_feature_counts(job, false, bitmap, &has_alternatives);
-    if (job->details->exc_node_bitmap)
-        bit_and_not(bitmap, job->details->exc_node_bitmap);
-    struct nodeset *nodes = nodes_of_bitmap(adapter, bitmap);
-    FREE_NULL_BITMAP(bitmap);
-    NODESET_FOREACH (nodes, index) {
-        const node_record_t *node = node_record_table_ptr[adapter->slurm_indexes[index]];
-        nodeset_put(nodes, index,
-                    node->tmp_disk >= least.disk && node->real_memory >= least.memory
-                        && node->tot_sockets >= least.sockets && node->cores >= least.cores
-                        && node->threads >= least.threads);
-    }
-    return nodes;
-}
-
-static struct nodeset *filter_of(struct adapter *adapter, job_record_t *job)
-{
-    const job_details_t *details = job->details;
-    const multi_core_data_t *layout = details->mc_ptr;
-    struct least least = {
-        or_else(details->pn_min_tmp_disk, 0), layout ? or_else16(layout->sockets_per_node, 0) : 0,
-        layout ? or_else16(layout->cores_per_socket, 0) : 0,
-        layout ? or_else16(layout->threads_per_core, 0) : 0,
-        tracks_memory() || details->pn_min_memory & MEM_PER_CPU ? 0 : details->pn_min_memory};
-    if (!details->features_use && !details->exc_node_bitmap
-        && !(least.disk | least.sockets | least.cores | least.threads | least.memory))
-        return NULL;
-    g_autofree char *description = g_strdup_printf(
-        "%u %u %u %u %" G_GUINT64_FORMAT " %s %s", least.disk, least.sockets, least.cores,
-        least.threads, least.memory, details->exc_nodes ? details->exc_nodes : "",
-        details->features_use ? details->features_use : "");
-    struct nodeset *nodes = g_hash_table_lookup(adapter->filters, description);
-    if (!nodes && g_hash_table_size(adapter->filters) >= MAX_CACHED_FILTERS)
-        g_hash_table_remove_all(adapter->filters);
-    if (!nodes)
-        g_hash_table_insert(adapter->filters, g_steal_pointer(&description),
-                            nodes = find_filter(adapter, job, least));
-    return nodeset_ref(nodes);
+    const struct nodeset *wanted = part->required ? part->required : part->filter;
+    NODESET_FOREACH (nodes, node)
+        if (!wanted || nodeset_has(wanted, node))
+            return node_record_table_ptr[adapter->slurm_indexes[node]];
+    return NULL;
 }
 
 /* A task that may not use a core's other threads takes them all the same. */
-static int threads_lost(const job_record_t *job, const part_record_t *partition)
+static int threads_lost(const job_record_t *job, const node_record_t *node)
 {
     const multi_core_data_t *layout = job->details->mc_ptr;
-    int first = partition->node_bitmap ? bit_ffs(partition->node_bitmap) : -1;
-    int threads = first < 0 ? 1 : MAX(node_record_table_ptr[first]->tpc, 1);
-    bool one_per_core =
-        layout && layout->ntasks_per_core == 1 && or_else16(job->details->cpus_per_task, 1) == 1;
-    return one_per_core ? threads
-                        : MAX(threads
-                                  / (int)(layout ? or_else16(layout->threads_per_core, threads)
-                                                 : (uint32_t)threads),
-                              1);
+    uint32_t threads = node ? MAX(node->tpc, 1) : 1;
+    uint32_t per_core = or_else16(layout ? layout->ntasks_per_core : 0,
+                                  slurm_conf.select_type_param & SELECT_ONE_TASK_PER_CORE ? 1 : 0);
+    uint32_t usable = layout ? or_else16(layout->threads_per_core, threads) : threads;
+    if (per_core && or_else16(job->details->cpus_per_task, 1) == 1)
+        usable = MIN(usable, per_core);
+    return (int)MAX(threads / usable, 1);
+}
+
+/* The processors that --core-spec or --thread-spec takes from the job's nodes. */
+static int procs_set_aside(const job_record_t *job, const node_record_t *node)
+{
+    uint16_t asked = job->details->core_spec;
+    if (!node || asked == NO_VAL16)
+        return 0;
+    int procs = asked & CORE_SPEC_THREAD ? asked & ~CORE_SPEC_THREAD : asked * node->tpc;
+    return MAX(procs - (node->cpus - node->cpus_efctv), 0);
+}
+
+static void describe_node_counts(job_record_t *job, part_record_t *partition, struct part *part)
+{
+    const job_details_t *details = job->details;
+    uint32_t qos_flags = job->qos_ptr ? job->qos_ptr->flags : 0, unused_reason;
+    int least = qos_flags & QOS_FLAG_PART_MIN_NODE ? 1 : or_else(partition->min_nodes, 1),
+        most = qos_flags & QOS_FLAG_PART_MAX_NODE ? UNLIMITED_COUNT
+                                                  : or_else(partition->max_nodes, UNLIMITED_COUNT);
+    part->min_nodes = MAX(MAX(or_else(details->min_nodes, 1), least), part->min_nodes);
+    if (part->required)
+        part->min_nodes = MAX(part->min_nodes, nodeset_count(part->required));
+    if (accounting_enforce && details->max_nodes > details->min_nodes)
+        most = MIN(most, or_else(acct_policy_get_max_nodes(job, &unused_reason), UNLIMITED_COUNT));
+    part->max_nodes = MAX(MIN(or_else(details->max_nodes, UNLIMITED_COUNT), most), part->min_nodes);
 }
 
 static void describe_tasks(const job_record_t *job, const part_record_t *partition,
-                           struct part *part)
+                           const node_record_t *node, struct part *part)
 {
     const job_details_t *details = job->details;
     int cpus_per_task = (int)or_else16(details->cpus_per_task, 1),
         per_node = (int)or_else16(details->ntasks_per_node, 0);
     int asked_tasks = details->overcommit ? 0 : or_else(details->num_tasks, 0),
-        lost = threads_lost(job, partition);
-    part->min_nodes = MAX(or_else(details->min_nodes, 1), or_else(partition->min_nodes, 1));
-    if (part->required)
-        part->min_nodes = MAX(part->min_nodes, nodeset_count(part->required));
-    part->max_nodes = MAX(MIN(or_else(details->max_nodes, UNLIMITED_COUNT),
-                              or_else(partition->max_nodes, UNLIMITED_COUNT)),
-                          part->min_nodes);
+        lost = threads_lost(job, node);
     if (per_node && !details->overcommit) {
         part->max_tasks_per_node = per_node;
         part->min_nodes = MAX(part->min_nodes, (int)divided_up(asked_tasks, per_node));
@@ -130,198 +78,108 @@ static void describe_tasks(const job_record_t *job, const part_record_t *partiti
     if (!part->grows && (int64_t)part->min_nodes * part->max_tasks_per_node == part->tasks)
         part->max_nodes = part->min_nodes;
     part->per_task[RESOURCE_PROCS] = cpus_per_task * lost;
+    part->per_node[RESOURCE_PROCS] = procs_set_aside(job, node);
     part->min_procs_per_node =
         (amount_t)MIN((int64_t)or_else(details->pn_min_cpus, 1) * lost, AMOUNT_MAX);
-    part->whole_nodes = details->whole_node == WHOLE_NODE_REQUIRED || partition->max_share == 0
+    part->whole_nodes = is_exclusive(job, WHOLE_NODE_REQUIRED) || partition->max_share == 0
                         || !xstrcmp(slurm_conf.select_type, "select/linear");
+    int per_socket = details->mc_ptr ? (int)or_else16(details->mc_ptr->ntasks_per_socket, 0) : 0;
+    int most = MIN(node && per_socket ? per_socket * node->tot_sockets : UNLIMITED_COUNT,
+                   or_else(partition->max_cpus_per_node, UNLIMITED_COUNT) / cpus_per_task);
+    if (node && most < node->cpus)
+        part->max_tasks_per_node = CLAMP(most, 1, part->max_tasks_per_node);
 }
 
-static void describe_memory(const job_record_t *job, const part_record_t *partition,
-                            struct part *part)
+static void describe_memory(const job_record_t *job, const node_record_t *node, struct part *part)
 {
     uint64_t memory = job->details->pn_min_memory == NO_VAL64 ? 0 : job->details->pn_min_memory;
     amount_t megabytes = (amount_t)MIN(memory & ~MEM_PER_CPU, AMOUNT_MAX + 1);
     if (memory & MEM_PER_CPU)
-        part->memory_per_proc = (amount_t)divided_up(megabytes, threads_lost(job, partition));
+        part->memory_per_proc = (amount_t)divided_up(megabytes, threads_lost(job, node));
     else
         part->per_node[RESOURCE_MEMORY] = megabytes;
     part->all_memory = !megabytes && tracks_memory();
 }
 
-static void add_amount(amount_t *amount, uint64_t more)
+int extra_jobs_in(const part_record_t *partition)
 {
-    *amount = (amount_t)MIN(*amount + MIN(more, AMOUNT_MAX + 1), AMOUNT_MAX + 1);
+    return MAX((partition->max_share & ~SHARED_FORCE) - 1, 0);
 }
 
-static amount_t largest_capacity(const struct cluster *cluster, const char *class_name,
-                                 int resource)
+/* Slurm keeps jobs that share processors off the nodes of jobs that do not. */
+static struct sharing sharing_of(job_record_t *job, const part_record_t *partition)
 {
-    const struct job_class *job_class = cluster_find_class(cluster, class_name);
-    amount_t largest = 1;
-    for (int node = 0; job_class && node < cluster->n_nodes; node++)
-        if (nodeset_has(job_class->nodes, node))
-            largest = MAX(largest, cluster->nodes[node].capacity[resource]);
-    return largest;
+    bool shares = partition->max_share & SHARED_FORCE || job->details->share_res == 1;
+    int extra_jobs = shares ? extra_jobs_in(partition) : 0;
+    const char *label = job->mcs_label && slurm_mcs_get_select(job) ? job->mcs_label : NULL;
+    g_autofree char *company =
+        extra_jobs || label ? g_strjoin(" ", extra_jobs ? partition->name : "", label, NULL) : NULL;
+    return (struct sharing){g_quark_from_string(company), (uint16_t)extra_jobs,
+                            is_exclusive(job, WHOLE_NODE_USER)
+                                || partition->flags & PART_FLAG_EXCLUSIVE_USER};
 }
 
-/* A count for the whole job is spread evenly over as few nodes as could hold it. */
-static uint64_t spread_over_nodes(const struct adapter *adapter, const char *class_name,
-                                  int resource, uint64_t count, struct part *part)
-{
-    uint64_t needed = divided_up(scaled_amount(adapter, resource, count),
-                                 largest_capacity(adapter->cluster, class_name, resource));
-    part->min_nodes = part->max_nodes =
-        (int)CLAMP(needed, (uint64_t)part->min_nodes, (uint64_t)part->max_nodes);
-    part->tasks = MAX(part->tasks, part->min_nodes);
-    return divided_up(count, part->min_nodes);
-}
-
-static void describe_generic(const struct adapter *adapter, const job_record_t *job,
-                             const gres_state_t *gres, const char *class_name, struct part *part)
-{
-    const gres_job_state_t *asked = gres->gres_data;
-    g_autofree char *name = generic_name(gres->gres_name, asked->type_name);
-    int resources[] = {cluster_find_resource(adapter->cluster, name),
-                       asked->type_name ? cluster_find_resource(adapter->cluster, gres->gres_name)
-                                        : -1};
-    uint64_t per_node =
-        asked->gres_per_node
-            ? asked->gres_per_node
-            : asked->gres_per_socket
-                  * or_else16(job->details->mc_ptr ? job->details->mc_ptr->sockets_per_node : 0, 1);
-    uint64_t per_task = per_node ? 0 : asked->gres_per_task;
-    if (resources[0] < 0) {
-        /* No node has it, so no node will do. */
-        part->min_procs_per_node =
-            per_node || per_task || asked->gres_per_job ? AMOUNT_MAX : part->min_procs_per_node;
-        return;
-    }
-    if (!per_node && !per_task)
-        per_node = spread_over_nodes(adapter, class_name, resources[0], asked->gres_per_job, part);
-    for (size_t i = 0; i < G_N_ELEMENTS(resources) && resources[i] >= 0; i++) {
-        add_amount(&part->per_node[resources[i]], scaled_amount(adapter, resources[i], per_node));
-        add_amount(&part->per_task[resources[i]], scaled_amount(adapter, resources[i], per_task));
-    }
-    uint64_t cpus = asked->cpus_per_gres ? asked->cpus_per_gres : asked->def_cpus_per_gres;
-    uint64_t memory = MIN(asked->mem_per_gres            ? asked->mem_per_gres
-                          : job->bit_flags & JOB_MEM_SET ? 0
-                                                         : asked->def_mem_per_gres,
-                          AMOUNT_MAX);
-    per_node = MIN(per_node, AMOUNT_MAX);
-    per_task = MIN(per_task, AMOUNT_MAX);
-    part->min_procs_per_node =
-        (amount_t)CLAMP(cpus * per_node, (uint64_t)part->min_procs_per_node, AMOUNT_MAX);
-    part->per_task[RESOURCE_PROCS] =
-        (amount_t)CLAMP(cpus * per_task, (uint64_t)part->per_task[RESOURCE_PROCS], AMOUNT_MAX);
-    if (!memory)
-        return;
-    part->all_memory = false;
-    part->memory_per_proc = 0;
-    part->per_node[RESOURCE_MEMORY] = (amount_t)MIN(memory * per_node, AMOUNT_MAX + 1);
-    part->per_task[RESOURCE_MEMORY] = (amount_t)MIN(memory * per_task, AMOUNT_MAX + 1);
-}
-
-static seconds_t time_limit_of(const job_record_t *job, const part_record_t *partition)
+static void describe_times(const job_record_t *job, const part_record_t *partition,
+                           struct request *request)
 {
     uint32_t minutes = job->time_limit != NO_VAL           ? job->time_limit
                        : partition->default_time != NO_VAL ? partition->default_time
                                                            : partition->max_time;
-    return minutes == INFINITE ? 0 : (seconds_t)minutes * MINUTE;
+    bool is_flexible = IS_JOB_PENDING(job) && or_else(job->time_min, 0);
+    if (is_flexible && !(job->qos_ptr && job->qos_ptr->flags & QOS_FLAG_PART_TIME_LIMIT))
+        minutes = MIN(minutes, MAX(partition->max_time, job->time_min));
+    request->time_limit = minutes == INFINITE ? 0 : (seconds_t)minutes * MINUTE;
+    request->least_time = is_flexible && !job->het_job_id ? (seconds_t)job->time_min * MINUTE : 0;
+    request->deadline = job->deadline == NO_VAL ? 0 : job->deadline;
+    /* The partition's limit was not the job's own word, so the deadline takes its place. */
+    if (request->deadline && job->time_limit == NO_VAL && !is_flexible
+        && request->time_limit > request->deadline - time(NULL))
+        request->time_limit = 0;
 }
 
-void request_describe(struct adapter *adapter, job_record_t *job, const struct choice *choice,
-                      struct request *request)
+GPtrArray *part_describe(struct adapter *adapter, job_record_t *job, const struct choice *choice,
+                         struct part *part)
+{
+    const struct nodeset *nodes =
+        cluster_find_class(adapter->cluster, choice->partition->name)->nodes;
+    GPtrArray *islands = IS_JOB_PENDING(job) || adapter->host.only_watches
+                             ? constraints_describe(adapter, job, choice->prefers, part)
+                             : NULL;
+    const node_record_t *node = typical_node(adapter, nodes, part);
+    describe_node_counts(job, choice->partition, part);
+    describe_tasks(job, choice->partition, node, part);
+    describe_memory(job, node, part);
+    devices_describe(adapter, job, nodes, part);
+    return islands;
+}
+
+void request_finish(const job_record_t *job, struct request *request)
 {
     const job_details_t *details = job->details;
-    request_init(request, choice->partition->name, 1, adapter->cluster->n_resources);
+    request_add_up(request);
+    for (struct part *part = request->parts; part < request->parts + request->n_parts; part++) {
+        if (details->max_nodes || details->min_nodes > 1 || request->n_parts > 1)
+            request->nodes += part->min_nodes;
+        request->disk += (int64_t)or_else(details->pn_min_tmp_disk, 0) * part->min_nodes;
+        if (!tracks_memory())
+            part->memory_per_proc = part->per_node[RESOURCE_MEMORY] =
+                part->per_task[RESOURCE_MEMORY] = 0;
+    }
+}
+
+void request_begin(const struct adapter *adapter, job_record_t *job, const struct choice *choice,
+                   int n_parts, struct request *request)
+{
+    request_init(request, choice->partition->name, n_parts, adapter->cluster->n_resources);
     request->reservation =
         choice->reservation ? g_strdup(choice->reservation) : comment_value(job->comment, "advres");
     /* As in Slurm, a job in a reservation comes before any tier. */
     request->tier = choice->partition->priority_tier + (choice->reservation ? UINT16_MAX + 1 : 0);
     request->start_only = choice->start_only;
     request->is_preferred = choice->prefers;
-    request->has_features = details->features != NULL;
-    request->time_limit = time_limit_of(job, choice->partition);
+    request->has_features = job->details->features != NULL;
     request->host_priority = choice->priority;
-
-    struct part *part = request->parts;
-    if (IS_JOB_PENDING(job)) {
-        use_features(job, choice->prefers);
-        part->filter = filter_of(adapter, job);
-        part->required =
-            details->req_node_bitmap ? nodes_of_bitmap(adapter, details->req_node_bitmap) : NULL;
-    }
-    describe_tasks(job, choice->partition, part);
-    describe_memory(job, choice->partition, part);
-    SLURM_FOREACH (job->gres_list_req, gres_state_t, gres)
-        describe_generic(adapter, job, gres, request->class_name, part);
-    request_add_up(request);
-    request->nodes = details->max_nodes || details->min_nodes > 1 ? part->min_nodes : 0;
-    request->disk = (int64_t)or_else(details->pn_min_tmp_disk, 0) * part->min_nodes;
-    if (!tracks_memory())
-        part->memory_per_proc = part->per_node[RESOURCE_MEMORY] = part->per_task[RESOURCE_MEMORY] =
-            0;
-}
-
-static void add_generic_allocation(const struct adapter *adapter, const gres_state_t *gres,
-                                   int position, amount_t *amounts)
-{
-    const gres_job_state_t *given = gres->gres_data;
-    if (!given->gres_cnt_node_alloc || (uint32_t)position >= given->node_cnt
-        || given->gres_cnt_node_alloc[position] >= NO_CONSUME_VAL64)
-        return;
-    g_autofree char *typed =
-        given->type_name ? generic_name(gres->gres_name, given->type_name) : NULL;
-    int resources[] = {cluster_find_resource(adapter->cluster, gres->gres_name),
-                       typed ? cluster_find_resource(adapter->cluster, typed) : -1};
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
-        if (resources[i] >= RESOURCE_FIRST_GENERIC)
-            add_amount(&amounts[resources[i]],
-                       scaled_amount(adapter, resources[i], given->gres_cnt_node_alloc[position]));
-}
-
-static void read_share(const struct adapter *adapter, const job_record_t *job, int node,
-                       int position, amount_t *amounts)
-{
-    const job_resources_t *resources = job->job_resrcs;
-    const node_record_t *record = node_record_table_ptr[adapter->slurm_indexes[node]];
-    amount_t capacity = adapter->cluster->nodes[node].capacity[RESOURCE_PROCS];
-    /* A core is the job's with all its threads, whether or not it uses them. */
-    int cores = resources->core_bitmap
-                    ? count_job_resources_node((job_resources_t *)resources, position)
-                    : 0;
-    bool whole = job->details->whole_node == WHOLE_NODE_REQUIRED;
-    amounts[RESOURCE_PROCS] =
-        whole ? capacity : MIN(MAX(cores * record->tpc, resources->cpus[position]), capacity);
-    amounts[RESOURCE_MEMORY] =
-        tracks_memory() && resources->memory_allocated
-            ? (amount_t)MIN(resources->memory_allocated[position], AMOUNT_MAX)
-            : 0;
-    SLURM_FOREACH (job->gres_list_alloc, gres_state_t, gres)
-        add_generic_allocation(adapter, gres, position, amounts);
-}
-
-struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job)
-{
-    const job_resources_t *resources = job->job_resrcs;
-    /* A job that is over can still have the bitmap of an earlier table of nodes. */
-    bool has_nodes = resources && resources->cpus && resources->node_bitmap
-                     && bit_size(resources->node_bitmap) == node_record_count;
-    bitstr_t *bitmap = has_nodes ? resources->node_bitmap : NULL;
-    struct booking *booking =
-        booking_create(bitmap ? MIN(bit_set_count(bitmap), (int)resources->nhosts) : 0,
-                       adapter->cluster->n_resources);
-    booking->start = job->start_time;
-    booking->end = job->end_time;
-    if (!bitmap)
-        return booking;
-    for (int index = (int)bit_ffs(bitmap), position = 0; position < booking->n_nodes; index++) {
-        if (!bit_test(bitmap, index))
-            continue;
-        booking->nodes[position] = adapter->own_indexes[index];
-        read_share(adapter, job, booking->nodes[position], position,
-                   booking_amounts(booking, position));
-        position++;
-    }
-    return booking;
+    request->sharing = sharing_of(job, choice->partition);
+    request->rights = adapter->cluster->preempts ? rights_of(job, choice->partition) : NULL;
+    describe_times(job, choice->partition, request);
 }

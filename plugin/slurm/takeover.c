@@ -11,6 +11,10 @@ void takeover_stop_other_schedulers(void)
 {
     /* The flag stops the main scheduler, and "defer" the start at submission. */
     slurmctld_config.scheduling_disabled = true;
+    /* defer_batch would switch that off for srun, so it is cut down to "defer". */
+    for (char *word; (word = xstrcasestr(slurm_conf.sched_params, "defer_batch"));)
+        memmove(word + strlen("defer"), word + strlen("defer_batch"),
+                strlen(word + strlen("defer_batch")) + 1);
     if (!xstrcasestr(slurm_conf.sched_params, "defer"))
         xstrfmtcat(slurm_conf.sched_params, "%sdefer",
                    slurm_conf.sched_params && *slurm_conf.sched_params ? "," : "");
@@ -67,6 +71,16 @@ static void read_weights(struct adapter *adapter)
     set_weights_aside(adapter, !adapter->uses_host_priorities);
 }
 
+static void log_limits(const struct adapter *adapter)
+{
+    g_auto(GStrv) limits = slurm_limits(&(struct slurm_features){
+        fed_mgr_fed_rec != NULL, slurm_conf.sched_params, slurm_conf.topology_plugin});
+    if (adapter->host.only_watches)
+        info("lanai: TEST mode: %s schedules, and Lanai changes nothing", slurm_conf.schedtype);
+    for (char **limit = limits; *limit; limit++)
+        host_log(&adapter->host, MESSAGE_INFO, "%s", *limit);
+}
+
 struct host_settings *takeover_read_settings(struct adapter *adapter)
 {
     lock_slurmctld(CONFIGURATION_LOCKS);
@@ -77,10 +91,13 @@ struct host_settings *takeover_read_settings(struct adapter *adapter)
         g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params),
         slurm_conf.private_data & PRIVATE_DATA_JOBS, slurm_conf.private_data & PRIVATE_DATA_USAGE,
         slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS};
+    if (!adapter->readings)
+        log_limits(adapter);
     unlock_slurmctld(CONFIGURATION_LOCKS);
     g_hash_table_remove_all(adapter->user_names);
     g_hash_table_remove_all(adapter->group_names);
     adapter->next_sweep = 0;
+    adapter->readings++;
     return settings;
 }
 

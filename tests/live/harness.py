@@ -11,13 +11,19 @@ import subprocess
 from collections import Counter
 
 import pytest
-from cluster import LOOPBACK, Cluster, lanai_lines, wait_for
+from cluster import LOOPBACK, Cluster, lanai_lines, slurm_release, wait_for
 from support import INSTALL
 
 PATIENCE = 120
 # Accounts that every Debian system has.
 ALICE, BOB = "daemon", "bin"
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other users")
+# Slurm's own schedulers, at their quickest.
+STOCK = ["SchedulerType=sched/backfill", "SchedulerParameters=bf_interval=1,batch_sched_delay=0,sched_min_interval=0"]
+
+
+def since(*release):
+    return pytest.mark.skipif(slurm_release() < release, reason=f"it needs Slurm {release[0]}.{release[1]:02}")
 
 
 def until(what, ready):
@@ -26,6 +32,12 @@ def until(what, ready):
 
 class LiveCluster(Cluster):
     lines = ()
+
+    def node_line(self, number, cpus, options):
+        settings = {"CPUs": cpus, "Sockets": 1, "CoresPerSocket": cpus, "ThreadsPerCore": 1, "RealMemory": 4000,
+                    **dict(word.split("=") for word in options.split())}
+        return f"NodeName=n{number} {LOOPBACK} Port={self.port + number} " + " ".join(
+            f"{name}={value}" for name, value in settings.items())
 
     def boot(self, policy=None, *lines, nodes=2, cpus=4, node_options="", partitions=("all Nodes=ALL Default=YES",),
              name="lanai.cfg", scheduler=None):
@@ -37,8 +49,7 @@ class LiveCluster(Cluster):
             self.policy_file.write_text(policy + "\n")
         options = node_options if isinstance(node_options, list) else [node_options] * nodes
         self.lines = [
-            *(f"NodeName=n{n} {LOOPBACK} Port={self.port + n} CPUs={cpus} Sockets=1 CoresPerSocket={cpus} "
-              f"ThreadsPerCore=1 RealMemory=4000 {options[n - 1]}" for n in range(1, nodes + 1)),
+            *(self.node_line(n, cpus, options[n - 1]) for n in range(1, nodes + 1)),
             *(f"PartitionName={line}" for line in partitions),
             "DefMemPerCPU=100", "KillWait=1", "ReturnToService=2",
             f"AuthInfo=socket={self.root}/munge,cred_expire=5", *lines]
@@ -74,6 +85,22 @@ class LiveCluster(Cluster):
 
     def field(self, job, code):
         return self.run("squeue", "-h", "-r", "-tall", f"-j{job}", f"-o%{code}").strip()
+
+    def record(self, job):
+        """What scontrol shows of it."""
+        return dict(re.findall(r"(\S+?)=(\S*)", self.run("scontrol", "-o", "show", "job", str(job))))
+
+    def refusals(self):
+        return re.findall(r"lanai: Slurm refused to start JobId=(\d+)", self.log())
+
+    def drain(self):
+        self.cancel(*set(self.run("squeue", "-ho%F").split()) or ["-uroot"])
+        until("an empty queue", lambda: not self.run("squeue", "-h"))
+
+    def switch(self, scheduler, *lines, how=signal.SIGTERM):
+        self.stop_controller(how)
+        self.configure([*self.lines, *scheduler, *lines])
+        self.start_controller()
 
     def state(self, job):
         return self.field(job, "T")
