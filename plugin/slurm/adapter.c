@@ -78,6 +78,7 @@ static void collect(void *context, struct changes *changes)
     if (!adapter->host.only_watches)
         slurmctld_config.scheduling_disabled = true;
     if (slurm_has_state()) {
+        takeover_log_limits(adapter);
         cluster_collect(adapter, changes);
         jobs_collect(adapter, changes);
         adapter->pulse = take_pulse();

@@ -63,6 +63,7 @@ struct adapter {
     bool uses_host_priorities;
     bool has_priority_weights;
     bool has_set_weights_aside;
+    bool is_federated;
     struct priority_weights weights;
 
     /* cluster.c */
@@ -194,6 +195,7 @@ bool slurm_has_state(void);
 /* takeover.c */
 /* With the configuration locked for writing, or before any other thread runs. */
 void takeover_stop_other_schedulers(void);
+void takeover_log_limits(struct adapter *adapter); /* with the scheduling locks */
 /* These take their own locks. */
 struct host_settings *takeover_read_settings(struct adapter *adapter);
 void takeover_choose_priorities(struct adapter *adapter, bool uses_host_priorities);

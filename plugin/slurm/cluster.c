@@ -262,6 +262,18 @@ static void reservation_times(const slurmctld_resv_t *record, time_t now, second
                + (record->duration == INFINITE ? YEAR : (seconds_t)record->duration * MINUTE);
 }
 
+/* 0 for the whole node. */
+static amount_t procs_reserved(const slurmctld_resv_t *record, int index)
+{
+    if (!record->core_bitmap || record->ctld_flags & RESV_CTLD_FULL_NODE)
+        return 0;
+    int32_t end = (int32_t)MIN(cr_get_coremap_offset(index + 1), bit_size(record->core_bitmap)),
+            first = (int32_t)cr_get_coremap_offset(index);
+    return first < end ? bit_set_count_range(record->core_bitmap, first, end)
+                             * node_record_table_ptr[index]->tpc
+                       : 0;
+}
+
 static struct reservation *describe_reservation(const struct adapter *adapter,
                                                 const slurmctld_resv_t *record)
 {
@@ -272,18 +284,10 @@ static struct reservation *describe_reservation(const struct adapter *adapter,
     reservation->is_maintenance = record->flags & RESERVE_FLAG_MAINT;
     reservation->lends_for = record->max_start_delay;
     reservation->confines = !(record->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
-    const job_resources_t *cores =
-        record->ctld_flags & RESV_CTLD_FULL_NODE ? NULL : record->core_resrcs;
     g_autoptr(nodeset_t) nodes = nodes_of_bitmap(adapter, record->node_bitmap);
-    uint32_t position = 0;
-    NODESET_FOREACH (nodes, node) {
-        int reserved_cores = cores && position < cores->nhosts
-                                 ? count_job_resources_node((job_resources_t *)cores, position++)
-                                 : 0;
-        reservation_add_share(
-            reservation, adapter->cluster->nodes[node].name,
-            reserved_cores * node_record_table_ptr[adapter->slurm_indexes[node]]->tpc, 0);
-    }
+    NODESET_FOREACH (nodes, node)
+        reservation_add_share(reservation, adapter->cluster->nodes[node].name,
+                              procs_reserved(record, adapter->slurm_indexes[node]), 0);
     return reservation;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* Starting jobs on the nodes that the plan names. Slurm chooses the cores and devices on them. */
+#include "partitions/hostrange.h"
 #include "plugin/slurm/adapter.h"
 
 enum {
@@ -217,7 +218,10 @@ static void commit_start(struct adapter *adapter, const struct start *start,
                       : code == LACKS_LICENCES ? "its licences are in use or reserved"
                                                : slurm_strerror(code);
     if (code >= SLURM_ERROR) {
-        info("lanai: Slurm refused to start %pJ: %s", job, why);
+        g_autofree char *nodes =
+            hostrange_of_nodes(adapter->cluster, start->booking->nodes, start->booking->n_nodes);
+        info("lanai: Slurm refused to start %pJ on %s%s: %s", job, nodes,
+             start->spare_nodes ? " or any other free node" : "", why);
         lesson_note_refusal(note, job, code);
     }
     changes_add_failure(changes, key, why, false);

@@ -71,7 +71,7 @@ static void describe_tasks(const job_record_t *job, const part_record_t *partiti
                                             : or_else(details->min_cpus, 1) / cpus_per_task;
     }
     part->tasks = MAX(part->tasks, part->min_nodes);
-    part->grows = or_else(details->max_nodes, 0) > part->min_nodes
+    part->grows = or_else(details->max_nodes, 0) > part->min_nodes && !part->quorums
                   && !(job->bit_flags & (USE_MIN_NODES | JOB_NTASKS_SET));
     /* Slurm wants processors for all of --ntasks-per-node on each node, so more nodes are no help.
      */

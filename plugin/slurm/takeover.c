@@ -71,10 +71,14 @@ static void read_weights(struct adapter *adapter)
     set_weights_aside(adapter, !adapter->uses_host_priorities);
 }
 
-static void log_limits(const struct adapter *adapter)
+void takeover_log_limits(struct adapter *adapter)
 {
+    /* A cluster joins its federation only after it has read its state. */
+    if (adapter->collections && adapter->is_federated == (fed_mgr_fed_rec != NULL))
+        return;
+    adapter->is_federated = fed_mgr_fed_rec != NULL;
     g_auto(GStrv) limits = slurm_limits(&(struct slurm_features){
-        fed_mgr_fed_rec != NULL, slurm_conf.sched_params, slurm_conf.topology_plugin});
+        adapter->is_federated, slurm_conf.sched_params, slurm_conf.topology_plugin});
     if (adapter->host.only_watches)
         info("lanai: TEST mode: %s schedules, and Lanai changes nothing", slurm_conf.schedtype);
     for (char **limit = limits; *limit; limit++)
@@ -91,8 +95,6 @@ struct host_settings *takeover_read_settings(struct adapter *adapter)
         g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params),
         slurm_conf.private_data & PRIVATE_DATA_JOBS, slurm_conf.private_data & PRIVATE_DATA_USAGE,
         slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS};
-    if (!adapter->readings)
-        log_limits(adapter);
     unlock_slurmctld(CONFIGURATION_LOCKS);
     g_hash_table_remove_all(adapter->user_names);
     g_hash_table_remove_all(adapter->group_names);

@@ -31,13 +31,10 @@ static char **path_of(const char *node)
 
 static int number_of(GHashTable *numbers, int level, const char *name)
 {
-    char *key = g_strdup_printf("%d %s", level, name);
-    void *number = GUINT_TO_POINTER(g_hash_table_size(numbers));
-    g_hash_table_lookup_extended(numbers, key, NULL, &number);
+    g_autofree char *key = g_strdup_printf("%d %s", level, name);
     if (!g_hash_table_contains(numbers, key))
-        g_hash_table_insert(numbers, g_steal_pointer(&key), number);
-    g_free(key);
-    return GPOINTER_TO_INT(number);
+        g_hash_table_insert(numbers, g_strdup(key), GUINT_TO_POINTER(g_hash_table_size(numbers)));
+    return GPOINTER_TO_INT(g_hash_table_lookup(numbers, key));
 }
 
 static void join_tops(GHashTable *tops, const char *names, int node, int n_nodes)

@@ -17,4 +17,4 @@ def slurm(port):
     with private_cluster(port, kind=LiveCluster) as cluster:
         yield cluster
         if cluster.pid:
-            print(cluster.log()[-6000:])
+            print(*[line for line in cluster.log().splitlines() if "state file" not in line][-80:], sep="\n")

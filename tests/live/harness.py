@@ -14,7 +14,7 @@ import pytest
 from cluster import LOOPBACK, Cluster, lanai_lines, slurm_release, wait_for
 from support import INSTALL
 
-PATIENCE = 120
+PATIENCE = int(os.environ.get("LANAI_TEST_PATIENCE", 120))
 # Accounts that every Debian system has.
 ALICE, BOB = "daemon", "bin"
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other users")
@@ -57,10 +57,18 @@ class LiveCluster(Cluster):
             self.start_munge()
         self.configure([*self.lines, *(lanai_lines() if scheduler is None else scheduler)])
         self.start_controller()
-        for n in range(1, nodes + 1):
-            self.spawn(f"slurmd{n}.log", "slurmd", "-D", "-N", f"n{n}")
+        self.slurmds = {n: self.start_node(n) for n in range(1, nodes + 1)}
         until("idle nodes", lambda: set(self.run("sinfo", "-hNo%T").split()) == {"idle"})
+        until("Lanai", lambda: scheduler is not None or self.answers())
         return self
+
+    def start_node(self, number, *options):
+        return self.spawn(f"slurmd{number}.log", "slurmd", "-D", "-N", f"n{number}", *options)
+
+    def restart_node(self, number, *options):
+        self.slurmds[number].terminate()
+        self.slurmds[number].wait(PATIENCE)
+        self.slurmds[number] = self.start_node(number, *options)
 
     def command(self, *argv, user=None, status=0, stdin=""):
         who = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []} if user else {}

@@ -6,12 +6,13 @@ import time
 
 import mix
 import pytest
-from cluster import lanai_lines
+from cluster import lanai_lines, slurm_release
 from harness import PATIENCE, STOCK
 
 SEED, JOBS = int(os.environ.get("LANAI_TEST_SEED", 1)), int(os.environ.get("LANAI_TEST_JOBS", 110))
 # Longer than Slurm's schedulers, or Lanai's lessons, take to get round to a job.
 QUIET_SECONDS = 8
+LINEAR = ["SelectTypeParameters=CR_Memory", f"TopologyPlugin=topology/{'flat' if slurm_release() >= (25, 5) else 'none'}"]
 
 
 def submit(slurm, options, report):
@@ -53,7 +54,7 @@ def test_every_job_that_runs_under_backfill_runs_under_lanai(slurm, select):
     wishes = mix.wishes(SEED, JOBS)
     if select == "linear":
         wishes = [wish for wish in wishes if not re.search(r"--gpus|-gpu|core-spec", wish.options)][:JOBS // 3]
-    mix.boot(slurm, f"SelectType=select/{select}", *["SelectTypeParameters=CR_Memory"] * (select == "linear"),
+    mix.boot(slurm, f"SelectType=select/{select}", *LINEAR * (select == "linear"),
              scheduler=STOCK)
     stock = run_all(slurm, wishes, "stock")
     slurm.switch(lanai_lines())

@@ -220,3 +220,21 @@ def test_a_job_whose_node_is_still_starting_is_not_immune(slurm):
     slurm.runs(vip)
     slurm.restart(signal.SIGKILL)
     until("the victim to wait its turn", lambda: slurm.entry(victim)["state"] == "Idle")
+
+
+@pytest.mark.parametrize("how", ["reconfigure", "restart"])
+def test_an_eviction_that_is_under_way_is_not_forgotten(slurm, how):
+    slurm.boot(f"{RULE} GRACETIME=8")
+    script = f"trap 'echo $SLURM_JOB_ID >>{slurm.root}/warned' TERM; while :; do sleep 1; done"
+    jobs = [slurm.sbatch("-n4", script) for _ in range(2)]
+    slurm.runs(*jobs)
+    time.sleep(1)
+    vip = slurm.sbatch("-n4 -Avip")
+    until("a warning", (slurm.root / "warned").exists)
+    warned_at = time.time()
+    time.sleep(4)
+    slurm.restart() if how == "restart" else slurm.run("scontrol", "reconfigure")
+    slurm.runs(vip)
+    [victim] = set((slurm.root / "warned").read_text().split())
+    assert slurm.evictions() == [(victim, "requeued", vip)] and slurm.log().count("is warned") == 1
+    assert int(slurm.field(vip, "S")) > warned_at + 6

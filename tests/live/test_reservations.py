@@ -49,7 +49,9 @@ def test_a_standing_reservation_admits_its_users_and_binds_by_name(slurm):
 
 def test_flexible_reservations_move(slurm):
     slurm.boot("SRCFG[spare] PERIOD=INFINITY TASKCOUNT=1 FLAGS=SPACEFLEX")
-    assert hosts(slurm, "spare") == "n2"
+    slurm.run("scontrol", "update", "nodename=n1", "state=drain", "reason=test")
+    until("the reservation to be on n2", lambda: hosts(slurm, "spare") == "n2")
+    slurm.run("scontrol", "update", "nodename=n1", "state=resume")
     slurm.run("scontrol", "update", "nodename=n2", "state=drain", "reason=test")
     until("the reservation to move", lambda: hosts(slurm, "spare") == "n1")
     slurm.set_policy("")
