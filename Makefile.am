@@ -143,11 +143,11 @@ unit_tests_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_DATA='"$(abs_srcdir)/tests/data"'
 unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/main.c tests/unit/oracle.c tests/unit/oracle.h tests/unit/random.c \
-	tests/unit/random.h tests/unit/test_calendar.c tests/unit/test_engine.c \
-	tests/unit/test_eviction.c tests/unit/test_ledger.c tests/unit/test_lmstat.c \
-	tests/unit/test_patterns.c tests/unit/test_planner.c tests/unit/test_priority.c \
-	tests/unit/test_state.c tests/unit/test_units.c tests/unit/trial.c tests/unit/trial.h \
-	tests/unit/unit.h
+	tests/unit/random.h tests/unit/test_arrangement.c tests/unit/test_calendar.c \
+	tests/unit/test_engine.c tests/unit/test_eviction.c tests/unit/test_ledger.c \
+	tests/unit/test_lmstat.c tests/unit/test_patterns.c tests/unit/test_planner.c \
+	tests/unit/test_priority.c tests/unit/test_state.c tests/unit/test_units.c \
+	tests/unit/trial.c tests/unit/trial.h tests/unit/unit.h
 else
 check-local:
 	@echo "The unit tests need CUnit; install it (libcunit1-dev) and run configure again."; exit 1

@@ -130,6 +130,7 @@ void engine_hand_back(struct engine *engine, seconds_t until)
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster)
 {
     struct cluster *old = engine->cluster;
+    memory_carry_holds_over(engine, cluster);
     engine->cluster = cluster_ref(cluster);
     cluster_unref(old);
     nodeset_unref(engine->up);

@@ -35,6 +35,7 @@ struct entry {
     bool is_tenant, was_suspended, doom_is_recalled;
     /* As the job that victims make way for. */
     seconds_t hold_ends, hold_protection;
+    seconds_t hold_trusted_until; /* after a restart, its nodes seem down until they report */
     uint64_t hold_cluster;
     int hold_victims;
     bool hold_is_counted;
@@ -160,6 +161,8 @@ void plan_clear(struct engine *engine);
 
 /* memory.c */
 void memory_recall(struct engine *engine, struct entry *entry);
+/* Before the cluster is replaced: the holds stay on the nodes that have the same names. */
+void memory_carry_holds_over(struct engine *engine, const struct cluster *cluster);
 /* Once every job has been put. */
 void memory_finish_recall(struct engine *engine);
 

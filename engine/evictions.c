@@ -123,8 +123,8 @@ static void review_holds(struct engine *engine, bool evicts)
     for (guint i = engine->holders->len; i-- > 0;) {
         struct entry *entry = engine->holders->pdata[i];
         enum reason_code bar = entry->contender.bar.code;
-        if (evicts && !entry->contender.hold_is_void && engine->now < entry->hold_ends
-            && (!bar || bar == REASON_REFUSED))
+        bool is_void = entry->contender.hold_is_void && engine->now >= entry->hold_trusted_until;
+        if (evicts && !is_void && engine->now < entry->hold_ends && (!bar || bar == REASON_REFUSED))
             continue;
         end_hold(engine, entry, false);
         engine->next_eviction = engine->now + 1;
@@ -173,7 +173,7 @@ static void begin_hold(struct engine *engine, const struct ouster *ouster)
     struct entry *entry = entry_of(ouster->turn);
     seconds_t grace = 0;
     entry->hold_is_counted = entry->contender.hold_is_void = false;
-    entry->hold_protection = 0;
+    entry->hold_protection = entry->hold_trusted_until = 0;
     for (guint i = 0; i < ouster->victims->len; i++) {
         const struct victim *victim = &g_array_index(ouster->victims, struct victim, i);
         struct entry *doomed = (struct entry *)victim->tenant;

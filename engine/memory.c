@@ -150,15 +150,38 @@ void engine_recall(struct engine *engine, struct memory *memory)
     }
 }
 
-static void recall_hold(struct engine *engine, struct entry *entry, const struct hold_memory *saved)
+/* NULL where the cluster has no longer those nodes or resources. */
+static struct booking *hold_on(const struct cluster *cluster, const struct hold_memory *saved)
 {
-    if (!saved->booking || saved->booking->n_resources != engine->cluster->n_resources)
-        return;
+    if (!saved->booking || saved->booking->n_resources != cluster->n_resources)
+        return NULL;
     g_autoptr(booking_t) hold = booking_copy(saved->booking);
     for (int i = 0; i < hold->n_nodes; i++)
-        if ((hold->nodes[i] = cluster_find_node(engine->cluster, saved->nodes[i])) < 0)
-            return;
-    entry->contender.hold = g_steal_pointer(&hold);
+        if ((hold->nodes[i] = cluster_find_node(cluster, saved->nodes[i])) < 0)
+            return NULL;
+    return g_steal_pointer(&hold);
+}
+
+void memory_carry_holds_over(struct engine *engine, const struct cluster *cluster)
+{
+    POINTERS_FOREACH (engine->holders, struct entry, entry) {
+        struct job_memory job = {.hold = remember_hold(engine, entry)};
+        struct booking *moved = hold_on(cluster, &job.hold);
+        clear_job_memory(&job);
+        if (!moved)
+            continue;
+        booking_unref(entry->contender.hold);
+        entry->contender.hold = moved;
+        entry->hold_cluster++;
+    }
+}
+
+static void recall_hold(struct engine *engine, struct entry *entry, const struct hold_memory *saved)
+{
+    enum { NODES_REPORT_WITHIN = 30 };
+    if (!(entry->contender.hold = hold_on(engine->cluster, saved)))
+        return;
+    entry->hold_trusted_until = engine->charged_until + NODES_REPORT_WITHIN;
     entry->hold_cluster = engine->cluster_serial;
     entry->hold_ends = saved->ends;
     entry->hold_protection = saved->protection;

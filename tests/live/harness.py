@@ -40,9 +40,9 @@ class LiveCluster(Cluster):
             f"{name}={value}" for name, value in settings.items())
 
     def boot(self, policy=None, *lines, nodes=2, cpus=4, node_options="", partitions=("all Nodes=ALL Default=YES",),
-             name="lanai.cfg", scheduler=None):
+             name="lanai.cfg", scheduler=None, commands=INSTALL / "bin"):
         # Other users may not be able to reach the checkout.
-        shutil.copytree(INSTALL / "bin", self.root / "bin", symlinks=True)
+        shutil.copytree(commands, self.root / "bin", symlinks=True)
         self.env |= {"PATH": f"{self.root}/bin:{self.env['PATH']}", "SLURM_TIME_FORMAT": "%s"}
         self.policy_file = self.root / name
         if policy is not None:

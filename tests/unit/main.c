@@ -39,6 +39,7 @@ int main(int argc, char **argv)
         {"calendar", .pTests = calendar_tests},
         {"priority", .pTests = priority_tests},
         {"planner", .pTests = planner_tests},
+        {"arrangement", .pTests = arrangement_tests},
         {"engine", .pTests = engine_tests},
         {"eviction", .pTests = eviction_tests},
         {"lmstat", .pTests = lmstat_tests},

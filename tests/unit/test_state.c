@@ -6,17 +6,28 @@
 #include "service/state.h"
 #include "tests/unit/unit.h"
 
-/* The sample has every field of its version, and is never edited. */
-static void version_1_opens_whole(void)
+/* Between them, the samples of a version have every field. They are never edited. */
+static struct memory *open_whole(const char *sample)
 {
-    g_autofree char *directory = data_path("state/1"), *remark = NULL;
+    g_autofree char *directory = data_path(sample), *remark = NULL;
     g_autoptr(json_object) saved = store_read(directory, &state_file, &remark, NULL);
     g_autoptr(memory_t) memory = saved ? state_from_json(saved, NULL) : NULL;
     EXPECT(memory && !remark, "%s does not open", directory);
     if (!memory)
-        return;
+        return NULL;
     g_autoptr(json_object) again = state_to_json(memory);
     EXPECT(json_object_equal(saved, again), "it came back as %s", document_text(again));
+    return g_steal_pointer(&memory);
+}
+
+static void version_1_opens_whole(void)
+{
+    g_autoptr(memory_t) memory = open_whole("state/1"), evicting = open_whole("state/1-evicting");
+    if (!memory || !evicting)
+        return;
+    CU_ASSERT_EQUAL(booking_total(g_array_index(evicting->jobs, struct job_memory, 1).hold.booking,
+                                  RESOURCE_PROCS),
+                    6);
     CU_ASSERT_EQUAL(account_usage(ledger_account(memory->ledger, SCOPE_USER, "ann")),
                     1200.5 + 0.5 * 800);
     CU_ASSERT_EQUAL(g_array_index(memory->jobs, struct job_memory, 0).holds, HOLD_DEFER);

@@ -27,7 +27,7 @@ struct policy *policy_of(const char *text);
 char *data_path(const char *name);
 
 extern CU_TestInfo calendar_tests[], engine_tests[], eviction_tests[], lmstat_tests[],
-    ledger_tests[], pattern_tests[], planner_tests[], priority_tests[], state_tests[],
-    units_tests[];
+    ledger_tests[], pattern_tests[], planner_tests[], arrangement_tests[], priority_tests[],
+    state_tests[], units_tests[];
 
 #endif
