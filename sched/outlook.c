@@ -184,6 +184,14 @@ static void keep_apart(const struct view *view, bool shuns_others)
     }
 }
 
+static void close_unless_empty(const struct view *view)
+{
+    int32_t all = machine_capacity(view->board->site->machine, view->node)[LANE_PROCS];
+    for (int i = 0; i < view->profile->count; i++)
+        if (profile_step(view->profile, i)[LANE_PROCS] < all)
+            profile_step(view->profile, i)[LANE_PROCS] = 0;
+}
+
 void outlook_narrow(void *context, int part, int node, struct profile *profile)
 {
     const struct attempt *attempt = context;
@@ -205,6 +213,8 @@ void outlook_narrow(void *context, int part, int node, struct profile *profile)
                  -board->withheld[node], 0);
     if (site->posts[node])
         apply_reservations(&view, site->posts[node]);
+    if (attempt->query.wants[part].shape->sees_only_empty_nodes)
+        close_unless_empty(&view);
     if (site->has_node_rules) {
         apply_node_limits(&view);
         keep_apart(&view, view.option->shuns_others

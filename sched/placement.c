@@ -108,6 +108,7 @@ static const struct shape *intern_shape(struct site *site, const struct shape *d
     struct shape *shape = *slot = g_memdup2(bare ? bare : draft, size);
     shape->id = id;
     shape->bare = bare ? bare : shape;
+    shape->sees_only_empty_nodes = viewer[1] && shape->rules.keeps_nodes;
     shape->per_task = (int32_t *)(shape + 1);
     shape->per_node = shape->per_task + site->machine->stride;
     if (!bare)

@@ -35,7 +35,7 @@ void shape_need(const struct shape *shape, const struct machine *machine, int no
                 int32_t *need)
 {
     shape_amounts(shape, machine, node, tasks, need);
-    if (shape->rules.keeps_nodes)
+    if (shape->rules.keeps_nodes && !shape->sees_only_empty_nodes)
         need[LANE_PROCS] = MAX(need[LANE_PROCS], machine_capacity(machine, node)[LANE_PROCS]);
 }
 

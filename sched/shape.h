@@ -25,6 +25,7 @@ struct shape {
     struct shape_rules rules;
     int tasks_folded; /* how many of the request's tasks make one of the shape's; 0 if uneven */
     bool may_grow;
+    bool sees_only_empty_nodes; /* its outlook sees to keeps_nodes, before it applies its caps */
     int n_required;
     int most_tasks_on_a_node;
     int64_t capacity; /* the most tasks that the empty machine holds */

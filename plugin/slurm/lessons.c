@@ -111,6 +111,18 @@ uint64_t lesson_refresh(struct adapter *adapter, job_record_t *job, struct lesso
     return lesson->nodes ? nodeset_hash(lesson->nodes) : lesson->only_tries;
 }
 
+/* The part of Slurm that answers knows nothing of counted constraints. */
+static bool meets_quorums(const struct nodeset *nodes, const struct quorum *quorums)
+{
+    for (; quorums && quorums->count; quorums++) {
+        g_autoptr(nodeset_t) counted = nodeset_copy(nodes);
+        nodeset_intersect(counted, quorums->nodes);
+        if (nodeset_count(counted) < quorums->count)
+            return false;
+    }
+    return true;
+}
+
 void lesson_apply(const struct lesson *lesson, const struct cluster *cluster,
                   struct request *request)
 {
@@ -121,6 +133,10 @@ void lesson_apply(const struct lesson *lesson, const struct cluster *cluster,
         || !g_str_equal(request->class_name, lesson->class_name))
         return;
     struct part *part = request->parts;
+    if (!meets_quorums(lesson->nodes, part->quorums)) {
+        request->start_only = true;
+        return;
+    }
     int count = nodeset_count(lesson->nodes);
     /* It is still charged for its share of them. */
     for (int resource = cluster->n_resources - 1; resource >= 0; resource--) {

@@ -110,6 +110,14 @@ class LiveCluster(Cluster):
         self.configure([*self.lines, *scheduler, *lines])
         self.start_controller()
 
+    def reconfigure(self):
+        """From 23.11 on slurmctld starts afresh, and can miss a signal until it has."""
+        def readings():
+            return len(re.findall("lanai: (?:the policy is|.*mend the policy file)", self.log()))
+        before = readings()
+        self.run("scontrol", "reconfigure")
+        until("the policy to be read", lambda: readings() > before and self.answers())
+
     def state(self, job):
         return self.field(job, "T")
 

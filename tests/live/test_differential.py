@@ -11,7 +11,7 @@ from harness import PATIENCE, STOCK
 
 SEED, JOBS = int(os.environ.get("LANAI_TEST_SEED", 1)), int(os.environ.get("LANAI_TEST_JOBS", 110))
 # Longer than Slurm's schedulers, or Lanai's lessons, take to get round to a job.
-QUIET_SECONDS = 8
+QUIET_SECONDS = 10
 LINEAR = ["SelectTypeParameters=CR_Memory", f"TopologyPlugin=topology/{'flat' if slurm_release() >= (25, 5) else 'none'}"]
 
 

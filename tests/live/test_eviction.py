@@ -233,7 +233,7 @@ def test_an_eviction_that_is_under_way_is_not_forgotten(slurm, how):
     until("a warning", (slurm.root / "warned").exists)
     warned_at = time.time()
     time.sleep(4)
-    slurm.restart() if how == "restart" else slurm.run("scontrol", "reconfigure")
+    slurm.restart() if how == "restart" else slurm.reconfigure()
     slurm.runs(vip)
     [victim] = set((slurm.root / "warned").read_text().split())
     assert slurm.evictions() == [(victim, "requeued", vip)] and slurm.log().count("is warned") == 1

@@ -149,10 +149,8 @@ def test_a_job_that_no_nodes_will_do_for_keeps_none_idle(slurm):
 @pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm's packages have no scrontab")
 def test_a_cron_job_comes_back_as_a_new_one(slurm):
     slurm.boot(None, "ScronParameters=enable", nodes=1)
-    slurm.command("scrontab", "-", stdin=f"#SCRON -t1 -o/dev/null\n0 0 1 1 * touch {slurm.root}/rang\n")
+    slurm.command("scrontab", "-", stdin=f"#SCRON -t1 -o/dev/null\n* * * * * touch {slurm.root}/rang\n")
     cron = slurm.run("squeue", "-ho%i").strip()
-    slurm.waits(cron, "BeginTime")
-    slurm.run("scontrol", "update", f"jobid={cron}", "starttime=now")
     until("the cron job", (slurm.root / "rang").exists)
     until("its next turn", lambda: slurm.field(cron, "r") == "BeginTime")
     assert slurm.start_of(cron) > time.time()

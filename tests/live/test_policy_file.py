@@ -18,7 +18,7 @@ def test_the_last_good_policy_stays_in_force(slurm):
     for text in (said, slurm.log()):
         assert "maui.cfg:1: error: BACKFILLPOLCY is not known; did you mean BACKFILLPOLICY?" in text
         assert "maui.cfg:2: error" in text and "maui.cfg:3: error" in text
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     slurm.restart()
     assert "the last good policy is in force" in slurm.command("showq")
     slurm.waits(second, "MAXJOB of 1")
@@ -29,7 +29,7 @@ def test_the_last_good_policy_stays_in_force(slurm):
     slurm.runs(second)
     slurm.waits(third, "MAXJOB of 1")
     slurm.policy_file.write_text("")
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     slurm.runs(third)
     assert "warning" not in slurm.command("showq")
 
@@ -38,7 +38,7 @@ def test_with_no_good_policy_nothing_starts(slurm):
     slurm.boot("SERVERMODE TEST")
     job = slurm.sbatch()
     slurm.waits(job, "lanai.cfg:1: error: SERVERMODE TEST")
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     slurm.spawn("srun.log", "srun", "true")
     until("the srun", lambda: len(slurm.json("showq", "-b")["jobs"]) == 2)
     assert set(slurm.run("squeue", "-ho%T").split()) == {"PENDING"}

@@ -55,7 +55,7 @@ def test_lanais_formula_stays_through_multifactors_timer(slurm):
         return done
 
     until("multifactor's timer", recalculated)
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     slurm.run("scontrol", "hold", small)
     slurm.run("scontrol", "release", small)
     assert agreed(slurm, 3) == expected

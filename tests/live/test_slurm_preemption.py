@@ -37,7 +37,7 @@ def test_grace_time_and_exempt_time_outlast_a_reconfigure(slurm):
     began = min(int(slurm.field(job, "S")) for job in victims)
     urgent = slurm.sbatch("-n4 -phigh")
     until("a warning", lambda: "is warned" in slurm.log())
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     slurm.runs(urgent)
     assert int(slurm.field(urgent, "S")) >= began + 4 + 5
     assert sorted(slurm.state(job) for job in victims) == ["PENDING", "RUNNING"]

@@ -139,7 +139,7 @@ def test_handing_back_can_be_undone(slurm):
     slurm.boot(BUSY.split("\nSRCFG")[0], nodes=1)
     slurm.runs(slurm.sbatch("-n4"))
     slurm.run("lanai", "handback")
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     vip = slurm.sbatch("-n4 -Avip")
     slurm.waits(vip, "Resources")
     slurm.run("lanai", "handback", "--undo")
@@ -147,7 +147,7 @@ def test_handing_back_can_be_undone(slurm):
 
 
 def test_in_test_mode_lanai_answers_and_changes_nothing(slurm):
-    policy = f"SERVERMODE TEST\nUSERCFG[DEFAULT] MAXPROC=3\nPROCWEIGHT 7\n{BUSY.splitlines()[0]}\n" \
+    policy = f"SERVERMODE TEST\nUSERCFG[DEFAULT] MAXPROC=3 QLIST=gold\nPROCWEIGHT 7\n{BUSY.splitlines()[0]}\n" \
         "PREEMPTCFG[it] PREEMPTOR=vip PREEMPTEE=!vip"
     slurm.boot(policy, *WEIGHTS, nodes=1, scheduler=[*STOCK, "JobSubmitPlugins=lanai", lanai_lines()[1]])
     until("Lanai", slurm.answers)
@@ -168,7 +168,7 @@ def test_in_test_mode_lanai_answers_and_changes_nothing(slurm):
     slurm.cancel(vip, over)
     slurm.configure([*slurm.lines, "SchedulerParameters=defer,sched_interval=-1,bf_interval=-1",
                      "JobSubmitPlugins=lanai", lanai_lines()[1]])
-    slurm.run("scontrol", "reconfigure")
+    slurm.reconfigure()
     ignored = slurm.sbatch()
     until("a start on paper", lambda: f"job {ignored} would start on n1" in slurm.command("diagnose", "--test", status=None))
     assert "would start it now" in slurm.command("checkjob", ignored) and slurm.state(ignored) == "PENDING"

@@ -1,5 +1,6 @@
 """What sites have complained of in public, each with the outcome that they wanted."""
 
+import pytest
 from support import HOUR, job, simulate
 
 FAIRSHARE = "FSPOLICY DEDICATEDPS\nFSINTERVAL 7:00:00:00\nFSUSERWEIGHT 100\n"
@@ -87,3 +88,10 @@ def test_deferred_jobs_return_by_themselves_with_their_queue_time(tmp_path):
     assert [entry["state"] for entry in simulate(*arguments, until=150).json("showq")["jobs"]] == ["Deferred"] * 100
     starts = simulate(*arguments).starts
     assert ({starts[n] for n in range(1, 101)}, starts[101], starts[102]) == ({1200}, 200, 2200)
+
+
+@pytest.mark.parametrize("cap", ["CLASSCFG[DEFAULT] MAXPROCPERNODE=2", "NODECFG[DEFAULT] MAXPROC[USER]=2"])
+def test_a_job_that_has_a_node_to_itself_is_capped_only_in_what_it_takes(tmp_path, cap):
+    result = simulate(tmp_path, f"NODEACCESSPOLICY SINGLEJOB\n{cap}", [job(procs=2), job(procs=4), job()],
+                      "NodeName=n[1-2] CPUs=4")
+    assert result.starts == {1: 0, 2: 100, 3: 0} and result.nodes[2] == "n[1-2]"
