@@ -12,7 +12,7 @@ AC_PROG_LN_S
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 json-c libconfuse >= 3.3])
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 json-c libconfuse >= 3.3 munge])
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
 

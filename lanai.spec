@@ -18,6 +18,7 @@ Source0:        lanai-%{version}.tar.xz
 BuildRequires:  gcc make
 BuildRequires:  pkgconfig(glib-2.0) >= 2.74
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(munge)
 BuildRequires:  pkgconfig(libconfuse) >= 3.3
 
 %description

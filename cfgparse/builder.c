@@ -62,7 +62,8 @@ static void report_unknown(struct builder *builder, enum scope scope, const char
         return;
     }
     for (enum scope other = 0; other < SCOPE_SERVICE; other++) {
-        if (other == SCOPE_BUCKET || (scope >= SCOPE_JOB_SET && scope <= SCOPE_QUOTA)
+        if (other == SCOPE_BUCKET || other == SCOPE_ADMIN
+            || (scope >= SCOPE_JOB_SET && scope <= SCOPE_QUOTA)
             || !schema_find(builder->schema, other, name))
             continue;
         if (other == SCOPE_GLOBAL)
@@ -277,6 +278,8 @@ static struct record *open_record(struct builder *builder, enum scope scope, con
             "this is the class named %s; for every class, write CLASSCFG[DEFAULT]", index);
     else if (says_default || scope == SCOPE_SYSTEM)
         index = DEFAULT_NAME;
+    else if (scope == SCOPE_ADMIN && !index)
+        index = "1";
     if (!index || !*index) {
         SAY(builder, SEVERITY_ERROR, "%s needs a name in brackets, as in %s[%s]",
             record_kind_name(scope), record_kind_name(scope),
@@ -299,23 +302,15 @@ static struct record *open_record(struct builder *builder, enum scope scope, con
     return policy_add_record(builder->policy, scope, index, is_pattern, builder->source);
 }
 
-/* Moab's SCHEDCFG MODE and ADMINCFG USERS stand for global settings. */
-static void assign_service(struct builder *builder, const struct assignment *line,
-                           struct assignment *attribute)
+/* Moab's SCHEDCFG MODE stands for a global setting. */
+static void assign_service(struct builder *builder, struct assignment *attribute)
 {
-    const char *level = line->indexes[0] ? line->indexes[0] : "1";
-    bool is_admin = !g_ascii_strcasecmp(line->name, "ADMINCFG");
-    if (g_ascii_strcasecmp(attribute->name, is_admin ? "USERS" : "MODE") != 0) {
+    if (g_ascii_strcasecmp(attribute->name, "MODE") != 0) {
         report_unknown(builder, SCOPE_SERVICE, attribute->name);
         return;
     }
-    if (is_admin && (strlen(level) != 1 || !strchr("123", *level))) {
-        SAY(builder, SEVERITY_NOTE, "ADMINCFG[%s] has no effect here: the levels are 1, 2 and 3",
-            level);
-        return;
-    }
     g_free(attribute->name);
-    attribute->name = is_admin ? g_strconcat("ADMIN", level, NULL) : g_strdup("SERVERMODE");
+    attribute->name = g_strdup("SERVERMODE");
     assign(builder, NULL, attribute, NULL);
 }
 
@@ -342,7 +337,7 @@ static void read_record_line(struct builder *builder, const struct record_kind *
         if (record)
             assign(builder, record, &attribute, NULL);
         else
-            assign_service(builder, line, &attribute);
+            assign_service(builder, &attribute);
     }
 }
 

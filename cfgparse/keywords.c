@@ -145,8 +145,12 @@ const struct keyword keywords[] = {
     {"RMPOLLINTERVAL", KEY_POLL_INTERVAL, GLOBAL, TYPE_INTERVAL, "Longest time between cycles. Events start one at once.", "00:01:00", .section = "The scheduler"},
     {"SERVERMODE", KEY_SERVER_MODE, GLOBAL, TYPE_CHOICE, "Loaded beside another scheduler, Lanai is always in TEST mode. Under sched/lanai, any mode but NORMAL is an error.", "NORMAL", server_modes},
     {"ADMIN1", KEY_ADMIN1, GLOBAL, TYPE_NAMES, "Users who may do anything, beside root and the SlurmUser."},
-    {"ADMIN2", KEY_ADMIN2, GLOBAL, TYPE_NAMES, "Users who may hold and release any job."},
+    {"ADMIN2", KEY_ADMIN2, GLOBAL, TYPE_NAMES, "Users who may hold, cancel, start and change any job."},
     {"ADMIN3", KEY_ADMIN3, GLOBAL, TYPE_NAMES, "Users who see every job even under Slurm's PrivateData; ALL does not grant that."},
+    {"USERS", KEY_ADMIN_USERS, IN(SCOPE_ADMIN), TYPE_NAMES, "Users who have the level's rights."},
+    {"GROUPS", KEY_ADMIN_GROUPS, IN(SCOPE_ADMIN), TYPE_NAMES, "Groups whose members have them."},
+    {"SERVICES", KEY_ADMIN_SERVICES, IN(SCOPE_ADMIN), TYPE_NAMES, "The commands that the level may use on anyone's jobs, or ALL. Unset: those of ADMIN1, ADMIN2 or ADMIN3; none for another level."},
+    {"SERVERPORT", KEY_SERVER_PORT, GLOBAL, TYPE_COUNT, "The TCP port on which commands from other hosts reach the scheduler, with MUNGE. Unset: none does."},
     {"DEFERSTARTCOUNT", KEY_DEFER_START_COUNT, GLOBAL, TYPE_COUNT, "Failed starts after which a job is deferred.", "3", .maui_fallback = "1"},
     {"DEFERTIME", KEY_DEFER_TIME, GLOBAL, TYPE_DURATION, "How long a deferred job waits. 0: never defer.", "00:05:00", .maui_fallback = "1:00:00"},
     {"DEFERCOUNT", KEY_DEFER_COUNT, GLOBAL, TYPE_COUNT, "Deferrals after which the next gives a batch hold. 0: never.", "24"},
@@ -359,7 +363,8 @@ const struct record_kind record_kinds[] = {
     {"JOBSET", SCOPE_JOB_SET, "a named set of jobs"}, {"PREEMPTCFG", SCOPE_RULE, "a rule on who may evict whom"},
     {"QUOTACFG", SCOPE_QUOTA, "a quota group; `A.sys` is a child of `A`"}, {"LICENSECFG", SCOPE_LICENCE, "a licence"},
     {"RMCFG", SCOPE_MANAGER, "a licence script; its other attributes have no effect"},
-    {"SYSTEMCFG", SCOPE_SYSTEM}, {"SCHEDCFG", SCOPE_SERVICE}, {"ADMINCFG", SCOPE_SERVICE},
+    {"ADMINCFG", SCOPE_ADMIN, "a level of admins; 1 to 3 are those of ADMIN1 to ADMIN3"},
+    {"SYSTEMCFG", SCOPE_SYSTEM}, {"SCHEDCFG", SCOPE_SERVICE},
     {0},
 };
 

@@ -128,9 +128,12 @@ static struct policy *load(const char *path, GHashTable *texts, bool reads_disk,
         texts,
         reads_disk};
     policy->path = g_strdup(path);
+    policy->texts = g_hash_table_ref(texts);
     builder_set_defaults(&loader.builder, !strcmp(name, "maui.cfg") || !strcmp(name, "moab.cfg"));
     if (path)
         load_file(&loader, path, (struct source){path, 0}, 0);
+    if (g_hash_table_contains(texts, OVERRIDES_NAME))
+        load_file(&loader, OVERRIDES_NAME, (struct source){OVERRIDES_NAME, 0}, MAX_INCLUDE_DEPTH);
     builder_apply_profiles(&loader.builder);
     schema_destroy(loader.builder.schema);
     review_policy(policy, loader.builder.compares_with_maui, findings);

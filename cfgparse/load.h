@@ -10,6 +10,9 @@
  * have changed: path to text, and an #INCLUDE pattern to the paths that it matched. */
 GHashTable *policy_texts_create(void);
 
+/* Among the texts, this name stands for lines that are read after every file. */
+#define OVERRIDES_NAME "<changeparam>"
+
 /* These return NULL if there is an error among the findings. A NULL path gives the defaults.
  * `texts`, if given, is filled in. */
 struct policy *policy_load(const char *path, GHashTable *texts, GPtrArray *findings);

@@ -58,6 +58,20 @@ static void print_record(const struct record *record, GString *text)
     g_string_append_printf(text, "%s%s\n", *attributes ? " " : "", attributes);
 }
 
+char *setting_print(const struct setting *setting)
+{
+    GString *text = g_string_new(NULL);
+    print_attribute(setting, text);
+    return g_string_free(text, false);
+}
+
+char *record_print(const struct record *record)
+{
+    GString *text = g_string_new(NULL);
+    print_record(record, text);
+    return g_strchomp(g_string_free(text, false));
+}
+
 char *policy_print(const struct policy *policy)
 {
     GString *text = g_string_new(NULL);

@@ -8,6 +8,10 @@
 
 /* The caller frees it. */
 char *policy_print(const struct policy *policy);
+/* One line of that, or several for a bucket. The caller frees it. */
+char *record_print(const struct record *record);
+/* One "ATTRIBUTE=value". The caller frees it. */
+char *setting_print(const struct setting *setting);
 /* "ATTRIBUTE=value ...". The caller frees it. */
 char *record_print_attributes(const struct record *record);
 

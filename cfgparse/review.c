@@ -131,6 +131,9 @@ static void review_backfill(const struct review *review)
         findings_add(
             review->findings, SEVERITY_NOTE, written(review, KEY_BACKFILL_ORDER)->source,
             "BFPRIORITYPOLICY has no effect here: it works only with BACKFILLPOLICY PREEMPT");
+    if (policy_number(policy, KEY_SERVER_PORT) > UINT16_MAX)
+        findings_add(review->findings, SEVERITY_ERROR, written(review, KEY_SERVER_PORT)->source,
+                     "SERVERPORT: a port is at most %d", UINT16_MAX);
     if (mode && mode->number == MODE_TEST)
         findings_add(review->findings, SEVERITY_NOTE, mode->source,
                      "SERVERMODE %s is for JobSubmitPlugins=lanai beside sched/backfill; under "

@@ -38,6 +38,7 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->decisions.orders = g_array_new(false, false, sizeof(struct order));
     g_array_set_clear_func(engine->decisions.orders, clear_order);
     engine->tenants = g_ptr_array_new();
+    engine->urged = g_array_new(false, false, sizeof(uint64_t));
     engine->doomed = g_ptr_array_new();
     engine->holders = g_ptr_array_new();
     engine->evictions = evictions_create();
@@ -95,6 +96,9 @@ void engine_destroy(struct engine *engine)
     g_time_zone_unref(engine->zone);
     g_free(engine->loads);
     g_free(engine->halted);
+    g_free(engine->paused_by);
+    g_array_unref(engine->urged);
+    history_destroy(engine->history);
     g_free(engine);
 }
 
@@ -121,6 +125,12 @@ void engine_only_watch(struct engine *engine)
     engine->only_watches = engine->needs_site = true;
 }
 
+void engine_keep_history(struct engine *engine)
+{
+    engine->history = history_create();
+    history_set_cluster(engine->history, engine->cluster);
+}
+
 void engine_hand_back(struct engine *engine, seconds_t until)
 {
     engine->hands_back_until = until;
@@ -133,6 +143,8 @@ void engine_set_cluster(struct engine *engine, const struct cluster *cluster)
     memory_carry_holds_over(engine, cluster);
     engine->cluster = cluster_ref(cluster);
     cluster_unref(old);
+    if (engine->history)
+        history_set_cluster(engine->history, cluster);
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);
     nodeset_unref(engine->asleep);
@@ -160,6 +172,16 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
     nodeset_put(engine->settling, node, settling);
     nodeset_put(engine->asleep, node, status.is_asleep);
     engine->loads[node] = status.load;
+    if (engine->history)
+        engine->history->nodes[node].is_drained = status.is_drained;
+}
+
+void engine_set_node_note(struct engine *engine, int node, const char *note)
+{
+    if (!engine->history)
+        return;
+    g_free(engine->history->nodes[node].note);
+    engine->history->nodes[node].note = g_strdup(note);
 }
 
 void engine_set_settling_licences(struct engine *engine, GArray *licences)

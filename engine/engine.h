@@ -9,6 +9,7 @@
 #include "model/job.h"
 #include "model/licence.h"
 #include "model/reservation.h"
+#include "sched/queue.h"
 
 struct engine;
 
@@ -24,11 +25,15 @@ void engine_halt(struct engine *engine, const char *why);
 /* Its starts will not be made, and so become the jobs' places in the plan; it only logs evictions.
  */
 void engine_only_watch(struct engine *engine);
+/* From now on, snapshots have a history. */
+void engine_keep_history(struct engine *engine);
 /* Until then, nobody is evicted, and every job that it has suspended is resumed. */
 void engine_hand_back(struct engine *engine, seconds_t until);
 /* Every job must then be put again before the next step; the others are forgotten. */
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster);
 void engine_set_node(struct engine *engine, int node, struct node_status status);
+/* The host's words on why it is down, or NULL. */
+void engine_set_node_note(struct engine *engine, int node, const char *note);
 void engine_set_host_reservations(struct engine *engine, const GPtrArray *reservations);
 /* Licences that jobs which have ended are about to give back. The array is shared. */
 void engine_set_settling_licences(struct engine *engine, GArray *licences);
@@ -105,8 +110,20 @@ bool engine_job_has_started(const struct engine *engine, uint64_t key);
 
 enum hold { HOLD_USER = 1 << 0, HOLD_SYSTEM = 1 << 1, HOLD_BATCH = 1 << 2, HOLD_DEFER = 1 << 3 };
 
-/* The waiting jobs with this id, or of the array with this id; all of them for NULL. */
-GPtrArray *engine_waiting_jobs(const struct engine *engine, const char *id);
+enum { MAX_SYSTEM_PRIORITY = 1000 };
+
+/* The job with this id, or those of the array with it; all jobs for NULL. They go by key. */
+GPtrArray *engine_jobs_named(const struct engine *engine, const char *id, bool only_waiting);
+/* An absolute one puts it ahead of all jobs that have none; a relative one is added. 0 ends both.
+ */
+void engine_set_priority(struct engine *engine, uint64_t key, int value, bool is_relative);
+/* Why the policy would not let the job have this QOS, or NULL. The caller frees it. */
+char *engine_qos_refusal(struct engine *engine, const struct job *job, const char *qos);
+/* The next step tries the job before any other. `nodes` may be NULL. */
+void engine_urge(struct engine *engine, uint64_t key, enum force force,
+                 const struct nodeset *nodes);
+/* While `by`, a user's name, is not NULL, no job starts. */
+void engine_pause(struct engine *engine, const char *by);
 void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsigned remove);
 
 /* Chooses the nodes of a reservation that has its definition and times, and keeps it. */

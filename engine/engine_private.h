@@ -28,6 +28,7 @@ struct entry {
     bool reserved; /* its booking is protected, and not only a forecast */
     bool provisional; /* its booking is on a plan that no longer holds, and so is not shown */
     bool cancelled;
+    char *waited_for; /* its last reason to wait that is worth keeping, in words; or NULL */
     /* As a victim. */
     struct eviction *doom; /* its time is when the grace ends */
     uint64_t doomed_for;
@@ -54,7 +55,9 @@ struct engine {
     GTimeZone *zone;
     struct policy *policy;
     struct cluster *cluster;
-    char *halted;
+    char *halted, *paused_by;
+    struct history *history; /* NULL unless it is kept */
+    GArray *urged; /* keys */
     bool only_watches;
     seconds_t hands_back_until; /* 0: it does not */
     struct nodeset *up, *settling, *asleep;
@@ -118,7 +121,12 @@ static inline void engine_upset_plan(struct engine *engine)
     engine->upsets++;
 }
 
+/* admin.c. The entry may be NULL. */
+void entry_end_urging(struct entry *entry);
+
 /* entries.c */
+/* What keeps every job from starting, if anything does. */
+struct reason engine_bar(const struct engine *engine);
 struct entry *entry_find(const struct engine *engine, uint64_t key);
 void entry_free(void *entry);
 void entry_touch(struct engine *engine, struct entry *entry);

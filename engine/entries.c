@@ -2,6 +2,7 @@
 
 /* The engine's record of each job, and its place in the queue or on the board. */
 #include "engine/engine_private.h"
+#include "partitions/hostrange.h"
 
 enum {
     OVERRUN_GRACE = 10, /* a job past its limit is expected to end within this */
@@ -24,6 +25,8 @@ void entry_free(void *data)
     job_unref(entry->job);
     g_free(entry->failure);
     g_free(entry->overtaken_by);
+    g_free(entry->waited_for);
+    entry_end_urging(entry);
     g_free(entry);
 }
 
@@ -123,31 +126,6 @@ void engine_start_failed(struct engine *engine, uint64_t key, const char *why, s
     wait_after_failure(engine, entry, why, gives_up ? 0 : MIN(now + defer_time, NEVER));
 }
 
-GPtrArray *engine_waiting_jobs(const struct engine *engine, const char *id)
-{
-    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, engine->entries);
-    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);)
-        if (!entry->dropped && entry->job->state == JOB_IS_WAITING
-            && (!id || id_names_job(id, entry->job->id)))
-            g_ptr_array_add(jobs, job_ref(entry->job));
-    return jobs;
-}
-
-void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsigned remove)
-{
-    struct entry *entry = entry_find(engine, key);
-    if (!entry)
-        return;
-    if (remove & entry->holds & HOLD_BATCH)
-        entry->deferrals = 0;
-    if (remove & HOLD_DEFER)
-        entry->wait_until = 0;
-    entry->holds = (entry->holds | add) & ~remove;
-    entry_touch(engine, entry);
-}
-
 static void charge(struct engine *engine, const struct claim *claim, seconds_t until)
 {
     seconds_t from = MAX(claim->job->allocation->start, engine->charged_until);
@@ -181,7 +159,7 @@ static void detach(struct engine *engine, struct entry *entry)
     if (entry->failure)
         g_ptr_array_remove_fast(engine->timed, entry);
     entry->serial = 0;
-    entry->contender.bar = entry->contender.reason = (struct reason){0};
+    entry->contender.bar = entry->contender.reason = entry->contender.earlier = (struct reason){0};
     g_clear_pointer(&entry->claim, claim_unref);
 }
 
@@ -198,14 +176,22 @@ void entries_detach_all(struct engine *engine)
     engine_upset_plan(engine);
 }
 
+struct reason engine_bar(const struct engine *engine)
+{
+    if (engine->halted)
+        return (struct reason){REASON_NO_POLICY, .name = engine->halted};
+    return (struct reason){engine->paused_by ? REASON_PAUSED : REASON_NONE,
+                           .name = engine->paused_by};
+}
+
 static struct reason bar_of(const struct engine *engine, const struct entry *entry)
 {
     static const char *const hold_names[] = {"user", "system", "batch"};
     unsigned holds = entry->holds & ~HOLD_DEFER;
     if (entry->job->host_reason)
         return (struct reason){REASON_HOST, .name = entry->job->host_reason};
-    if (engine->halted)
-        return (struct reason){REASON_NO_POLICY, .name = engine->halted};
+    if (engine->halted || engine->paused_by)
+        return engine_bar(engine);
     if (holds)
         return (struct reason){REASON_HOLD, .name = hold_names[g_bit_nth_msf(holds, -1)]};
     if (entry->wait_until > engine->now)
@@ -316,6 +302,50 @@ static void settle_run(struct engine *engine, struct entry *entry)
     claim_unref(claim);
 }
 
+static void note_wait(const struct engine *engine, struct entry *entry, bool is_over)
+{
+    const struct contender *contender = &entry->contender;
+    if (!entry->claim || entry->claim->job->state != JOB_IS_WAITING)
+        return;
+    /* By the step that starts it, its reason is only that it is about to. */
+    bool has_started = entry->job->state != JOB_IS_WAITING;
+    struct reason reason = has_started ? contender->earlier
+                           : is_over   ? contender->reason
+                                       : contender->bar;
+    if (!reason.code || reason_is_fleeting(&reason))
+        return;
+    /* Nobody knows yet who will read it. */
+    reason.is_private = !reason_is_users_own(&reason);
+    g_free(entry->waited_for);
+    entry->waited_for = reason_sentence(&reason, engine->now);
+}
+
+static void note_end(struct engine *engine, struct entry *entry)
+{
+    const struct job *job = entry->job;
+    if (entry->cluster_serial != engine->cluster_serial)
+        return;
+    struct claim *claim = entry->claim && !job->allocation ? claim_ref(entry->claim)
+                                                           : claim_create(engine->site, job);
+    struct finished_job *finished = finished_job_create(claim->options);
+    claim_unref(claim);
+    finished->ending = job->ending                                  ? job->ending
+                       : !job->allocation                           ? "Removed"
+                       : entry->contender.past.doom == EVICT_CANCEL ? "Preempted"
+                                                                    : JOB_COMPLETED;
+    finished->waited_for = g_steal_pointer(&entry->waited_for);
+    finished->bypassed = entry->contender.bypassed;
+    finished->starts = MAX(entry->starts, job->allocation != NULL);
+    finished->backfilled = entry->contender.past.backfilled;
+    finished->end = job->allocation ? MIN(job->allocation->end, engine->now) : engine->now;
+    if (job->allocation) {
+        finished->start = job->allocation->start;
+        finished->hosts =
+            hostrange_of_nodes(engine->cluster, job->allocation->nodes, job->allocation->n_nodes);
+    }
+    history_keep(engine->history, finished);
+}
+
 static void take_change(struct engine *engine, struct entry *entry)
 {
     const struct job *job = entry->job;
@@ -323,6 +353,10 @@ static void take_change(struct engine *engine, struct entry *entry)
     bool is_over = entry->dropped || job->state == JOB_IS_OVER;
     entry->changed = false;
     note_effect_on_plan(engine, entry);
+    if (engine->history)
+        note_wait(engine, entry, is_over);
+    if (engine->history && is_over)
+        note_end(engine, entry);
     if (!holds_resources(entry))
         settle_run(engine, entry);
     else if (entry->running_index >= 0 && job->state == JOB_IS_SUSPENDED)

@@ -100,6 +100,8 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
         if (is_past_recall(entry) || (!is_over && job->state == JOB_IS_WAITING)) {
             struct eviction *made = eviction_at(entry->doom, MIN(entry->doom->time, engine->now));
             g_ptr_array_add(engine->evictions, made);
+            if (engine->history)
+                engine->history->evictions++;
             entry_add_eviction(entry, made);
             prune_records(engine);
         }

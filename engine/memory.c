@@ -43,6 +43,8 @@ void memory_destroy(struct memory *memory)
     g_ptr_array_unref(memory->reservations);
     g_ptr_array_unref(memory->evictions);
     g_array_unref(memory->spent);
+    g_free(memory->paused_by);
+    history_destroy(memory->history);
     g_free(memory);
 }
 
@@ -73,6 +75,7 @@ static void remember_job(struct memory *memory, const struct engine *engine,
              || could_requeue || entry->was_suspended
              || contender->queued_since != entry->job->submission->time || contender->bypassed
              || contender->keeps_reservation || entry->holds || entry->failures || entry->deferrals
+             || contender->system_priority || contender->priority_offset
              || entry->starts > has_started || entry->doom || contender->hold))
         return;
     struct job_memory job = {
@@ -92,6 +95,8 @@ static void remember_job(struct memory *memory, const struct engine *engine,
         could_requeue,
         entry->was_suspended,
         entry->starts,
+        contender->system_priority,
+        contender->priority_offset,
         {eviction_ref(entry->doom), entry->doomed_for, entry->doomed_run, entry->ordered_at},
         remember_hold(engine, entry)};
     g_array_append_val(memory->jobs, job);
@@ -102,6 +107,9 @@ struct memory *engine_remember(const struct engine *engine)
     struct memory *memory = memory_create();
     memory->charged_until = engine->charged_until;
     memory->hands_back_until = engine->hands_back_until;
+    memory->paused_by = g_strdup(engine->paused_by);
+    if (engine->history)
+        history_recall(memory->history = history_create(), engine->history, 0);
     memory->ledger = engine->ledger ? ledger_copy(engine->ledger) : NULL;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
@@ -126,6 +134,9 @@ void engine_recall(struct engine *engine, struct memory *memory)
     engine->charged_until = memory->charged_until;
     engine->hands_back_until = memory->hands_back_until;
     engine->ledger = g_steal_pointer(&memory->ledger);
+    engine->paused_by = g_steal_pointer(&memory->paused_by);
+    if (engine->history && memory->history)
+        history_recall(engine->history, memory->history, memory->charged_until);
     engine->recalled = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job_memory);
     for (guint i = 0; i < memory->jobs->len; i++) {
         struct job_memory *saved = &g_array_index(memory->jobs, struct job_memory, i),
@@ -225,6 +236,8 @@ void memory_recall(struct engine *engine, struct entry *entry)
     entry->holds = job->holds;
     entry->failure = g_steal_pointer(&job->failure);
     entry->starts = job->starts;
+    entry->contender.system_priority = job->system_priority;
+    entry->contender.priority_offset = job->priority_offset;
     recall_hold(engine, entry, &job->hold);
     recall_doom(engine, entry, &job->doom);
 }

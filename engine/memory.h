@@ -5,6 +5,7 @@
 #define LANAI_ENGINE_MEMORY_H
 
 #include "engine/engine.h"
+#include "engine/history.h"
 #include "sched/ledger.h"
 
 /* An eviction that is under way, as its victim has it. */
@@ -34,6 +35,7 @@ struct job_memory {
     seconds_t protected_until;
     bool backfilled, could_requeue, was_suspended;
     int starts;
+    int system_priority, priority_offset;
     struct doom_memory doom;
     struct hold_memory hold;
 };
@@ -50,6 +52,8 @@ struct memory {
     GPtrArray *reservations; /* admins', and standing ones for the sake of their nodes */
     GArray *spent; /* struct spent_reservation */
     GPtrArray *evictions;
+    char *paused_by;
+    struct history *history; /* only its totals are kept; may be NULL */
 };
 
 struct memory *memory_create(void);

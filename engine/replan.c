@@ -112,23 +112,11 @@ struct replan *replan_begin(const struct engine *engine)
 {
     struct replan *replan = g_new(struct replan, 1);
     struct situation live = engine_situation(engine), *copy = &replan->situation;
-    *replan = (struct replan){live,
-                              g_new0(struct contender, live.n_turns),
-                              engine->version,
-                              engine->upsets,
-                              engine->cluster_serial,
-                              engine->serial};
-    copy->site = site_ref(live.site);
-    copy->up = nodeset_copy(live.up);
-    copy->settling = nodeset_copy(live.settling);
-    copy->asleep = nodeset_copy(live.asleep);
-    g_array_ref(copy->settling_licences);
-    g_array_ref(copy->licence_states);
-    copy->loads = g_memdup2(live.loads, (live.up->size + 1) * sizeof(double));
-    copy->running = g_memdup2(live.running, live.n_running * sizeof(struct running));
+    *replan = (struct replan){situation_keep(&live),  g_new0(struct contender, live.n_turns),
+                              engine->version,        engine->upsets,
+                              engine->cluster_serial, engine->serial};
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
-    for (int i = 0; i < live.n_running; i++)
-        claim_ref(live.running[i].claim);
+    copy->n_turns = live.n_turns;
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < live.n_turns; i++) {
         const struct contender *original = live.turns[i].contender;
@@ -207,16 +195,7 @@ void replan_destroy(struct replan *replan)
         booking_unref(replan->contenders[i].booking);
         booking_unref(replan->contenders[i].hold);
     }
-    for (int i = 0; i < situation->n_running; i++)
-        claim_unref((struct claim *)situation->running[i].claim);
-    nodeset_unref((struct nodeset *)situation->up);
-    nodeset_unref((struct nodeset *)situation->settling);
-    nodeset_unref((struct nodeset *)situation->asleep);
-    g_array_unref(situation->settling_licences);
-    g_array_unref(situation->licence_states);
-    site_unref((struct site *)situation->site);
-    g_free((void *)situation->loads);
-    g_free((void *)situation->running);
+    situation_release(situation);
     g_free(situation->turns);
     g_free(replan->contenders);
     g_free(replan);

@@ -27,11 +27,28 @@ static struct job_status status_of(const struct entry *entry, const struct optio
                                .reason = contender->reason,
                                .booking = booking_ref(booking),
                                .reserved = booking && entry->reserved,
+                               .keeps_reservation = contender->keeps_reservation,
+                               .has_system_priority = contender->system_priority,
+                               .priority_offset = contender->priority_offset,
                                .backfilled = contender->past.backfilled,
                                .queued_since = contender->queued_since,
                                .bypassed = contender->bypassed,
                                .starts = entry->starts,
                                .holds = entry->holds};
+}
+
+static const double *break_down(struct snapshot *snapshot, const struct engine *engine,
+                                const struct turn *turn)
+{
+    const struct formula *formula = &engine->formula;
+    struct breakdown breakdown = {0};
+    double *values =
+        snapshot->breakdowns + (size_t)snapshot->waiting->len * (N_COMPONENTS + formula->n_factors);
+    priority_of(formula, turn, engine->usage, engine->now, &breakdown);
+    memcpy(values, breakdown.components, sizeof breakdown.components);
+    for (int i = 0; i < formula->n_factors; i++)
+        values[N_COMPONENTS + i] = breakdown.factors[formula->factors[i]];
+    return values;
 }
 
 static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
@@ -43,19 +60,16 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
     struct job_status status = status_of(
         entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : NULL);
     status.priority = turn->priority;
-    /* These are the engine's own texts; the others belong to the claim. */
-    if (status.reason.code >= REASON_DEFERRED && status.reason.code <= REASON_NO_POLICY)
+    status.tier = turn->tier;
+    if (reason_is_fleeting(&status.reason))
         status.reason.name = g_string_chunk_insert_const(snapshot->texts, status.reason.name);
     if (entry->overtaken_by && status.booking && status.booking->start > entry->overtaken_from) {
         status.overtaken_by = g_string_chunk_insert_const(snapshot->texts, entry->overtaken_by);
         status.overtaker_uid = entry->overtaker_uid;
         status.overtaken_from = entry->overtaken_from;
     }
-    if (snapshot->breakdowns) {
-        status.breakdown = &snapshot->breakdowns[snapshot->waiting->len];
-        priority_of(&engine->formula, turn, engine->usage, engine->now,
-                    (struct breakdown *)status.breakdown);
-    }
+    if (snapshot->breakdowns)
+        status.breakdown = break_down(snapshot, engine, turn);
     g_array_append_val(snapshot->waiting, status);
 }
 
@@ -94,7 +108,8 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
                                   .texts = g_string_chunk_new(256),
                                   .hands_back_until = engine->hands_back_until};
     if (full && !engine->formula.from_host)
-        snapshot->breakdowns = g_new0(struct breakdown, engine->turns->len);
+        snapshot->breakdowns =
+            g_new(double, (size_t)engine->turns->len *(N_COMPONENTS + engine->formula.n_factors));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < engine->turns->len; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
@@ -104,11 +119,20 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
     for (guint i = 0; full && i < engine->running_entries->len; i++) {
         const struct entry *entry = engine->running_entries->pdata[i];
         struct job_status status = status_of(entry, entry->claim->options, entry->claim->holding);
+        if (entry->waited_for)
+            status.waited_for = g_string_chunk_insert(snapshot->texts, entry->waited_for);
         g_array_append_val(snapshot->running, status);
     }
-    if (full)
-        add_quotas_and_evictions(snapshot, engine);
-    if (full && engine->site->ledger) {
+    if (!full)
+        return snapshot;
+    struct situation live = engine_situation(engine);
+    snapshot->situation = situation_keep(&live);
+    snapshot->bar = engine_bar(engine);
+    if (snapshot->bar.code)
+        snapshot->bar.name = g_string_chunk_insert_const(snapshot->texts, snapshot->bar.name);
+    snapshot->history = engine->history ? history_copy(engine->history) : NULL;
+    add_quotas_and_evictions(snapshot, engine);
+    if (engine->site->ledger) {
         snapshot->ledger = ledger_copy(engine->ledger);
         snapshot->share_tree = share_tree_create(engine->site->policy, snapshot->ledger);
         share_tree_update(snapshot->share_tree);
@@ -126,6 +150,8 @@ static void clear_snapshot(void *data)
     g_ptr_array_unref(snapshot->evictions);
     g_ptr_array_unref(snapshot->dooms);
     g_free(snapshot->breakdowns);
+    situation_release(&snapshot->situation);
+    history_destroy(snapshot->history);
     g_clear_pointer(&snapshot->share_tree, share_tree_destroy);
     ledger_destroy(snapshot->ledger);
     g_string_chunk_free(snapshot->texts);

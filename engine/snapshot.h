@@ -5,16 +5,21 @@
 #define LANAI_ENGINE_SNAPSHOT_H
 
 #include "engine/engine.h"
+#include "engine/history.h"
 #include "sched/priority.h"
 
 struct job_status {
     struct claim *claim;
     const struct option *option; /* the one that speaks for the job */
     double priority;
-    const struct breakdown *breakdown; /* NULL unless asked for */
+    int tier;
+    /* Each component, then each of the formula's factors; NULL where the host gives priorities. */
+    const double *breakdown;
     struct reason reason;
     struct booking *booking; /* where it runs or is to run; may be NULL */
-    bool reserved, backfilled;
+    bool reserved, keeps_reservation, backfilled, has_system_priority;
+    int priority_offset;
+    const char *waited_for; /* of a running job, in words; may be NULL */
     seconds_t queued_since;
     int bypassed, starts;
     unsigned holds;
@@ -32,7 +37,10 @@ struct snapshot {
     GArray *waiting; /* struct job_status, in the queue's order */
     GArray *running;
     /* Only in a full one. */
-    struct breakdown *breakdowns;
+    struct situation situation; /* its running jobs are in the same order; it has no turns */
+    struct reason bar; /* what keeps every job from starting, if anything does */
+    struct history *history; /* NULL unless the engine keeps one */
+    double *breakdowns;
     struct ledger *ledger; /* NULL while fairshare is off */
     struct share_tree *share_tree;
     struct quota_figures *quotas; /* NULL where there are none */

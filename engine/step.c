@@ -89,7 +89,8 @@ struct situation engine_situation(const struct engine *engine)
                               (int)engine->turns->len,
                               engine->licence_states,
                               engine->n_suspended,
-                              engine->asleep};
+                              engine->asleep,
+                              engine->urged->len > 0};
 }
 
 static bool stalls(enum accrual accrual, const struct reason *reason)
@@ -287,6 +288,11 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
         g_ptr_array_set_size(decisions->overruns, 0);
     if (decisions->orders->len)
         g_array_set_size(decisions->orders, 0);
+    /* The time since the last step was spent as that step left things. */
+    if (engine->history && engine->site && !engine->needs_layout) {
+        struct situation before = engine_situation(engine);
+        history_pass_time(engine->history, &before);
+    }
     /* A job's end can spend a reservation, and so call for a new site. */
     bool has_new_site = false;
     do {
@@ -307,6 +313,10 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     decide(engine, &situation, kind);
     evictions_resume(engine, &situation);
     board_end(engine->board);
+    for (; engine->urged->len; g_array_remove_index_fast(engine->urged, 0))
+        entry_end_urging(entry_find(engine, g_array_index(engine->urged, uint64_t, 0)));
+    if (engine->history && !engine->history->counted_until)
+        history_pass_time(engine->history, &situation);
 
     decisions->step_again = decisions->starts->len && !engine->only_watches
                             && (kind != STEP_STARTS_ONLY || engine->site->has_limits

@@ -31,6 +31,7 @@ struct node_status {
     enum node_state state;
     double load;
     bool is_asleep; /* it is powered up for a job, so others are used first */
+    bool is_drained; /* it is down because an admin has closed it */
 };
 
 /* A Slurm partition or a Torque queue. */
@@ -40,6 +41,8 @@ struct job_class {
     int priority;
     int tier; /* see struct request */
     amount_t max_procs_per_node; /* for all its jobs together; 0: no limit */
+    seconds_t max_time; /* the host keeps longer jobs out; 0: none */
+    bool is_default;
 };
 
 /* A number of licences: all there are, or those that a job needs. */

@@ -107,9 +107,57 @@ static void clear_submission(void *data)
     g_free(submission->host);
     g_free(submission->wckey);
     g_free(submission->comment);
+    g_free(submission->constraint);
     g_strfreev(submission->parent_accounts);
     g_clear_pointer(&submission->components, g_ptr_array_unref);
     g_clear_pointer(&submission->licences, g_array_unref);
+}
+
+static struct nodeset *share_set(const struct nodeset *set)
+{
+    return set ? nodeset_ref(set) : NULL;
+}
+
+static void copy_part(struct part *copy, const struct part *part, int n_resources)
+{
+    amount_t *per_task = memcpy(copy->per_task, part->per_task, n_resources * sizeof(amount_t)),
+             *per_node = memcpy(copy->per_node, part->per_node, n_resources * sizeof(amount_t));
+    *copy = *part;
+    copy->per_task = per_task;
+    copy->per_node = per_node;
+    copy->filter = share_set(part->filter);
+    copy->required = share_set(part->required);
+    copy->features = g_strdup(part->features);
+    size_t n_quorums = 0;
+    for (; part->quorums && part->quorums[n_quorums].count; n_quorums++)
+        nodeset_ref(part->quorums[n_quorums].nodes);
+    copy->quorums = g_memdup2(part->quorums, (n_quorums + 1) * sizeof(struct quorum));
+}
+
+struct submission *submission_copy(const struct submission *submission, int n_resources)
+{
+    struct submission *copy = submission_create(submission->n_requests);
+    struct request *requests = copy->requests;
+    *copy = *submission;
+    copy->requests = requests;
+    copy->components = NULL;
+    char **texts[] = {&copy->name, &copy->user,  &copy->group,   &copy->account,   &copy->qos,
+                      &copy->host, &copy->wckey, &copy->comment, &copy->constraint};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = g_strdup(*texts[i]);
+    copy->parent_accounts = g_strdupv(submission->parent_accounts);
+    copy->licences = submission->licences ? g_array_ref(submission->licences) : NULL;
+    for (int i = 0; i < submission->n_requests; i++) {
+        const struct request *request = &submission->requests[i];
+        requests[i] = *request;
+        request_init(&requests[i], request->class_name, request->n_parts, n_resources);
+        requests[i].reservation = g_strdup(request->reservation);
+        requests[i].rights = NULL;
+        requests[i].islands = request->islands ? g_ptr_array_ref(request->islands) : NULL;
+        for (int part = 0; part < request->n_parts; part++)
+            copy_part(&requests[i].parts[part], &request->parts[part], n_resources);
+    }
+    return copy;
 }
 
 struct submission *submission_ref(const struct submission *submission)
@@ -170,6 +218,19 @@ bool id_names_job(const char *id, const char *job_id)
 {
     size_t length = strlen(id);
     return !strncmp(job_id, id, length) && (!job_id[length] || job_id[length] == '_');
+}
+
+bool ids_name_job(char *const *ids, const char *job_id)
+{
+    while (ids && *ids && !id_names_job(*ids, job_id))
+        ids++;
+    return !ids || *ids;
+}
+
+int job_compare_keys(const void *first, const void *second)
+{
+    uint64_t a = (*(struct job *const *)first)->key, b = (*(struct job *const *)second)->key;
+    return (a > b) - (a < b);
 }
 
 guint job_key_hash(const void *key)

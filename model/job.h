@@ -64,6 +64,7 @@ struct request {
     bool has_features;
     seconds_t time_limit; /* 0: none */
     seconds_t least_time; /* it takes a limit as short as this to start sooner; 0: it does not */
+    seconds_t longest_limit; /* its class's, where the host has not seen to that; 0: none */
     seconds_t deadline; /* it must end by then; 0: none */
     double host_priority;
     struct sharing sharing;
@@ -87,6 +88,7 @@ struct submission {
     char *user, *group, *account, *qos; /* account and qos may be NULL */
     enum qos_origin qos_origin;
     char *host, *wckey, *comment; /* `host` is where it was submitted; any may be NULL */
+    char *constraint; /* its features as they were written, only for showing; may be NULL */
     char **parent_accounts; /* may be NULL */
     bool cannot_requeue, cannot_suspend;
     uint32_t uid;
@@ -108,6 +110,8 @@ extern const char *const host_factor_names[MAX_HOST_FACTORS];
 
 enum job_state { JOB_IS_WAITING, JOB_IS_RUNNING, JOB_IS_SUSPENDED, JOB_IS_OVER };
 
+#define JOB_COMPLETED "Completed"
+
 struct job {
     uint64_t key; /* unique; among equals, the lower goes first */
     char *id; /* as users know it */
@@ -115,6 +119,7 @@ struct job {
     struct submission *submission;
     char *host_reason; /* why the host itself keeps it waiting, or NULL */
     bool host_held;
+    const char *ending; /* of one that is over: a constant, such as JOB_COMPLETED; or NULL */
     seconds_t not_before;
     seconds_t suspended_at; /* its allocation ends as it would have without that */
     struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
@@ -127,6 +132,8 @@ static inline seconds_t job_time_left(const struct job *job)
 }
 
 struct submission *submission_create(int n_requests);
+/* Without the host's rights of preemption, or any components. */
+struct submission *submission_copy(const struct submission *submission, int n_resources);
 struct submission *submission_ref(const struct submission *submission);
 void submission_unref(struct submission *submission);
 typedef struct submission submission_t;
@@ -149,7 +156,11 @@ char *comment_value(const char *comment, const char *tag);
 
 /* Is this the job's id, or its array's? */
 bool id_names_job(const char *id, const char *job_id);
+/* Is any of these? NULL stands for every job. */
+bool ids_name_job(char *const *ids, const char *job_id);
 
+/* For sorting a GPtrArray of jobs. */
+int job_compare_keys(const void *first, const void *second);
 /* For a table whose keys point to job keys. GLib's own hash ignores their upper half. */
 guint job_key_hash(const void *key);
 

@@ -23,9 +23,10 @@ enum scope {
     SCOPE_QUOTA,
     SCOPE_LICENCE,
     SCOPE_MANAGER,
+    SCOPE_ADMIN,
     SCOPE_BUCKET,
     SCOPE_GLOBAL,
-    SCOPE_SERVICE, /* SCHEDCFG and ADMINCFG, whose attributes stand for global settings */
+    SCOPE_SERVICE, /* SCHEDCFG, whose MODE stands for a global setting */
     N_SCOPES,
     N_CREDENTIALS = SCOPE_SYSTEM + 1,
 };
@@ -93,6 +94,10 @@ enum key {
     KEY_ADMIN1,
     KEY_ADMIN2,
     KEY_ADMIN3,
+    KEY_ADMIN_USERS,
+    KEY_ADMIN_GROUPS,
+    KEY_ADMIN_SERVICES,
+    KEY_SERVER_PORT,
     KEY_BACKFILL_POLICY,
     KEY_BACKFILL_DEPTH,
     KEY_BACKFILL_METRIC,

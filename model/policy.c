@@ -59,6 +59,7 @@ static void clear_policy(void *data)
     g_ptr_array_unref(policy->settings);
     g_ptr_array_unref(policy->missing_includes);
     g_string_chunk_free(policy->files);
+    g_clear_pointer(&policy->texts, g_hash_table_unref);
     g_free(policy->path);
 }
 
@@ -198,7 +199,7 @@ const char *scope_noun(enum scope scope)
     static const char *const nouns[N_SCOPES] = {
         "user",      "group",       "account", "class",  "qos",    "system", "node",
         "partition", "reservation", "profile", "share",  "jobset", "rule",   "quota",
-        "licence",   "manager",     "bucket",  "global", "service"};
+        "licence",   "manager",     "admin",   "bucket", "global", "service"};
     return nouns[scope];
 }
 

@@ -59,6 +59,7 @@ struct policy {
     GPtrArray *missing_includes; /* settings whose text is the path */
     GPtrArray *settings; /* owns them all */
     GStringChunk *files;
+    GHashTable *texts; /* that it was read from; see policy_texts_create */
 };
 
 #define DEFAULT_NAME "DEFAULT"

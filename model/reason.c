@@ -21,6 +21,7 @@ const char *reason_word(enum reason_code code)
         [REASON_HOLD] = "Hold",
         [REASON_DEFERRED] = "Deferred",
         [REASON_REFUSED] = "StartRefused",
+        [REASON_PAUSED] = "Paused",
         [REASON_NO_POLICY] = "NoPolicy",
         [REASON_LIMIT] = "Limit",
         [REASON_IDLE_LIMIT] = "IdleLimit",
@@ -31,12 +32,13 @@ const char *reason_word(enum reason_code code)
         [REASON_NOT_A_MEMBER] = "NotAMember",
         [REASON_NO_PARTITION] = "NoPartition",
         [REASON_NO_RESERVATION] = "NoReservation",
+        [REASON_TOO_LONG] = "TooLong",
         [REASON_TOO_BIG] = "NeverFits",
     };
     return words[code];
 }
 
-static void describe_limit(GString *text, const struct reason *reason)
+static void name_limit(GString *text, const struct reason *reason)
 {
     const struct setting *setting = reason->setting;
     g_string_append_printf(text, "%s%s", reason->soft ? "the soft limit " : "", setting->keyword);
@@ -49,6 +51,12 @@ static void describe_limit(GString *text, const struct reason *reason)
         g_string_append(text, " for the whole system");
     else
         g_string_append_printf(text, " for %s %s", scope_noun(reason->scope), reason->name);
+}
+
+static void describe_limit(GString *text, const struct reason *reason)
+{
+    const struct setting *setting = reason->setting;
+    name_limit(text, reason);
     if (reason->code == REASON_JOB_LIMIT) {
         g_string_append_printf(text, " is less than the %.10g that it asks for", reason->need);
         return;
@@ -77,8 +85,9 @@ static void describe_idle(GString *text, const struct reason *reason)
             g_string_append(text, "; jobs of higher priority wait for them too");
         break;
     case REASON_PRIORITY:
-        g_string_append(text,
-                        "the free nodes that it would fit on are kept for jobs of higher priority");
+        g_string_append_printf(
+            text, "the free nodes that it would fit on%s are kept for jobs of higher priority",
+            reason->need ? ", or its licences," : "");
         break;
     case REASON_LICENCE:
         g_string_append_printf(
@@ -125,6 +134,10 @@ static void describe_blocked(GString *text, const struct reason *reason, seconds
                                                                : "tried again",
                                duration_text(MAX((seconds_t)reason->have - now, 0)).text);
         break;
+    case REASON_PAUSED:
+        g_string_append_printf(text, "user %s has paused scheduling, which schedctl -r resumes",
+                               reason->name);
+        break;
     case REASON_NO_POLICY:
         g_string_append_printf(text, "no job starts until this is mended: %s", reason->name);
         break;
@@ -168,6 +181,10 @@ static void describe_blocked(GString *text, const struct reason *reason, seconds
                                reason->name ? "a reservation named " : "a reservation",
                                reason->name ? reason->name : "");
         break;
+    case REASON_TOO_LONG:
+        g_string_append_printf(text, "class %s takes no job longer than %s", reason->name,
+                               duration_text((seconds_t)reason->limit).text);
+        break;
     case REASON_TOO_BIG:
         if (reason->name)
             g_string_append_printf(text, "it needs more of licence %s than the cluster has",
@@ -208,13 +225,49 @@ static void describe_obstacle(GString *text, const struct reason *reason)
     append_line(text, line);
 }
 
-char *reason_sentence(const struct reason *reason, seconds_t now)
+/* Returns false if the reason has nothing to hide. */
+static bool describe_privately(GString *text, const struct reason *reason)
 {
-    GString *text = g_string_new(NULL);
+    switch (reason->code) {
+    case REASON_LIMIT:
+    case REASON_IDLE_LIMIT:
+        name_limit(text, reason);
+        g_string_append(text, " is in its way");
+        return true;
+    case REASON_FAIRSHARE_CAP:
+        g_string_append_printf(text, "it would take %s %s past its fairshare cap of %s",
+                               scope_noun(reason->scope), reason->name, reason->setting->text);
+        return true;
+    case REASON_QUOTA:
+    case REASON_MAY_NOT_BORROW:
+        g_string_append_printf(text, "quota group %s has too little left for it",
+                               reason->name ? reason->name : "(other)");
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void describe(GString *text, const struct reason *reason, seconds_t now)
+{
+    if (reason->is_private && describe_privately(text, reason))
+        return;
     if (reason_blocks(reason))
         describe_blocked(text, reason, now);
     else
         describe_idle(text, reason);
+}
+
+bool reason_is_users_own(const struct reason *reason)
+{
+    return reason->code >= REASON_LIMIT && reason->code <= REASON_FAIRSHARE_CAP
+           && (reason->scope == SCOPE_USER || reason->setting->per == SCOPE_USER);
+}
+
+char *reason_sentence(const struct reason *reason, seconds_t now)
+{
+    GString *text = g_string_new(NULL);
+    describe(text, reason, now);
     append_line(text, reason->setting);
     if (reason->obstacle)
         describe_obstacle(text, reason);

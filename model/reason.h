@@ -10,7 +10,7 @@ enum reason_code {
     REASON_NONE,
     /* An idle job: it waits only for its turn. */
     REASON_RESOURCES, /* `have` processors are free where it needs `need` */
-    REASON_PRIORITY, /* it would fit, but a job ahead of it comes first */
+    REASON_PRIORITY, /* it would fit, but a job ahead comes first; it has `need` licences */
     REASON_LICENCE, /* `have` of `name` are free where it needs `need` */
     REASON_RESERVED, /* reservation `name` is in its way */
     REASON_NODE_RULE, /* load, or a limit on sharing nodes */
@@ -23,6 +23,7 @@ enum reason_code {
     REASON_DEFERRED, /* until `have`, because of `name` */
     REASON_REFUSED, /* likewise, for a short while */
     REASON_LICENCE_UNKNOWN, /* `name` says why */
+    REASON_PAUSED, /* by the user `name` */
     REASON_NO_POLICY, /* `name` says why */
     REASON_LIMIT, /* `setting` of credential `scope` `name`: `have` in use, `need` more, `limit` */
     REASON_IDLE_LIMIT,
@@ -35,6 +36,7 @@ enum reason_code {
     REASON_NOT_A_MEMBER, /* of credential `scope` `name` */
     REASON_NO_PARTITION,
     REASON_NO_RESERVATION, /* `name` is the one that it asked for, or NULL */
+    REASON_TOO_LONG, /* class `name` takes no more than `limit` seconds */
     REASON_TOO_BIG,
     N_REASONS,
 };
@@ -59,6 +61,7 @@ struct reason {
     enum scope scope;
     bool behind; /* a job of higher priority waits for some of the same nodes */
     bool soft; /* it is the soft limit that is in the way */
+    bool is_private; /* what others use is left unsaid */
     const char *name;
     const struct setting *setting;
     double have, need, limit;
@@ -71,6 +74,14 @@ static inline bool reason_blocks(const struct reason *reason)
     return reason->code >= REASON_NODES_DOWN;
 }
 
+/* Its name belongs to the engine, and lasts only until the next change. */
+static inline bool reason_is_fleeting(const struct reason *reason)
+{
+    return reason->code >= REASON_DEFERRED && reason->code <= REASON_NO_POLICY;
+}
+
+/* Do its figures count nothing but the jobs of the job's own user? */
+bool reason_is_users_own(const struct reason *reason);
 /* One word, such as "Limit". */
 const char *reason_word(enum reason_code code);
 /* One sentence without a full stop. The caller frees it. */

@@ -16,4 +16,7 @@ char **text_words(const char *text, const char *separators);
 /* What follows a UTF-8 byte order mark, if there is one. */
 const char *text_after_mark(const char *text);
 
+/* As "%*.*f", but many times quicker; for tables of the whole queue. At most six decimals. */
+void text_append_fixed(GString *text, double value, int width, int decimals);
+
 #endif

@@ -226,7 +226,7 @@ static void explain(struct judge *judge, const struct option *option, struct rea
             if (!judge->site->has_node_limits
                 || usage_allows(judge->admission->usage,
                                 (struct usage_question){option, COLUMN_RESERVED}, reason))
-                reason->code = REASON_PRIORITY;
+                *reason = (struct reason){REASON_PRIORITY, .need = option->licences.count};
         } else if (fits_somewhere(board, option, true)) {
             reason->name = reservation_in_the_way(judge, option);
             reason->code = reason->name ? REASON_RESERVED : REASON_NODE_RULE;
@@ -254,10 +254,14 @@ void admission_judge(const struct admission *admission)
         if (contender->seen_in == admission->serial
             && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))
             continue;
-        if (turn->standing != STANDING_BLOCKED && judge.site->has_idle_limits)
+        if (turn->standing != STANDING_BLOCKED && judge.site->has_idle_limits
+            && !admission->is_rehearsal)
             usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
         if (turn->standing == STANDING_ELIGIBLE && admission->explains)
             explain(&judge, turn->option, &reason);
+        if (admission->explains && contender->seen_in != admission->serial && contender->reason.code
+            && !reason_is_fleeting(&contender->reason))
+            contender->earlier = contender->reason;
         contender->reason = reason;
         contender->seen_in = admission->serial;
     }

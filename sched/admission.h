@@ -14,6 +14,7 @@ struct admission {
     struct usage *usage; /* counted */
     uint64_t serial; /* of the pass */
     bool explains; /* also give eligible jobs a reason */
+    bool is_rehearsal; /* the usage is left as it is */
 };
 
 /* Can a job be blocked by more than what turn_init sees, while all nodes are up? */

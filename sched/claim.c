@@ -196,6 +196,9 @@ static void make_option(struct site *site, struct claim *claim, const struct req
         request->sharing.shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
     if (identity->refusal.code)
         refuse(option, identity->refusal);
+    if (request->longest_limit && option->duration > request->longest_limit)
+        refuse(option, (struct reason){REASON_TOO_LONG, .name = request->class_name,
+                                       .limit = (double)request->longest_limit});
     find_licences(site, option);
     if (job->state == JOB_IS_WAITING) {
         find_placement(site, option, reservation);

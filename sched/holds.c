@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What comes before the queue: jobs for which others were evicted, and those that were suspended.
- */
+/* What comes before the queue: jobs for which others were evicted, those that an admin wants
+ * started, and those that were suspended. */
 #include "sched/pass_private.h"
 
 static void serve_hold(struct pass *pass, struct turn *turn)
@@ -64,6 +64,18 @@ static void serve_suspended(struct pass *pass, const struct running *running)
         quota_add(quotas, option, job->allocation, false, 1);
 }
 
+static void serve_urged(struct pass *pass, struct turn *turn)
+{
+    const struct urging *urging = turn->contender->urging;
+    const struct nodeset *nodes = urging->nodes;
+    if (!turn->contender->bar.code && !pass_has_placed(pass, turn)
+        && (urging->force || turn->standing != STANDING_BLOCKED)
+        && (!turn->option->refusal || turn->option->refusal->code == REASON_JOB_LIMIT)
+        && (!nodes || nodes->size == pass->board->up->size))
+        start_try(pass, turn, NULL,
+                  (struct start_terms){OUTCOME_START, .only = nodes, .force = urging->force});
+}
+
 void serve_holds(struct pass *pass)
 {
     const struct situation *situation = pass->situation;
@@ -73,6 +85,9 @@ void serve_holds(struct pass *pass)
     for (struct turn *turn = situation->turns; turn < end; turn++)
         if (turn_has_hold(turn))
             serve_hold(pass, turn);
+    for (int i = 0; situation->has_urged && i < situation->n_turns; i++)
+        if (situation->turns[i].contender->urging)
+            serve_urged(pass, &situation->turns[i]);
     for (struct turn *turn = situation->turns; turn < end; turn++)
         if (turn->contender->goes_first && !pass_has_placed(pass, turn)
             && pass_within_limits(pass, turn, COLUMN_RUNNING, true))

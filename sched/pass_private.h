@@ -36,6 +36,7 @@ struct start_terms {
     enum outcome outcome;
     bool soft; /* under soft limits, rather than hard ones */
     const struct nodeset *excluded, *only; /* either may be NULL */
+    enum force force;
 };
 
 static inline bool pass_has_started(const struct pass *pass, const struct turn *turn)

@@ -7,7 +7,7 @@
 
 #define MAX_PRIORITY 1e9
 
-enum { NEXT_TO_RUN_TIER = 1 << 24 };
+enum { NEXT_TO_RUN_TIER = 1 << 24, SYSTEM_PRIORITY_TIER = 1 << 30 };
 
 enum component component_of(enum factor factor)
 {
@@ -147,9 +147,12 @@ double priority_of(const struct formula *formula, const struct turn *turn,
 {
     const struct submission *submission = turn->option->claim->job->submission;
     const struct identity *identity = turn->option->identity;
+    double offset = turn->contender->priority_offset;
+    if (turn->contender->system_priority)
+        return MAX_PRIORITY + turn->contender->system_priority;
     if (formula->from_host || submission->fixed_priority)
-        return turn->option->request->host_priority;
-    double total = -(double)submission->nice, sum = 0;
+        return turn->option->request->host_priority + offset;
+    double total = offset - (double)submission->nice, sum = 0;
     for (int i = 0; i < formula->n_factors; i++) {
         enum factor factor = formula->factors[i];
         enum component component = component_of(factor);
@@ -178,8 +181,10 @@ void turn_init(struct turn *turn, struct contender *contender, const struct opti
 {
     *turn = (struct turn){
         contender, option,
-        .tier = option->request->tier
-                + (option->identity->flags & FLAG_NEXT_TO_RUN ? NEXT_TO_RUN_TIER : 0),
+        .tier = contender->system_priority
+                    ? SYSTEM_PRIORITY_TIER
+                    : option->request->tier
+                          + (option->identity->flags & FLAG_NEXT_TO_RUN ? NEXT_TO_RUN_TIER : 0),
         .procs = (int)MIN(option->procs, INT32_MAX),
         /* A host may give a requeued job a new submit time. */
         .submitted = MIN(option->claim->job->submission->time, contender->queued_since),

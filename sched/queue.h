@@ -27,6 +27,14 @@ struct past {
     bool was_logged; /* it would have evicted */
 };
 
+/* What a start that an admin asks for passes over, beside the jobs ahead. */
+enum force { FORCE_NOTHING, FORCE_LIMITS, FORCE_RESERVATIONS };
+
+struct urging {
+    enum force force;
+    struct nodeset *nodes; /* NULL: any */
+};
+
 /* A job: one that waits, or a running one as eviction sees it. */
 struct contender {
     const struct claim *claim;
@@ -39,6 +47,9 @@ struct contender {
     struct reason reason; /* why it waits */
     struct past past;
     struct booking *hold; /* what others are being evicted from for it, or NULL */
+    struct reason earlier; /* the reason before that, unless it was a fleeting one */
+    int system_priority, priority_offset; /* as an admin set them; 0: none */
+    struct urging *urging; /* for one pass; else NULL */
     /* For the pass in hand. */
     uint64_t seen_in, started_in, placed_in;
     double lateness; /* in its quota group */
@@ -81,7 +92,14 @@ struct situation {
     GArray *licence_states; /* struct licence_state, in the layout's order */
     int n_suspended; /* by Lanai; it may be too many */
     const struct nodeset *asleep;
+    bool has_urged;
 };
+
+/* A copy that any thread may read, with no turns. */
+struct situation situation_keep(const struct situation *live);
+void situation_release(struct situation *situation);
+/* What the running jobs hold, by node and then resource. The caller frees it. */
+int64_t *situation_dedicated(const struct situation *situation);
 
 static inline seconds_t contender_queue_time(const struct contender *contender, seconds_t now)
 {

@@ -94,7 +94,13 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn,
     attempt.preferred =
         pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
     attempt.query.only = terms.only;
+    for (int i = 0; terms.force == FORCE_RESERVATIONS && i < attempt.query.n_wants; i++)
+        attempt_wants[i].shape = attempt_wants[i].shape->bare;
+    if (terms.force == FORCE_RESERVATIONS)
+        attempt.query.outlook.narrowed = NULL;
     stretch(&attempt, pass->situation->now);
+    if (terms.force)
+        return planner_place_now(planner, &attempt.query);
     if (planned && planned->start <= pass->situation->now && !terms.only) {
         attempt.query.only = pass_nodes_of(pass, planned);
         booking = usage_place_now(pass->usage, &attempt, terms.soft);

@@ -54,6 +54,7 @@ static void prepare(struct service *service)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     service->policy = policy_ref(service->keeper.policy);
     service->engine = engine_create(service->policy, zone);
+    engine_keep_history(service->engine);
     if (service->rehearsal)
         engine_only_watch(service->engine);
     recall_state(service);
@@ -128,7 +129,7 @@ static void step(struct cycle *cycle)
         rehearsal_note(service->rehearsal, service->cluster, decisions, now);
     cycle->wants_replan = replan_is_wanted(service->engine);
     probes_ask_for_addresses(service);
-    g_autoptr(snapshot_t) outdated = g_steal_pointer(&service->snapshot);
+    service->step_microseconds += g_get_monotonic_time() - began;
     service->wants_step = false;
     service->wants_save = true;
     service->steps++;

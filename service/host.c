@@ -15,12 +15,18 @@ static void clear_failure(void *data)
     g_free(((struct failed_start *)data)->why);
 }
 
+static void clear_node_change(void *data)
+{
+    g_free(((struct node_change *)data)->note);
+}
+
 void changes_init(struct changes *changes)
 {
     *changes = (struct changes){.nodes = g_array_new(false, false, sizeof(struct node_change)),
                                 .dropped = g_array_new(false, false, sizeof(uint64_t)),
                                 .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref),
                                 .failures = g_array_new(false, false, sizeof(struct failed_start))};
+    g_array_set_clear_func(changes->nodes, clear_node_change);
     g_array_set_clear_func(changes->failures, clear_failure);
 }
 
@@ -30,6 +36,8 @@ void host_settings_destroy(struct host_settings *settings)
         return;
     g_free(settings->policy_directory);
     g_free(settings->parameters);
+    g_free(settings->address);
+    g_free(settings->munge_socket);
     g_free(settings);
 }
 
@@ -64,6 +72,7 @@ void changes_apply(const struct changes *changes, struct engine *engine, seconds
     for (guint i = 0; i < changes->nodes->len; i++) {
         const struct node_change *change = &g_array_index(changes->nodes, struct node_change, i);
         engine_set_node(engine, change->node, change->status);
+        engine_set_node_note(engine, change->node, change->note);
     }
     if (changes->reservations)
         engine_set_host_reservations(engine, changes->reservations);
@@ -105,4 +114,19 @@ char *group_name_of(gid_t gid)
     g_autofree char *buffer = g_malloc(NAME_BUFFER_BYTES);
     getgrgid_r(gid, &entry, buffer, NAME_BUFFER_BYTES, &found);
     return found ? g_strdup(found->gr_name) : g_strdup_printf("%u", gid);
+}
+
+char **group_names_of(uid_t uid)
+{
+    struct passwd entry, *found;
+    g_autofree char *buffer = g_malloc(NAME_BUFFER_BYTES);
+    int count = NGROUPS_MAX;
+    g_autofree gid_t *groups = g_new(gid_t, count);
+    getpwuid_r(uid, &entry, buffer, NAME_BUFFER_BYTES, &found);
+    if (!found || getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)
+        count = 0;
+    char **names = g_new0(char *, count + 1);
+    for (int i = 0; i < count; i++)
+        names[i] = group_name_of(groups[i]);
+    return names;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* What a resource manager gives the service. A host translates, and decides nothing.
- * All but `log` are called on the one scheduling thread. */
+ * Unless it says otherwise, each function is called on the one scheduling thread. */
 #ifndef LANAI_SERVICE_HOST_H
 #define LANAI_SERVICE_HOST_H
 
@@ -12,6 +12,7 @@
 struct node_change {
     int node;
     struct node_status status;
+    char *note; /* why it is down, or NULL */
 };
 
 struct failed_start {
@@ -24,7 +25,9 @@ struct failed_start {
 struct host_settings {
     char *policy_directory;
     char *parameters; /* SchedulerParameters, which may name the policy file */
-    bool private_jobs, private_usage, private_reservations;
+    unsigned privacy; /* enum privacy */
+    char *address; /* at which to listen on TCP; NULL: every one */
+    char *munge_socket; /* may be NULL */
 };
 
 /* They are applied in this order. */
@@ -47,6 +50,28 @@ struct cycle_figures {
 
 enum message_kind { MESSAGE_ERROR, MESSAGE_INFO };
 
+/* An owner may ask for the first two. */
+enum deed {
+    DEED_CANCEL,
+    DEED_SIGNAL,
+    DEED_REQUEUE,
+    DEED_SUSPEND,
+    DEED_RESUME,
+    DEED_SET_QOS,
+    DEED_SET_TIME_LIMIT,
+    N_DEEDS,
+};
+
+/* Something that a user, who has the right, wants done to a job or an array. */
+struct intervention {
+    enum deed deed;
+    const char *id;
+    const GPtrArray *jobs; /* that have it; there is at least one */
+    uid_t uid;
+    const char *qos;
+    int64_t amount; /* the signal, or the time limit */
+};
+
 struct host {
     void *context;
     const char *state_directory;
@@ -62,6 +87,8 @@ struct host {
     void (*commit)(void *context, const struct decisions *decisions, struct changes *changes);
     void (*publish)(void *context, const struct snapshot *snapshot);
     void (*count_cycle)(void *context, const struct cycle_figures *figures);
+    /* On the query thread. */
+    bool (*intervene)(void *context, const struct intervention *intervention, GError **error);
     /* From any thread. */
     void (*log)(enum message_kind level, const char *message);
 };
@@ -80,5 +107,7 @@ void host_log(const struct host *host, enum message_kind level, const char *form
 /* The name of a user or group, or else its number. It can be slow. The caller frees it. */
 char *user_name_of(uid_t uid);
 char *group_name_of(gid_t gid);
+/* Of all the groups that a user is in. */
+char **group_names_of(uid_t uid);
 
 #endif

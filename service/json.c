@@ -3,6 +3,8 @@
 #include "service/json.h"
 
 #include <math.h>
+#include <printbuf.h>
+#include <stdlib.h>
 #include <string.h>
 
 json_object *put_object(json_object *object, const char *key, json_object *value)
@@ -26,6 +28,45 @@ json_object *json_number(double value)
     return isfinite(value)
                ? json_object_new_double_s(value, g_ascii_formatd(text, sizeof text, "%.15g", value))
                : NULL;
+}
+
+json_object *json_words(char *const *words)
+{
+    json_object *array = words ? json_object_new_array() : NULL;
+    for (; words && *words; words++)
+        json_object_array_add(array, json_text(*words));
+    return array;
+}
+
+struct stream {
+    guint count;
+    json_object *(*make)(void *context, guint index);
+    void *context;
+};
+
+static int print_stream(json_object *array, struct printbuf *buffer, int level G_GNUC_UNUSED,
+                        int flags)
+{
+    const struct stream *stream = json_object_get_userdata(array);
+    printbuf_strappend(buffer, "[");
+    for (guint i = 0; i < stream->count; i++) {
+        g_autoptr(json_object) element = stream->make(stream->context, i);
+        size_t length;
+        const char *text = json_object_to_json_string_length(element, flags, &length);
+        printbuf_memappend(buffer, ",", i > 0);
+        printbuf_memappend(buffer, text, (int)length);
+    }
+    return printbuf_strappend(buffer, "]");
+}
+
+json_object *json_stream(guint count, json_object *(*make)(void *context, guint index),
+                         void *context)
+{
+    json_object *array = json_object_new_array();
+    struct stream *stream = malloc(sizeof *stream);
+    *stream = (struct stream){count, make, context};
+    json_object_set_serializer(array, print_stream, stream, json_object_free_userdata);
+    return array;
 }
 
 void put_text(json_object *object, const char *key, const char *text)
@@ -84,6 +125,15 @@ double get_number(const json_object *object, const char *key)
 bool get_flag(const json_object *object, const char *key)
 {
     return json_object_get_boolean(get_object(object, key));
+}
+
+char **get_words(const json_object *object, const char *key)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    JSON_FOREACH (get_object(object, key), word)
+        if (word)
+            g_strv_builder_add(words, json_object_get_string(word));
+    return get_object(object, key) ? g_strv_builder_end(words) : NULL;
 }
 
 size_t array_length(const json_object *array)

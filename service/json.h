@@ -20,6 +20,12 @@ void put_number(json_object *object, const char *key, double value);
 void put_flag(json_object *object, const char *key, bool value);
 json_object *json_text(const char *text);
 json_object *json_number(double value);
+/* An array of texts; NULL for NULL. */
+json_object *json_words(char *const *words);
+/* An array that is good only for printing. Each element is made as it is printed, and then freed.
+ */
+json_object *json_stream(guint count, json_object *(*make)(void *context, guint index),
+                         void *context);
 /* Appends a new object to the array, and returns it. */
 json_object *append_object(json_object *array);
 
@@ -28,6 +34,8 @@ const char *get_text(const json_object *object, const char *key);
 int64_t get_integer(const json_object *object, const char *key);
 double get_number(const json_object *object, const char *key);
 bool get_flag(const json_object *object, const char *key);
+/* NULL for what is missing. The caller frees them. */
+char **get_words(const json_object *object, const char *key);
 size_t array_length(const json_object *array);
 
 #define JSON_FOREACH(array, each) \

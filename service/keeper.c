@@ -2,8 +2,10 @@
 
 #include "service/keeper.h"
 
+#include <string.h>
+
 #include "cfgparse/review.h"
-#include "service/store.h"
+#include "service/state.h"
 
 enum { MAX_LOGGED_FINDINGS = 200 };
 
@@ -18,40 +20,28 @@ static struct policy *read_saved(struct keeper *keeper, const struct host *host)
     if (remark || error)
         host_log(host, MESSAGE_ERROR, "%s", error ? error->message : remark);
     keeper->may_save = !error;
-    GHashTable *texts = keeper->texts;
-    g_autoptr(GPtrArray) findings = findings_create();
-    JSON_FOREACH (get_object(document, "files"), file)
-        if (get_text(file, "path") && get_text(file, "text"))
-            g_hash_table_insert(texts, g_strdup(get_text(file, "path")),
-                                g_strdup(get_text(file, "text")));
-    return get_text(document, "path")
-               ? policy_load_texts(get_text(document, "path"), texts, findings)
-               : NULL;
+    g_autoptr(GError) cause = NULL;
+    struct policy *policy = document ? policy_from_texts(document, &cause) : NULL;
+    if (cause)
+        host_log(host, MESSAGE_ERROR, "%s", cause->message);
+    return policy;
 }
 
-static void save(const struct host *host, const char *path, GHashTable *texts)
+static bool save(const struct keeper *keeper, const struct host *host, const struct policy *policy,
+                 GError **error)
 {
     g_autoptr(json_object) document = document_create(policy_file.format, policy_file.version);
-    put_text(document, "path", path);
-    json_object *files = put_object(document, "files", json_object_new_array());
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, texts);
-    for (void *name, *text; g_hash_table_iter_next(&iterator, &name, &text);) {
-        json_object *file = append_object(files);
-        put_text(file, "path", name);
-        put_text(file, "text", text);
-    }
-    g_autoptr(GError) error = NULL;
-    if (!store_write(host->state_directory, &policy_file, document, &error))
-        host_log(host, MESSAGE_ERROR, "cannot save a copy of the policy: %s", error->message);
+    policy_put_texts(document, policy);
+    return keeper->may_save ? store_write(host->state_directory, &policy_file, document, error)
+                            : fail(error, "the saved one is from a newer Lanai");
 }
 
 void keeper_init(struct keeper *keeper, const struct host *host)
 {
     g_autoptr(GPtrArray) findings = findings_create();
-    *keeper = (struct keeper){.texts = policy_texts_create()};
+    *keeper = (struct keeper){0};
     keeper->policy = read_saved(keeper, host);
-    keeper->has_good_policy = keeper->policy != NULL;
+    keeper->has_good_policy = keeper->policy && keeper->policy->path;
     if (!keeper->policy)
         keeper->policy = policy_load(NULL, NULL, findings);
 }
@@ -59,7 +49,6 @@ void keeper_init(struct keeper *keeper, const struct host *host)
 void keeper_clear(struct keeper *keeper)
 {
     policy_unref(keeper->policy);
-    g_clear_pointer(&keeper->texts, g_hash_table_unref);
     g_free(keeper->problem);
 }
 
@@ -78,7 +67,7 @@ static struct policy *load(const struct keeper *keeper, const struct host *host,
     if (!host->only_watches)
         review_server_mode(policy, findings);
     POINTERS_FOREACH (policy->missing_includes, const struct setting, missing)
-        if (g_hash_table_contains(keeper->texts, missing->text))
+        if (g_hash_table_contains(keeper->policy->texts, missing->text))
             findings_add(findings, SEVERITY_ERROR, missing->source,
                          "%s has vanished; put it back, or take this line out", missing->text);
     review_against_cluster(policy, cluster, findings);
@@ -106,7 +95,14 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
     GPtrArray *findings = findings_create();
     g_autoptr(GHashTable) texts = policy_texts_create();
     g_autofree char *path = policy_file_for(settings->policy_directory, settings->parameters);
+    const char *overrides = g_hash_table_lookup(keeper->policy->texts, OVERRIDES_NAME);
+    if (overrides)
+        g_hash_table_insert(texts, g_strdup(OVERRIDES_NAME), g_strdup(overrides));
     struct policy *policy = load(keeper, host, path, cluster, texts, findings);
+    if (policy && overrides)
+        findings_add(findings, SEVERITY_WARNING, (struct source){OVERRIDES_NAME},
+                     "these lines override the file; changeparam --list shows them, and --clear "
+                     "ALL ends them");
     log_findings(host, findings);
     g_clear_pointer(&keeper->problem, g_free);
     if (!policy) {
@@ -119,11 +115,66 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
     policy_unref(keeper->policy);
     keeper->policy = policy;
     keeper->has_good_policy = true;
-    g_hash_table_unref(keeper->texts);
-    keeper->texts = g_hash_table_ref(texts);
-    if (path && keeper->may_save)
-        save(host, path, texts);
+    g_autoptr(GError) error = NULL;
+    if (path && keeper->may_save && !save(keeper, host, policy, &error))
+        host_log(host, MESSAGE_ERROR, "cannot save a copy of the policy: %s", error->message);
     host_log(host, MESSAGE_INFO, "the policy is %s",
              path ? path : "the default one: there is no lanai.cfg, maui.cfg or moab.cfg");
     return findings;
+}
+
+static bool names_a_program(const struct policy *policy)
+{
+    POINTERS_FOREACH (policy->settings, const struct setting, setting)
+        if (!g_strcmp0(setting->source.file, OVERRIDES_NAME)
+            && (setting->key == KEY_LMUTIL || setting->key == KEY_QUERY_SCRIPT
+                || setting->key == KEY_TOOLS_DIRECTORY))
+            return true;
+    return false;
+}
+
+static void copy_text(void *name, void *text, void *texts)
+{
+    if (!g_str_equal(name, OVERRIDES_NAME))
+        g_hash_table_insert(texts, g_strdup(name), g_strdup(text));
+}
+
+/* The first finding on the overrides that shows them not to do what was meant. */
+static const struct finding *objection(const GPtrArray *findings, int new_line)
+{
+    POINTERS_FOREACH (findings, const struct finding, finding)
+        if (finding->severity == SEVERITY_ERROR
+            || (finding->line == new_line && !g_strcmp0(finding->file, OVERRIDES_NAME)
+                && strstr(finding->text, "has no effect")))
+            return finding;
+    return NULL;
+}
+
+bool keeper_override(struct keeper *keeper, const struct host *host, const struct cluster *cluster,
+                     char **lines, bool adds, GError **error)
+{
+    if (!keeper->has_good_policy)
+        return fail(error,
+                    "there is no good policy to change; mend the file, and run lanai reload");
+    g_autoptr(GHashTable) texts = policy_texts_create();
+    g_autoptr(GPtrArray) findings = findings_create();
+    g_hash_table_foreach(keeper->policy->texts, copy_text, texts);
+    if (*lines)
+        g_hash_table_insert(texts, g_strdup(OVERRIDES_NAME), g_strjoinv("\n", lines));
+    g_autoptr(policy_t) policy = policy_load_texts(keeper->policy->path, texts, findings);
+    if (policy && !host->only_watches)
+        review_server_mode(policy, findings);
+    if (policy)
+        review_against_cluster(policy, cluster, findings);
+    const struct finding *finding = objection(findings, adds ? (int)g_strv_length(lines) : -1);
+    if (finding || !policy)
+        return fail(error, "%s; nothing is changed", finding ? finding->text : "it does not load");
+    /* The program would run as the SlurmUser, which an admin need not be. */
+    if (names_a_program(policy))
+        return fail(error, "only the policy file can name a program");
+    if (!save(keeper, host, policy, error))
+        return false;
+    policy_unref(keeper->policy);
+    keeper->policy = g_steal_pointer(&policy);
+    return true;
 }

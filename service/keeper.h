@@ -10,7 +10,6 @@
 
 struct keeper {
     struct policy *policy; /* the defaults, while there is no good one */
-    GHashTable *texts; /* that it was read from */
     bool has_good_policy;
     char *problem; /* what is wrong with the file now, or NULL */
     bool may_save; /* false if the saved policy is from a newer Lanai */
@@ -21,6 +20,10 @@ void keeper_init(struct keeper *keeper, const struct host *host);
 /* Logs the findings, and returns them. */
 GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
                          const struct host_settings *settings, const struct cluster *cluster);
+/* Replaces the lines that override the files, which are not read again. If it `adds` a last line,
+ * that must have an effect. */
+bool keeper_override(struct keeper *keeper, const struct host *host, const struct cluster *cluster,
+                     char **lines, bool adds, GError **error);
 void keeper_clear(struct keeper *keeper);
 
 #endif

@@ -140,12 +140,12 @@ json_object *rehearsal_report(const struct rehearsal *rehearsal,
     json_object *report = json_object_new_object(),
                 *counts = put_object(report, "counts", json_object_new_object()),
                 *verdicts = put_object(report, "verdicts", json_object_new_array());
-    for (int kind = 0; kind < N_VERDICT_KINDS && !request->hides_jobs; kind++)
+    for (int kind = 0; kind < N_VERDICT_KINDS && !(request->hidden & PRIVATE_JOBS); kind++)
         put_integer(counts, verdict_words[kind], rehearsal->counts[kind]);
     for (const GList *link = rehearsal->verdicts.head; link; link = link->next) {
         const struct verdict *verdict = link->data;
-        if (request->hides_jobs
-            && (verdict->uid != request->uid || verdict->other_uid != request->uid))
+        if (request_hides_job(request, verdict->uid)
+            || request_hides_job(request, verdict->other_uid))
             continue;
         json_object *entry = append_object(verdicts);
         put_integer(entry, "time", verdict->time);

@@ -35,8 +35,9 @@ void report_put_quotas(json_object *report, const struct snapshot *snapshot,
 {
     json_object *trees = put_object(report, "quotas", json_object_new_array());
     const struct site *site = snapshot->site;
-    put_flag(report, "usage_is_private", request->hides_usage);
-    for (int i = 0; snapshot->quotas && !request->hides_usage && i < site->charter->n_trees; i++) {
+    put_flag(report, "usage_is_private", request_hides_usage(request));
+    for (int i = 0; snapshot->quotas && !request_hides_usage(request) && i < site->charter->n_trees;
+         i++) {
         const struct quota_tree *tree = &site->charter->trees[i];
         json_object *object = append_object(trees);
         put_text(object, "resource", tree->resource_name);
@@ -77,11 +78,10 @@ static void put_evictions(json_object *rows, const GPtrArray *evictions, bool ar
                           const struct report_request *request)
 {
     POINTERS_FOREACH (evictions, const struct eviction, eviction) {
-        bool shows_victim = !request->hides_jobs || eviction->victim_uid == request->uid,
-             shows_claimant = !request->hides_jobs || eviction->claimant_uid == request->uid;
-        if (!(shows_victim && (!request->job || id_names_job(request->job, eviction->victim)))
-            && !(shows_claimant
-                 && (!request->job || id_names_job(request->job, eviction->claimant))))
+        bool shows_victim = !request_hides_job(request, eviction->victim_uid),
+             shows_claimant = !request_hides_job(request, eviction->claimant_uid);
+        if (!(shows_victim && ids_name_job(request->jobs, eviction->victim))
+            && !(shows_claimant && ids_name_job(request->jobs, eviction->claimant)))
             continue;
         json_object *row = append_object(rows);
         put_integer(row, "time", eviction->time);

@@ -8,12 +8,9 @@
 
 enum { STEP_PATIENCE_SECONDS = 5, SAVE_REST_SECONDS = 1 };
 
-GPtrArray *service_reload(struct service *service)
+void service_take_policy(struct service *service)
 {
-    g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
-    struct keeper *keeper = &service->keeper;
-    /* The settings and the cluster are replaced only under both locks. */
-    GPtrArray *findings = keeper_reload(keeper, service->host, service->settings, service->cluster);
+    const struct keeper *keeper = &service->keeper;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     if (service->policy != keeper->policy) {
         policy_unref(service->policy);
@@ -26,6 +23,16 @@ GPtrArray *service_reload(struct service *service)
     service->policy_problem = g_strdup(keeper->problem);
     service->has_good_policy = keeper->has_good_policy;
     service->wants_step = true;
+    eventfd_write(service->answerer_wanted, 1);
+}
+
+GPtrArray *service_reload(struct service *service)
+{
+    g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
+    /* The settings and the cluster are replaced only under both locks. */
+    GPtrArray *findings =
+        keeper_reload(&service->keeper, service->host, service->settings, service->cluster);
+    service_take_policy(service);
     return findings;
 }
 
@@ -71,6 +78,8 @@ static void *run_planning(void *data)
         replan_run(replan, &service->stopping);
         g_mutex_lock(&service->lock);
         service->replan_microseconds = g_get_monotonic_time() - began;
+        service->plan_microseconds += service->replan_microseconds;
+        service->plans++;
         service->replan_is_done = service->wants_step = true;
         g_cond_signal(&service->scheduler_wanted);
     }
@@ -117,6 +126,8 @@ struct service *service_start(const struct host *host)
     service->host = host;
     service->rehearsal = host->only_watches ? rehearsal_create(host) : NULL;
     service->stop_fd = eventfd(0, EFD_CLOEXEC);
+    service->answerer_wanted = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    service->started = time(NULL);
     service->hosts_asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     service->scheduling = g_thread_new("lanai-sched", run_scheduling, service);
     service->planning = g_thread_new("lanai-plan", run_planning, service);
@@ -139,11 +150,12 @@ void service_stop(struct service *service)
         g_cond_broadcast(conditions[i]);
     g_mutex_unlock(&service->lock);
     eventfd_write(service->stop_fd, 1);
+    eventfd_write(service->answerer_wanted, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
         g_thread_join(threads[i]);
     close(service->stop_fd);
     replan_destroy(service->replan);
-    snapshot_unref(service->snapshot);
+    close(service->answerer_wanted);
     engine_destroy(service->engine);
     g_clear_pointer(&service->rehearsal, rehearsal_destroy);
     keeper_clear(&service->keeper);

@@ -9,11 +9,23 @@
 #include "service/rehearsal.h"
 #include "service/service.h"
 
+/* What the query thread keeps between calls; it needs no lock. */
+struct views {
+    struct inquiry *inquiry;
+    uint64_t steps; /* as of its snapshot */
+    int64_t expires; /* until then, it serves even after later steps */
+    char *last_request;
+    GBytes *last_reply;
+};
+
 struct service {
     const struct host *host;
     GThread *scheduling, *planning, *saving, *answering, *polling, *resolving;
     int stopping; /* atomic */
     int stop_fd;
+    int answerer_wanted; /* an eventfd */
+    seconds_t started;
+    struct views views;
 
     /* Held to load policy text, and for the keeper. It is taken before `lock`. */
     GMutex load_lock;
@@ -32,8 +44,8 @@ struct service {
     char *policy_problem;
     char *state_problem; /* the saved state cannot be read, and so must not be written */
     bool wants_step, wants_save;
-    uint64_t steps;
-    struct snapshot *snapshot; /* the last step's, once a command has asked for it */
+    uint64_t steps, plans;
+    int64_t step_microseconds, plan_microseconds; /* in all */
     struct replan *replan; /* from being begun until it is adopted */
     bool replan_is_done;
     int64_t replan_microseconds;
@@ -51,6 +63,9 @@ GPtrArray *service_reload(struct service *service);
 bool service_save(struct service *service, GError **error);
 /* Waits, for a few seconds at most, until a step has taken in every change made so far. */
 void service_await_step(struct service *service);
+
+/* With `load_lock` held: puts the keeper's policy in force. */
+void service_take_policy(struct service *service);
 
 /* With `lock` held. */
 void probes_ask_for_addresses(struct service *service);

@@ -60,6 +60,18 @@ struct ledger *ledger_from_json(json_object *object, GError **error)
     return ledger;
 }
 
+void reservation_put_shares(json_object *object, const struct reservation *reservation)
+{
+    json_object *shares = put_object(object, "shares", json_object_new_array());
+    for (guint i = 0; i < reservation->shares->len; i++) {
+        const struct share *share = &g_array_index(reservation->shares, struct share, i);
+        json_object *entry = append_object(shares);
+        put_text(entry, "node", share->node);
+        put_integer(entry, "procs", share->procs);
+        put_integer(entry, "memory", share->memory);
+    }
+}
+
 static void put_reservation(json_object *object, const struct reservation *reservation)
 {
     put_text(object, "id", reservation->id);
@@ -70,14 +82,7 @@ static void put_reservation(json_object *object, const struct reservation *reser
         put_own_text(object, "attributes", record_print_attributes(reservation->definition));
     else
         put_integer(object, "fingerprint", reservation->fingerprint);
-    json_object *shares = put_object(object, "shares", json_object_new_array());
-    for (guint i = 0; i < reservation->shares->len; i++) {
-        const struct share *share = &g_array_index(reservation->shares, struct share, i);
-        json_object *entry = append_object(shares);
-        put_text(entry, "node", share->node);
-        put_integer(entry, "procs", share->procs);
-        put_integer(entry, "memory", share->memory);
-    }
+    reservation_put_shares(object, reservation);
 }
 
 static void put_eviction(json_object *object, const struct eviction *eviction)
@@ -141,7 +146,9 @@ static void put_job(json_object *object, const struct job_memory *job)
                   {"backfilled", job->backfilled},
                   {"could_requeue", job->could_requeue},
                   {"suspended", job->was_suspended},
-                  {"starts", job->starts}};
+                  {"starts", job->starts},
+                  {"system_priority", job->system_priority},
+                  {"priority_offset", job->priority_offset}};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         if (counts[i].value)
             put_integer(object, counts[i].key, counts[i].value);
@@ -153,12 +160,88 @@ static void put_job(json_object *object, const struct job_memory *job)
         put_hold(put_object(object, "held_for_it", json_object_new_object()), &job->hold);
 }
 
+json_object *history_to_json(const struct history *history, const char *only_user)
+{
+    json_object *object = json_object_new_object();
+    put_integer(object, "since", history->since);
+    put_number(object, "up_work", history->up_work);
+    put_number(object, "dedicated_work", history->dedicated_work);
+    put_number(object, "evictions", history->evictions);
+    json_object *list = put_object(object, "completed", json_object_new_array());
+    for (enum scope scope = 0; scope < N_CREDENTIALS; scope++) {
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, history->totals[scope]);
+        for (void *name, *totals; g_hash_table_iter_next(&iterator, &name, &totals);) {
+            if (only_user && !(scope == SCOPE_USER && g_str_equal(name, only_user)))
+                continue;
+            json_object *entry = append_object(list);
+            put_text(entry, "type", scope_noun(scope));
+            put_text(entry, "name", name);
+            for (enum total total = 0; total < N_TOTALS; total++)
+                put_number(entry, total_names[total], ((double *)totals)[total]);
+        }
+    }
+    return object;
+}
+
+static struct history *history_from_json(json_object *object)
+{
+    struct history *history = history_create();
+    history->since = CLAMP(get_integer(object, "since"), 0, NEVER);
+    history->up_work = get_number(object, "up_work");
+    history->dedicated_work = get_number(object, "dedicated_work");
+    history->evictions = get_number(object, "evictions");
+    JSON_FOREACH (get_object(object, "completed"), entry) {
+        if (!get_text(entry, "type") || !get_text(entry, "name"))
+            continue;
+        double *totals =
+            history_totals(history, MIN(scope_from_noun(get_text(entry, "type")), SCOPE_SYSTEM),
+                           get_text(entry, "name"));
+        for (enum total total = 0; total < N_TOTALS; total++)
+            totals[total] = get_number(entry, total_names[total]);
+    }
+    return history;
+}
+
+void policy_put_texts(json_object *object, const struct policy *policy)
+{
+    put_text(object, "path", policy->path);
+    json_object *files = put_object(object, "files", json_object_new_array());
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, policy->texts);
+    for (void *name, *text; g_hash_table_iter_next(&iterator, &name, &text);) {
+        json_object *file = append_object(files);
+        put_text(file, "path", name);
+        put_text(file, "text", text);
+    }
+}
+
+struct policy *policy_from_texts(json_object *object, GError **error)
+{
+    g_autoptr(GHashTable) texts = policy_texts_create();
+    g_autoptr(GPtrArray) findings = findings_create();
+    JSON_FOREACH (get_object(object, "files"), file)
+        if (get_text(file, "path") && get_text(file, "text"))
+            g_hash_table_insert(texts, g_strdup(get_text(file, "path")),
+                                g_strdup(get_text(file, "text")));
+    struct policy *policy = policy_load_texts(get_text(object, "path"), texts, findings);
+    g_autofree char *problem =
+        policy ? NULL : finding_text(findings_first(findings, SEVERITY_ERROR));
+    if (problem)
+        fail(error, "the saved policy does not load: %s", problem);
+    return policy;
+}
+
 json_object *state_to_json(const struct memory *memory)
 {
     json_object *document = document_create(state_file.format, state_file.version);
     put_integer(document, "charged_until", memory->charged_until);
     if (memory->hands_back_until)
         put_integer(document, "hands_back_until", memory->hands_back_until);
+    if (memory->paused_by)
+        put_text(document, "paused_by", memory->paused_by);
+    if (memory->history)
+        put_object(document, "statistics", history_to_json(memory->history, NULL));
     put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : NULL);
     json_object *list = put_object(document, "jobs", json_object_new_array());
     for (guint i = 0; i < memory->jobs->len; i++)
@@ -203,6 +286,14 @@ static seconds_t time_of(const json_object *object, const char *key)
     return CLAMP(get_integer(object, key), 0, NEVER);
 }
 
+void reservation_read_shares(json_object *object, struct reservation *reservation)
+{
+    JSON_FOREACH (get_object(object, "shares"), share)
+        if (get_text(share, "node"))
+            reservation_add_share(reservation, get_text(share, "node"), small_count(share, "procs"),
+                                  small_count(share, "memory"));
+}
+
 static struct reservation *read_reservation(json_object *object, GError **error)
 {
     const char *id = get_text(object, "id"), *name = get_text(object, "name"),
@@ -216,10 +307,7 @@ static struct reservation *read_reservation(json_object *object, GError **error)
     reservation->start = time_of(object, "start");
     reservation->end = time_of(object, "end");
     reservation->fingerprint = (guint)get_integer(object, "fingerprint");
-    JSON_FOREACH (get_object(object, "shares"), share)
-        if (get_text(share, "node"))
-            reservation_add_share(reservation, get_text(share, "node"), small_count(share, "procs"),
-                                  small_count(share, "memory"));
+    reservation_read_shares(object, reservation);
     return !attributes || reservation_define_from_text(reservation, attributes, error)
                ? g_steal_pointer(&reservation)
                : NULL;
@@ -286,6 +374,9 @@ struct memory *state_from_json(json_object *document, GError **error)
     g_autoptr(memory_t) memory = memory_create();
     memory->charged_until = time_of(document, "charged_until");
     memory->hands_back_until = time_of(document, "hands_back_until");
+    memory->paused_by = g_strdup(get_text(document, "paused_by"));
+    if (get_object(document, "statistics"))
+        memory->history = history_from_json(get_object(document, "statistics"));
     if (get_object(document, "fairshare")
         && !(memory->ledger = ledger_from_json(get_object(document, "fairshare"), error)))
         return NULL;
@@ -306,6 +397,8 @@ struct memory *state_from_json(json_object *document, GError **error)
                                  get_flag(entry, "could_requeue"),
                                  get_flag(entry, "suspended"),
                                  small_count(entry, "starts"),
+                                 small_count(entry, "system_priority"),
+                                 json_object_get_int(get_object(entry, "priority_offset")),
                                  read_doom(get_object(entry, "being_evicted")),
                                  read_hold(get_object(entry, "held_for_it"))};
         g_array_append_val(memory->jobs, job);

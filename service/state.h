@@ -20,4 +20,14 @@ struct ledger *ledger_from_json(json_object *object, GError **error);
 bool reservation_define_from_text(struct reservation *reservation, const char *attributes,
                                   GError **error);
 
+/* With `only_user`, it has no other credential's totals. */
+json_object *history_to_json(const struct history *history, const char *only_user);
+
+void reservation_put_shares(json_object *object, const struct reservation *reservation);
+void reservation_read_shares(json_object *object, struct reservation *reservation);
+
+/* The texts that a policy was read from. */
+void policy_put_texts(json_object *object, const struct policy *policy);
+struct policy *policy_from_texts(json_object *object, GError **error);
+
 #endif

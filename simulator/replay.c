@@ -281,6 +281,8 @@ struct replay_result replay(struct workload *workload, const struct world *world
                                     .now = time_zero,
                                     .wake_at = NEVER,
                                     .first_submit = NEVER};
+    if (options->wants_snapshot)
+        engine_keep_history(simulation.engine);
     for (seconds_t next; (next = next_event(&simulation, policy)) <= stop && next < NEVER;) {
         simulation.now = next;
         take_events(&simulation);
@@ -290,6 +292,7 @@ struct replay_result replay(struct workload *workload, const struct world *world
     schedule(&simulation, STEP_WHOLE_PLAN);
     struct replay_result *result = &simulation.result;
     result->snapshot = engine_snapshot(simulation.engine, true);
+    result->scene = options->wants_snapshot ? engine_scene(simulation.engine) : NULL;
     if (stop < NEVER)
         result->waiting = count_waiting(&simulation);
     else

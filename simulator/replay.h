@@ -4,6 +4,7 @@
 #ifndef LANAI_SIMULATOR_REPLAY_H
 #define LANAI_SIMULATOR_REPLAY_H
 
+#include "engine/scene.h"
 #include "engine/snapshot.h"
 #include "simulator/world.h"
 
@@ -30,6 +31,7 @@ struct replay_result {
     double mean_wait, mean_bounded_slowdown, utilization;
     seconds_t max_wait;
     struct snapshot *snapshot;
+    struct scene *scene; /* if a snapshot was wanted */
 };
 
 /* Jobs that could not run are added to the workload's skips. */

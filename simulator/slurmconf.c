@@ -32,6 +32,23 @@ struct reader {
     GHashTable *defaults[3]; /* from the DEFAULT line of each kind */
 };
 
+/* "host", or "host(address)". */
+static void note_controller(struct slurmconf *conf, GHashTable *line)
+{
+    g_auto(GStrv) words = text_words(get(line, "slurmctldhost", ""), "()");
+    if (*words)
+        g_ptr_array_add(conf->controllers, g_strdup(words[words[1] != NULL]));
+}
+
+static void note_controllers_by_old_names(struct slurmconf *conf)
+{
+    const char *addresses[] = {
+        slurmconf_get(conf, "controladdr", slurmconf_get(conf, "controlmachine", NULL)),
+        slurmconf_get(conf, "backupaddr", slurmconf_get(conf, "backupcontroller", NULL))};
+    for (size_t i = 0; i < G_N_ELEMENTS(addresses) && addresses[i]; i++)
+        g_ptr_array_add(conf->controllers, g_strdup(addresses[i]));
+}
+
 static void read_line(struct reader *reader, const char *line)
 {
     static const char *const kinds[] = {"nodename", "partitionname", "nodeset"};
@@ -57,6 +74,7 @@ static void read_line(struct reader *reader, const char *line)
         }
         return;
     }
+    note_controller(reader->conf, table);
     g_hash_table_foreach(reader->conf->settings, copy_missing, table);
     g_hash_table_unref(reader->conf->settings);
     reader->conf->settings = g_steal_pointer(&table);
@@ -109,16 +127,17 @@ struct slurmconf *slurmconf_read(const char *path, GError **error)
 {
     g_autoptr(slurmconf_t) conf = g_new(struct slurmconf, 1);
     GDestroyNotify free_table = (GDestroyNotify)g_hash_table_unref;
-    *conf = (struct slurmconf){g_strdup(path ? path : usual_path()), create_table(),
-                               g_ptr_array_new_with_free_func(free_table),
-                               g_ptr_array_new_with_free_func(free_table),
-                               g_ptr_array_new_with_free_func(free_table)};
+    *conf = (struct slurmconf){
+        g_strdup(path ? path : usual_path()),       create_table(),
+        g_ptr_array_new_with_free_func(free_table), g_ptr_array_new_with_free_func(free_table),
+        g_ptr_array_new_with_free_func(free_table), g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GRegex) pair = g_regex_new(
         "(\\w+)\\s*=\\s*(?|\"([^\"]*)\"|(?!\\w+=\\S*\\s)(?<=\\s)(\\S+)|(?<==)(\\S*))", 0, 0, NULL);
     struct reader reader = {conf, pair, {create_table(), create_table(), create_table()}};
     bool read = read_file(&reader, conf->path, 0, error);
     for (size_t kind = 0; kind < G_N_ELEMENTS(reader.defaults); kind++)
         g_hash_table_unref(reader.defaults[kind]);
+    note_controllers_by_old_names(conf);
     if (!read && !path)
         g_prefix_error(error, "no slurm.conf; set SLURM_CONF to its path: ");
     return read ? g_steal_pointer(&conf) : NULL;
@@ -133,6 +152,7 @@ void slurmconf_destroy(struct slurmconf *conf)
     g_ptr_array_unref(conf->nodes);
     g_ptr_array_unref(conf->partitions);
     g_ptr_array_unref(conf->nodesets);
+    g_ptr_array_unref(conf->controllers);
     g_free(conf);
 }
 
@@ -281,9 +301,11 @@ static struct cluster *build_cluster(const struct slurmconf *conf, const char *c
     POINTERS_FOREACH (conf->partitions, GHashTable, line) {
         struct nodeset *nodes = nodeset_create(n_nodes);
         double both = get_number(line, "priority", 1, error);
-        cluster_add_class(cluster, get(line, "partitionname", ""), nodes,
-                          (int)get_number(line, "priorityjobfactor", both, error),
-                          (int)get_number(line, "prioritytier", both, error));
+        struct job_class *job_class =
+            cluster_add_class(cluster, get(line, "partitionname", ""), nodes,
+                              (int)get_number(line, "priorityjobfactor", both, error),
+                              (int)get_number(line, "prioritytier", both, error));
+        job_class->is_default = !g_strcmp0(job_class->name, slurmconf_default_class(conf));
         if (!*error)
             add_listed(conf, cluster, get(line, "nodes", ""), nodes, error);
     }

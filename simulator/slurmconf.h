@@ -10,6 +10,7 @@ struct slurmconf {
     char *path;
     GHashTable *settings; /* by lower-case name */
     GPtrArray *nodes, *partitions, *nodesets; /* a table like that for each line */
+    GPtrArray *controllers; /* their addresses, the primary first */
 };
 
 /* A NULL path is the file that Slurm's own commands would use. */

@@ -158,6 +158,7 @@ struct submission *world_submit(const struct world *world, const struct logged_j
     submission->host = g_strdup(job->host);
     submission->wckey = g_strdup(job->wckey);
     submission->comment = g_strdup(job->comment);
+    submission->constraint = g_strdup(job->features);
     submission->cannot_requeue = job->cannot_requeue;
     submission->cannot_suspend = job->cannot_suspend;
     /* The job ran, so its QOS was allowed; "normal" is the one that slurmdbd gives unasked. */

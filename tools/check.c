@@ -7,7 +7,9 @@
 #include "cfgparse/print.h"
 #include "cfgparse/review.h"
 #include "model/text.h"
+#include "service/rights.h"
 #include "service/slurm_limits.h"
+#include "service/socket.h"
 #include "tools/check.h"
 
 char *output_of(const struct slurmconf *conf, const char *program, ...)
@@ -137,6 +139,26 @@ static void review_slurm_settings(const struct policy *policy, const struct slur
     findings_sort(findings);
 }
 
+static void print_access(const struct policy *policy, const struct slurmconf *conf)
+{
+    unsigned port = (unsigned)policy_number(policy, KEY_SERVER_PORT);
+    const char *address = conf && conf->controllers->len ? conf->controllers->pdata[0] : NULL;
+    bool binds_one =
+        address
+        && socket_binds_one_address(address, slurmconf_get(conf, "communicationparameters", NULL));
+    if (port)
+        say("commands: on the controller, and with MUNGE on TCP port %u of %s\n", port,
+            binds_one ? address
+            : conf    ? "every address"
+                      : "the addresses that slurmctld listens on");
+    else
+        say("commands: on the controller only; with no SERVERPORT, nothing listens on TCP\n");
+    say("rights: root and the SlurmUser may do everything; an owner may hold and cancel a job\n");
+    g_auto(GStrv) levels = rights_describe(policy);
+    for (char **level = levels; *level; level++)
+        say("rights: %s\n", *level);
+}
+
 COMMAND(check)
 {
     gboolean strict = false, prints = false, installed = false;
@@ -169,6 +191,8 @@ COMMAND(check)
     if (findings_first(findings, strict ? SEVERITY_WARNING : SEVERITY_ERROR))
         return EXIT_FAILURE;
     g_autofree char *text = policy_print(policy);
+    if (!prints)
+        print_access(policy, conf);
     if (prints)
         fputs(text, stdout);
     else if (path || !conf)
@@ -180,16 +204,23 @@ COMMAND(check)
     return EXIT_SUCCESS;
 }
 
-COMMAND(reload)
+int reload_policy(bool json)
 {
-    parse_options(command, argv, NULL, NULL, 0, 0);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_object) request = request_create("reload"),
                            reply = ask_scheduler(request, &error);
     JSON_FOREACH (get_object(reply, "findings"), finding)
         fprintf(stderr, "%s\n", json_object_get_string(finding));
-    if (error)
-        return report_error(error);
-    say("%s is in force\n", text_or(reply, "policy", "the default policy"));
-    return EXIT_SUCCESS;
+    if (json && reply)
+        print_json(reply);
+    else if (!error)
+        say("%s is in force\n", text_or(reply, "policy", "the default policy"));
+    return error ? report_error(error) : EXIT_SUCCESS;
+}
+
+COMMAND(reload)
+{
+    gboolean json = false;
+    parse_action_options(command, argv, NULL, &json, 0, 0);
+    return reload_policy(json);
 }

@@ -5,64 +5,170 @@
 #include <stdlib.h>
 
 #include "tools/command.h"
+#include "tools/places.h"
 
-/* A job that was submitted a moment ago may not have reached the scheduler. */
-enum { NEW_JOB_PATIENCE_MICROSECONDS = 300000 };
+enum { MOST_IDS_SHOWN = 8 };
 
-static void print_wait(json_object *job, seconds_t now)
+static void append_jobs(GString *line, json_object *group, const char *one, const char *many)
 {
-    seconds_t start = get_integer(job, "start");
+    json_object *ids = get_object(group, "jobs");
+    int64_t count = get_integer(group, "count");
+    if (count)
+        g_string_append_printf(line, "%s%s ", line->len ? "; " : "", count == 1 ? one : many);
+    JSON_FOREACH (ids, id)
+        if (id_index < MOST_IDS_SHOWN)
+            g_string_append_printf(line, "%s%s", id_index ? ", " : "", json_object_get_string(id));
+    if (count > MOST_IDS_SHOWN)
+        g_string_append_printf(line, " and %" G_GINT64_FORMAT " more", count - MOST_IDS_SHOWN);
+}
+
+static void print_alternative(json_object *alternative)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    int64_t procs = get_integer(alternative, "procs"), nodes = get_integer(alternative, "nodes");
+    if (procs)
+        g_string_append_printf(line, "%" G_GINT64_FORMAT " processor%s", procs,
+                               procs > 1 ? "s" : "");
+    if (nodes)
+        g_string_append_printf(line, " on %" G_GINT64_FORMAT " node%s", nodes,
+                               nodes > 1 ? "s" : "");
+    if (get_integer(alternative, "memory"))
+        g_string_append_printf(line, "%.0fM of memory in all", get_number(alternative, "memory"));
+    if (get_integer(alternative, "time_limit"))
+        g_string_append_printf(line, "%sa time limit of %s", line->len ? " and " : "",
+                               duration_text(get_integer(alternative, "time_limit")).text);
+    say_in(COLOUR_GOOD, "it would start now with %s\n", line->str);
+}
+
+static void print_blockers(json_object *explanation)
+{
+    json_object *running = get_object(explanation, "running"),
+                *ahead = get_object(explanation, "ahead");
+    g_autoptr(GString) line = g_string_new(NULL);
+    append_jobs(line, running, "running job", "running jobs");
+    append_jobs(line, ahead, "waiting job", "waiting jobs");
+    if (get_flag(running, "has_private") || get_flag(ahead, "has_private"))
+        g_string_append_printf(line, "%sother users' jobs", line->len ? "; " : "");
+    if (line->len)
+        say("in its way: %s\n", line->str);
+}
+
+static void print_wait(json_object *job, json_object *explanation, seconds_t now)
+{
+    seconds_t start = get_integer(job, "start"), clears = get_integer(explanation, "clears_at");
+    bool is_blocked = g_str_equal(text_or(job, "section", ""), "blocked");
     say("PE:  %.2f  StartPriority:  %.0f\n", get_number(job, "pe"),
         floor(get_number(job, "priority")));
-    say("job %s waits because %s\n", text_or(job, "id", ""),
-        text_or(get_object(job, "reason"), "text", ""));
-    if (!start)
-        return;
-    say("%s to start in %s, at %s, on %s\n",
-        get_flag(job, "reserved")
-            ? "it has a reservation"
-            : "it has no reservation, so later jobs may delay it, but is forecast",
-        duration_text(MAX(start - now, 0)).text, moment_text(start).text,
-        text_or(job, "hosts", ""));
+    say_in(is_blocked ? COLOUR_BAD : COLOUR_HEADING, "job %s waits because %s\n",
+           text_or(job, "id", ""), text_or(get_object(job, "reason"), "text", ""));
+    print_blockers(explanation);
+    if (is_blocked && clears)
+        say("that is expected to clear in %s, at %s\n", duration_text(MAX(clears - now, 0)).text,
+            moment_text(clears).text);
+    if (start)
+        say("%s to start in %s, at %s, on %s\n",
+            get_flag(job, "reserved")
+                ? "it has a reservation"
+                : "it has no reservation, so later jobs may delay it, but is forecast",
+            duration_text(MAX(start - now, 0)).text, moment_text(start).text,
+            text_or(job, "hosts", ""));
     if (get_text(job, "overtaken_by"))
         say("it was to start at %s, until job %s overtook it\n",
             moment_text(get_integer(job, "overtaken_from")).text, get_text(job, "overtaken_by"));
+    JSON_FOREACH (get_object(explanation, "would_start"), alternative)
+        print_alternative(alternative);
 }
 
-static void print_job(json_object *job, seconds_t now)
+static void print_allocation(json_object *job)
 {
-    bool is_active = !strcmp(text_or(job, "section", ""), "active");
+    enum { PER_LINE = 4 };
+    g_auto(place_t) place = place_of(job);
+    say("Allocated Nodes:\n");
+    for (int i = 0; place.hosts[i]; i++) {
+        say("[%s:%d]", place.hosts[i], place.procs[i]);
+        if (i % PER_LINE == PER_LINE - 1 || !place.hosts[i + 1])
+            putchar('\n');
+    }
+}
+
+static bool has_started(json_object *job)
+{
+    return !get_object(job, "reason") && get_object(job, "start");
+}
+
+static void print_job(json_object *job, json_object *explanation, seconds_t now)
+{
+    bool is_over = g_str_equal(text_or(job, "section", ""), "finished"), ran = has_started(job);
     seconds_t start = get_integer(job, "start"), submit = get_integer(job, "submit"),
-              queued_until = is_active ? start : now;
+              end = get_integer(job, "end"), last = is_over ? end : now,
+              queued_until = ran ? start : last;
+    g_autofree char *features = bracketed(get_text(job, "features"));
     say("\n\nchecking job %s\n\n", text_or(job, "id", ""));
     say("State: %s\n", text_or(job, "state", ""));
     say("Creds:  user:%s  group:%s%s%s  class:%s  qos:%s\n", text_or(job, "user", ""),
         text_or(job, "group", ""), get_text(job, "account") ? "  account:" : "",
         text_or(job, "account", ""), text_or(job, "class", ""), text_or(job, "qos", ""));
-    say("WallTime: %s of %s\n", duration_text(is_active ? now - start : 0).text,
+    say("WallTime: %s of %s\n", duration_text(ran ? last - start : 0).text,
         duration_text(get_integer(job, "time_limit")).text);
     say("SubmitTime: %s\n", moment_text(submit).text);
     say("  (Time Queued  Total: %s  Eligible: %s)\n\n", duration_text(queued_until - submit).text,
-        duration_text(queued_until - (is_active ? submit : get_integer(job, "queued_since"))).text);
-    if (is_active)
+        duration_text(queued_until - MAX(submit, get_integer(job, "queued_since"))).text);
+    if (ran)
         say("StartTime: %s\n", moment_text(start).text);
+    if (is_over)
+        say("CompletionTime: %s\n", moment_text(end).text);
     say("Total Tasks: %.0f\n\n", get_number(job, "procs"));
     say("Req[0]  TaskCount: %.0f  Partition: %s\n", get_number(job, "procs"),
         text_or(job, "partition", "ALL"));
+    if (!is_over)
+        say("Opsys: [NONE]  Arch: [NONE]  Features: %s\n", features);
     say("NodeCount: %.0f  Memory: %.0fM  Name: %s\n", get_number(job, "nodes"),
         get_number(job, "memory"), text_or(job, "name", "[NONE]"));
-    if (is_active) {
-        say("Allocated Nodes:\n");
-        say("%s\n", text_or(job, "hosts", ""));
-    }
-    say("\nBypass: %.0f  StartCount: %.0f\n\n", get_number(job, "bypass"),
-        get_number(job, "starts"));
-    if (is_active || get_flag(job, "reserved"))
+    if (ran)
+        print_allocation(job);
+    say("\nBypass: %.0f  StartCount: %.0f\n", get_number(job, "bypass"), get_number(job, "starts"));
+    if (*text_or(job, "flags", "") || get_flag(job, "backfilled"))
+        say("Flags:       %s%s\n", get_flag(job, "backfilled") ? "BACKFILL " : "",
+            text_or(job, "flags", ""));
+    putchar('\n');
+    if (!is_over && (ran || get_flag(job, "reserved")))
         say("Reservation '%s' (%s -> %s  Duration: %s)\n", text_or(job, "id", ""),
-            duration_text(start - now).text, duration_text(get_integer(job, "end") - now).text,
-            duration_text(get_integer(job, "end") - start).text);
-    if (!is_active)
-        print_wait(job, now);
+            duration_text(start - now).text, duration_text(end - now).text,
+            duration_text(end - start).text);
+    if (get_object(job, "reason"))
+        print_wait(job, explanation, now);
+    if (is_over)
+        say("job %s has ended\n", text_or(job, "id", ""));
+    if (get_text(job, "waited_for"))
+        say("it last waited because %s\n", get_text(job, "waited_for"));
+}
+
+/* Maui's one line for scripts. A name that could forge a field has no place in it. */
+static void print_attributes(json_object *job)
+{
+    static const char *const fields[][2] = {{"NAME", "id"},
+                                            {"STATE", "state"},
+                                            {"UNAME", "user"},
+                                            {"GNAME", "group"},
+                                            {"ACCOUNT", "account"},
+                                            {"RCLASS", "class"},
+                                            {"WCLIMIT", "time_limit"},
+                                            {"QUEUETIME", "submit"},
+                                            {"STARTTIME", "start"},
+                                            {"TASKS", "procs"},
+                                            {"NODES", "nodes"},
+                                            {"RFEATURES", "features"},
+                                            {"FLAGS", "flags"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        const char *key = fields[i][1];
+        g_autofree char *value =
+            g_str_equal(key, "features") ? bracketed(get_text(job, key))
+            : g_str_equal(key, "start") && !has_started(job)
+                ? g_strdup("0")
+                : g_strdup(*text_or(job, key, "") ? get_text(job, key) : "[NONE]");
+        say("%s=%s;", fields[i][0], g_strdelimit(value, "; ", ','));
+    }
+    putchar('\n');
 }
 
 static json_object *keep_evictions(json_object *report, const char *id)
@@ -87,44 +193,92 @@ static void print_evictions(json_object *evictions)
             text_or(eviction, "rule", ""), text_or(eviction, "line", ""));
 }
 
+/* Each job gets its own. */
+static void hand_out_explanations(json_object *report)
+{
+    JSON_FOREACH (get_object(report, "explanations"), explanation)
+        JSON_FOREACH (get_object(report, "jobs"), job)
+            if (!g_strcmp0(get_text(job, "id"), get_text(explanation, "id"))) {
+                put_object(job, "explanation", json_object_get(explanation));
+                break;
+            }
+    json_object_object_del(report, "explanations");
+}
+
+json_object *fetch_job(const struct reading_options *reading, unsigned sections, const char *id,
+                       GError **error)
+{
+    /* A job that was submitted a moment ago may not have reached the scheduler. */
+    enum { NEW_JOB_PATIENCE_MICROSECONDS = 300000 };
+    sections |= SECTION_JOBS | SECTION_FINISHED | SECTION_EXPLANATIONS;
+    json_object *report = NULL;
+    for (int try = 0; try < (reading->state ? 1 : 2); try++) {
+        if (try)
+            g_usleep(NEW_JOB_PATIENCE_MICROSECONDS);
+        json_object_put(report);
+        if (!(report = fetch_report(reading, sections, id, error)))
+            return NULL;
+        json_object *finished = get_object(report, "finished");
+        if (!array_length(get_object(report, "jobs")) && array_length(finished))
+            json_object_object_add(report, "jobs", json_object_get(finished));
+        if (array_length(get_object(report, "jobs")))
+            break;
+    }
+    json_object_object_del(report, "finished");
+    hand_out_explanations(report);
+    return report;
+}
+
+json_object *job_to_show(json_object *report)
+{
+    json_object *jobs = get_object(report, "jobs");
+    JSON_FOREACH (jobs, job)
+        if (get_object(job, "reason") || job_index + 1 == array_length(jobs))
+            return job;
+    return NULL;
+}
+
+int complain_of_job(const char *id)
+{
+    return complain("cannot locate job '%s'; showq lists the jobs that run or wait, and sacct "
+                    "those that ended long ago",
+                    id);
+}
+
 COMMAND(checkjob)
 {
     struct reading_options reading = {0};
-    gboolean verbose = false;
+    gboolean verbose = false, terse = false;
+    g_autofree char *level = NULL;
     const GOptionEntry entries[] = {
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,
          "Of an array, show every task and not only the first that waits"},
+        {"attributes", 'A', 0, G_OPTION_ARG_NONE, &terse, "Print one line of NAME=value; pairs"},
+        {"level", 'l', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &level},
         {0}};
     const char *id = job_id_from(parse_options(command, argv, entries, &reading, 1, 1)[0]);
-    unsigned sections = SECTION_JOBS | SECTION_FACTORS | SECTION_EVICTIONS;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = fetch_report(&reading, sections, id, &error);
-    if (report && !reading.state && !array_length(get_object(report, "jobs"))) {
-        g_usleep(NEW_JOB_PATIENCE_MICROSECONDS);
-        json_object_put(report);
-        report = fetch_report(&reading, sections, id, &error);
-    }
+    g_autoptr(json_object) report =
+        fetch_job(&reading, SECTION_FACTORS | SECTION_EVICTIONS, id, &error);
     if (!report)
         return report_error(error);
-    json_object *jobs = get_object(report, "jobs"), *evictions = keep_evictions(report, id);
-    if (!array_length(jobs) && !array_length(evictions))
-        return complain("cannot locate job '%s'; showq lists the jobs that run or wait, and sacct "
-                        "those that have ended",
-                        id);
+    json_object *jobs = get_object(report, "jobs"), *evictions = keep_evictions(report, id),
+                *chosen = job_to_show(report);
+    if (!chosen && !array_length(evictions))
+        return complain_of_job(id);
     if (reading.json)
         return print_json(report);
-    JSON_FOREACH (jobs, job) {
-        bool is_last =
-            !verbose && (get_object(job, "reason") || job_index + 1 == array_length(jobs));
-        if (verbose || is_last)
-            print_job(job, report_now(&reading, report));
-        if (is_last)
-            break;
-    }
-    if (!array_length(jobs))
+    JSON_FOREACH (jobs, job)
+        if (terse && (verbose || job == chosen))
+            print_attributes(job);
+        else if (verbose || job == chosen)
+            print_job(job, get_object(job, "explanation"), report_now(&reading, report));
+    if (terse)
+        return EXIT_SUCCESS;
+    if (!chosen)
         say("job %s has ended\n", id);
     print_evictions(evictions);
     if (!verbose && array_length(jobs) > 1)
-        say("\nthe array has %zu tasks that run or wait; -v shows them all\n", array_length(jobs));
+        say("\nthe array has %zu such tasks; -v shows them all\n", array_length(jobs));
     return EXIT_SUCCESS;
 }

@@ -1,299 +1,212 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* diagnose: priorities, partitions, fairshare and blocked jobs, in Maui's layout. */
-#include <math.h>
+/* diagnose: which view is wanted, and those that list jobs. */
 #include <stdlib.h>
 
-#include "tools/command.h"
+#include "tools/diagnose.h"
 
-/* Five characters, as in Maui, but never cut short. */
-static void append_value(GString *line, double value)
+bool has_every_job(const struct table *table, char **ids)
 {
-    g_string_append_printf(line, fabs(value) < 999.95 && value > -99.95 ? "%5.1f" : "%5.0f",
-                           value + 0.0);
-}
-
-enum row { ROW_HEADINGS, ROW_WEIGHTS, ROW_JOB };
-
-static double sum_of_sizes(json_object *components)
-{
-    double sum = 0;
-    MEMBERS_FOREACH (components, name)
-        sum += fabs(get_number(get_object(components, name), "value"));
-    return sum;
-}
-
-/* A component's cell is its percent of the job's priority; a factor's is what it adds to that. */
-static char *priority_cells(json_object *weights, enum row row, json_object *components)
-{
-    GString *line = g_string_new(NULL);
-    double whole = MAX(sum_of_sizes(components), 1e-9);
-    MEMBERS_FOREACH (weights, name) {
-        json_object *weight = get_object(weights, name), *own = get_object(components, name);
-        const char *separator = "(";
-        if (row == ROW_JOB)
-            g_string_append_printf(line, " %5.1f", 100 * fabs(get_number(own, "value")) / whole);
-        else
-            g_string_append_printf(line, " %5s",
-                                   row == ROW_HEADINGS ? name : text_or(weight, "weight", "-"));
-        MEMBERS_FOREACH (get_object(weight, "factors"), factor) {
-            g_string_append(line, separator);
-            if (row == ROW_JOB)
-                append_value(line, get_number(get_object(own, "factors"), factor));
-            else
-                g_string_append_printf(line, "%5s",
-                                       row == ROW_HEADINGS
-                                           ? factor
-                                           : text_or(get_object(weight, "factors"), factor, "-"));
-            separator = ":";
-        }
-        g_string_append_c(line, ')');
+    int column = table_column(table, "id");
+    for (; *ids; ids++) {
+        bool is_listed = false;
+        POINTERS_FOREACH (table->rows, row_t, job)
+            is_listed |= id_names_job(*ids, cell_text(job, column));
+        if (!is_listed)
+            return !complain("job %s is not among those; checkjob %s shows its state", *ids, *ids);
     }
-    return g_string_free(line, false);
+    return true;
 }
 
-/* Each part's share of all priority, in the form of one job's components. */
-static json_object *contributions(json_object *report)
+static void print_blocked(const struct table *table, seconds_t now G_GNUC_UNUSED)
 {
-    json_object *shares = json_object_new_object();
-    double whole = 1e-9;
-    JSON_FOREACH (get_object(report, "jobs"), job)
-        whole += sum_of_sizes(get_object(job, "components"));
-    json_object *weights = get_object(report, "weights");
-    MEMBERS_FOREACH (weights, name) {
-        json_object *share = put_object(shares, name, json_object_new_object()),
-                    *factors = put_object(share, "factors", json_object_new_object());
-        double sum = 0;
-        JSON_FOREACH (get_object(report, "jobs"), job)
-            sum += fabs(get_number(get_object(get_object(job, "components"), name), "value"));
-        put_number(share, "value", sum);
-        MEMBERS_FOREACH (get_object(get_object(weights, name), "factors"), factor) {
-            sum = 0;
-            JSON_FOREACH (get_object(report, "jobs"), job)
-                sum += fabs(get_number(
-                    get_object(get_object(get_object(job, "components"), name), "factors"),
-                    factor));
-            put_number(factors, factor, 100 * sum / whole);
-        }
-    }
-    return shares;
-}
-
-static void print_priorities(json_object *report)
-{
-    json_object *weights = get_object(report, "weights"), *jobs = get_object(report, "jobs");
-    g_autofree char *headings = priority_cells(weights, ROW_HEADINGS, NULL),
-                    *weight_cells = priority_cells(weights, ROW_WEIGHTS, NULL);
-    say("diagnosing job priority information (partition: ALL)\n\n");
-    say("%-20s %11s %s\n", "Job", "PRIORITY*", headings);
-    say("%20s %10s  %s\n\n", "Weights", "--------", weight_cells);
-    bool has_tiers = false;
-    JSON_FOREACH (jobs, job) {
-        g_autofree char *cells = priority_cells(weights, ROW_JOB, get_object(job, "components"));
-        say("%-20s %10.0f%c %s\n", text_or(job, "id", ""), floor(get_number(job, "priority")),
-            get_flag(job, "fixed_priority") ? '*' : ' ', cells);
-        has_tiers |=
-            get_integer(job, "tier") != get_integer(json_object_array_get_idx(jobs, 0), "tier");
-    }
-    g_autoptr(json_object) shares = contributions(report);
-    g_autofree char *share_cells = priority_cells(weights, ROW_JOB, shares);
-    say("\n%-20s %10s  %s\n\n", "Percent Contribution", "--------", share_cells);
-    say("* indicates system prio set on job\n");
-    if (has_tiers)
-        say("Jobs in a Slurm reservation, with NTR, or in a higher PriorityTier go first, whatever "
-            "their priority.\n");
-}
-
-static int compare_priorities(const void *first, const void *second)
-{
-    double a = get_number(*(json_object *const *)first, "priority"),
-           b = get_number(*(json_object *const *)second, "priority");
-    return (a < b) - (a > b);
-}
-
-static void print_load(json_object *report, const char *kind, const char *heading)
-{
-    say("%s----------------------------------------------------------------------------\n",
-        heading);
-    JSON_FOREACH (get_object(report, "partitions"), partition) {
-        json_object *load = get_object(partition, kind);
-        double configured = get_number(load, "configured"), up = get_number(load, "up"),
-               dedicated = get_number(load, "dedicated");
-        say("%-12s %10.0f %10.0f %6.2f%% %10.0f %6.2f%%\n", text_or(partition, "name", ""),
-            configured, up, 100 * up / MAX(configured, 1), dedicated, 100 * dedicated / MAX(up, 1));
-    }
-}
-
-static void print_partitions(json_object *report)
-{
-    say("Displaying Partition Status\n\n");
-    say("%-20s %8s\n\n", "Name", "Procs");
-    JSON_FOREACH (get_object(report, "partitions"), partition)
-        say("%-20s %8.0f\n", text_or(partition, "name", ""),
-            get_number(get_object(partition, "procs"), "configured"));
-    say("\nPartition    Configured         Up     U/C  Dedicated     D/U\n\n");
-    print_load(report, "nodes", "NODE");
-    print_load(report, "procs", "PROC");
-    JSON_FOREACH (get_object(report, "partitions"), partition) {
-        say("\nPartition %s\n", text_or(partition, "name", ""));
-        JSON_FOREACH (get_object(partition, "lines"), line)
-            say("  nodes %-24s %s\n", text_or(line, "hosts", ""),
-                text_or(line, "source", "no line puts them elsewhere"));
-        JSON_FOREACH (get_object(partition, "classes"), job_class)
-            say("  class %-24s %s\n", text_or(job_class, "name", ""),
-                text_or(job_class, "source", "no line confines it"));
-    }
-}
-
-static void print_usage_row(json_object *credential, json_object *total, int windows)
-{
-    g_autoptr(GString) cells = g_string_new(NULL);
-    for (int window = 0; window < windows; window++) {
-        double own = json_object_get_double(
-            json_object_array_get_idx(get_object(credential, "windows"), window));
-        double all = json_object_get_double(json_object_array_get_idx(total, window));
-        g_string_append_printf(cells, own > 0 && all > 0 ? " %7.2f" : " -------", 100 * own / all);
-    }
-    say("%-14s %7.2f %7s%s%s%s\n", text_or(credential, "name", ""),
-        get_number(credential, "percent"), text_or(credential, "target", "-------"), cells->str,
-        get_text(credential, "cap") ? "  cap " : "", text_or(credential, "cap", ""));
-}
-
-static void print_usage(json_object *fairshare)
-{
-    static const char *const headings[SCOPE_SYSTEM] = {"USER", "GROUP", "ACCT", "CLASS", "QOS"};
-    json_object *credentials = get_object(fairshare, "credentials");
-    json_object *total = array_length(credentials)
-                             ? get_object(json_object_array_get_idx(credentials, 0), "windows")
-                             : NULL;
-    int windows = (int)array_length(total);
-    while (windows > 1
-           && json_object_get_double(json_object_array_get_idx(total, windows - 1)) == 0)
-        windows--;
-    printf("FSInterval        %%     Target");
-    for (int window = 0; window < windows; window++)
-        printf(" %7d", window);
-    printf("\nFSWeight       ------- -------");
-    for (int window = 0; window < windows; window++)
-        printf(" %7.4f", pow(get_number(fairshare, "decay"), window));
-    printf("\nTotalUsage      100.00 -------");
-    for (int window = 0; window < windows; window++)
-        printf(" %7.1f", json_object_get_double(json_object_array_get_idx(total, window)) / HOUR);
-    putchar('\n');
-    for (enum scope scope = 0; scope < SCOPE_SYSTEM; scope++) {
-        int rows = 0;
-        JSON_FOREACH (credentials, credential) {
-            if (strcmp(text_or(credential, "type", ""), scope_noun(scope)) != 0
-                || array_length(get_object(credential, "windows")) < (size_t)windows)
-                continue;
-            if (!rows++)
-                printf("\n%s\n-------------\n", headings[scope]);
-            print_usage_row(credential, total, windows);
-        }
-    }
-}
-
-static void print_fairshare(json_object *report)
-{
-    json_object *fairshare = get_object(report, "fairshare");
-    say("FairShare Information\n\n");
-    if (!get_object(fairshare, "credentials")) {
-        say("FS Policy: NONE; a line such as FSPOLICY DEDICATEDPS turns fairshare on\n");
-        return;
-    }
-    say("Depth: %.0f intervals   Interval Length: %s   Decay Rate: %.2f\n\n",
-        get_number(fairshare, "depth"), duration_text(get_integer(fairshare, "interval")).text,
-        get_number(fairshare, "decay"));
-    say("FS Policy: %s\n\n", text_or(fairshare, "policy", ""));
-    print_usage(fairshare);
-    if (array_length(get_object(fairshare, "tree")))
-        printf("\nFSTREE         Parent          Shares  Target       %%  Factor\n-------------\n");
-    JSON_FOREACH (get_object(fairshare, "tree"), branch)
-        say("%-14s %-14s %7g %7.2f %7.2f %7.2f\n", text_or(branch, "name", ""),
-            text_or(branch, "parent", "-"), get_number(branch, "shares"),
-            get_number(branch, "target"), get_number(branch, "percent"),
-            get_number(branch, "factor"));
-}
-
-static void print_blocked(json_object *report)
-{
+    int id = table_column(table, "id"), reason = table_column(table, "reason.text");
     say("Diagnosing blocked jobs (policylevel SOFT  partition ALL)\n\n");
-    JSON_FOREACH (get_object(report, "jobs"), job)
-        say("job %s is blocked: %s\n", text_or(job, "id", ""),
-            text_or(get_object(job, "reason"), "text", ""));
+    POINTERS_FOREACH (table->rows, row_t, job)
+        say("job %s is blocked: %s\n", cell_text(job, id), cell_text(job, reason));
 }
 
-static void keep_listed_jobs(json_object *report, char **ids)
+static void print_jobs(const struct table *table, seconds_t now)
 {
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    JSON_FOREACH (get_object(report, "jobs"), job) {
-        bool is_listed = !*ids;
-        for (char **id = ids; *id; id++)
-            is_listed |= id_names_job(*id, text_or(job, "id", ""));
-        if (is_listed)
-            g_ptr_array_add(kept, json_object_get(job));
+    enum {
+        ID,
+        STATE,
+        SECTION,
+        PARTITION,
+        PROCS,
+        QOS,
+        LIMIT,
+        RESERVED,
+        USER,
+        GROUP,
+        ACCOUNT,
+        SUBMIT,
+        START,
+        MEMORY,
+        CLASS,
+        FEATURES,
+        N_NAMES
+    };
+    static const char *const names[N_NAMES] = {
+        "id",   "state", "section", "partition", "procs", "qos",    "time_limit", "reserved",
+        "user", "group", "account", "submit",    "start", "memory", "class",      "features"};
+    int columns[N_NAMES], active = 0;
+    for (int i = 0; i < N_NAMES; i++)
+        columns[i] = table_column(table, names[i]);
+    say_in(
+        COLOUR_HEADING,
+        "Name                  State Par Proc QOS     WCLimit R  Min     User    Group  Account  "
+        "QueuedTime  Network  Opsys   Arch    Mem   Disk  Procs       Class Features\n\n");
+    POINTERS_FOREACH (table->rows, row_t, job) {
+#define TEXT(name, otherwise) \
+    (*cell_text(job, columns[name]) ? cell_text(job, columns[name]) : (otherwise))
+#define NUMBER(name) cell_number(job, columns[name])
+        bool is_active = g_str_equal(TEXT(SECTION, ""), "active");
+        g_autofree char *memory = g_strdup_printf(">=%.0f", NUMBER(MEMORY) / MAX(NUMBER(PROCS), 1)),
+                        *class_name = g_strdup_printf("[%s:1]", TEXT(CLASS, "")),
+                        *features = g_strdup_printf("[%s]", TEXT(FEATURES, "NONE"));
+        active += is_active;
+        say("%-18s %8s %3s %4s %3s %11s %d %4s %8s %8s %8s %11s   [NONE] [NONE] [NONE] %6s    >=0 "
+            "   NC0 %11s %s\n",
+            TEXT(ID, ""), TEXT(STATE, ""), is_active ? short_default(TEXT(PARTITION, "-")) : "ALL",
+            TEXT(PROCS, ""), short_default(TEXT(QOS, "-")),
+            duration_text((seconds_t)NUMBER(LIMIT)).text, is_active || NUMBER(RESERVED),
+            TEXT(PROCS, ""), TEXT(USER, "-"), TEXT(GROUP, "-"), TEXT(ACCOUNT, "-"),
+            duration_text((is_active ? (seconds_t)NUMBER(START) : now) - (seconds_t)NUMBER(SUBMIT))
+                .text,
+            memory, class_name, features);
     }
-    g_ptr_array_sort(kept, compare_priorities); /* stable, so ties keep the queue's order */
-    json_object *jobs = json_object_new_array();
-    POINTERS_FOREACH (kept, json_object, job)
-        json_object_array_add(jobs, job);
-    json_object_object_add(report, "jobs", jobs);
+    say("\n\nTotal Jobs: %u  Active Jobs: %d\n", table->rows->len, active);
+}
+
+static int list_jobs(const struct reading_options *reading, char **ids, const char *section,
+                     void (*print)(const struct table *table, seconds_t now))
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(table_t) table = NULL;
+    g_autoptr(json_object) report = fetch(reading, request_show(SECTION_JOBS, ids), &table, &error);
+    if (!report)
+        return report_error(error);
+    table_keep(table, "section", section, true);
+    if (!has_every_job(table, ids))
+        return EXIT_FAILURE;
+    if (reading->json)
+        return print_json_with_jobs(report, table);
+    print(table, report_now(reading, report));
+    return EXIT_SUCCESS;
+}
+
+int diagnose_jobs(const struct reading_options *reading, char **ids)
+{
+    return list_jobs(reading, ids, NULL, print_jobs);
+}
+
+int diagnose_blocked(const struct reading_options *reading, char **ids)
+{
+    return list_jobs(reading, ids, "blocked", print_blocked);
+}
+
+static const struct view {
+    const char *name;
+    char letter;
+    const char *help;
+    unsigned sections;
+    void (*print)(json_object *report);
+    const char *array, *type; /* whose elements an operand names */
+    int (*run)(const struct reading_options *reading, char **ids);
+} views[] = {
+    {"priority", 'p', "Each waiting job's priority, in its parts; of two jobs, why one is ahead",
+     .run = diagnose_priorities},
+    {"blocked", 'q', "Why each blocked job is blocked", .run = diagnose_blocked},
+    {"jobs", 'j', "Every job, a line each", .run = diagnose_jobs},
+    {"fairshare", 'f', "Usage against targets", SECTION_FAIRSHARE, print_fairshare},
+    {"nodes", 'n', "Every node, a line each", SECTION_NODES, print_node_table, "nodes"},
+    {"reservations", 'r', "Reservations, with their access lists",
+     SECTION_JOBS | SECTION_RESERVATIONS, print_reservation_details, "reservations"},
+    {"standing", 's', "Standing reservations, and their periods",
+     SECTION_SETTINGS | SECTION_RESERVATIONS, print_standing_reservations, "reservations"},
+    {"partitions", 't', "Each partition's nodes and classes, and the lines that put them there",
+     SECTION_PARTITIONS, print_partitions, "partitions"},
+    {"users", 'u', "Each user's priority, rights and limits", SECTION_CREDENTIALS,
+     print_credentials, "credentials", "user"},
+    {"groups", 'g', "The same for groups", SECTION_CREDENTIALS, print_credentials, "credentials",
+     "group"},
+    {"accounts", 'a', "The same for accounts", SECTION_CREDENTIALS, print_credentials,
+     "credentials", "account"},
+    {"classes", 'c', "The same for classes", SECTION_CREDENTIALS, print_classes, "credentials",
+     "class"},
+    {"qos", 'Q', "The same for each QOS", SECTION_CREDENTIALS, print_qos, "credentials", "qos"},
+    {"scheduler", 'S', "The scheduler itself", SECTION_SETTINGS, print_scheduler},
+    {"quotas", 0, "Each quota group's guarantee, use and demand", SECTION_QUOTAS, print_quotas},
+    {"licenses", 0, "Each licence: issued, ours, outside and free", SECTION_LICENCES,
+     print_licences},
+    {"test", 0, "In TEST mode, what Lanai would have done beside what Slurm did", SECTION_REHEARSAL,
+     print_rehearsal},
+};
+
+/* Returns whether anything has the name. */
+static bool narrow(json_object *report, const struct view *view, const char *name)
+{
+    if (view->type) {
+        put_text(report, "type", view->type);
+        put_object(report, "others", json_object_get(get_object(report, view->array)));
+        keep_elements(report, view->array, "type", view->type, true);
+    }
+    if (view->letter == 'r')
+        return select_reservations(report, name) || !name;
+    if (view->letter == 's' && name) {
+        json_object *records =
+            keep_elements(get_object(report, "settings"), "records", "name", name, true);
+        keep_elements(report, view->array, "name", name, true);
+        return array_length(records);
+    }
+    return !name || array_length(keep_elements(report, view->array, "name", name, true));
+}
+
+static int show(const struct view *view, const struct reading_options *reading, char **names)
+{
+    if (*names && (!view->array || names[1]))
+        usage_error("did not expect '%s'", names[view->array != NULL]);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_object) report = fetch_report(reading, view->sections, NULL, &error);
+    if (!report)
+        return report_error(error);
+    if (view->sections == SECTION_REHEARSAL && !get_object(report, "test"))
+        return complain("Lanai is not in TEST mode; it is with JobSubmitPlugins=lanai beside "
+                        "sched/backfill");
+    if (!narrow(report, view, g_strcmp0(*names, "ALL") ? *names : NULL))
+        return complain("cannot locate '%s'; diagnose -%c alone lists them", *names, view->letter);
+    if (reading->json) {
+        json_object_object_del(report, "others");
+        return print_json(report);
+    }
+    put_integer(report, "now", report_now(reading, report));
+    view->print(report);
+    return EXIT_SUCCESS;
 }
 
 COMMAND(diagnose)
 {
     struct reading_options reading = {0};
-    gboolean priority = false, partitions = false, fairshare = false, blocked = false,
-             quotas = false, licences = false, rehearsal = false, verbose = false;
-    const GOptionEntry entries[] = {
-        {"priority", 'p', 0, G_OPTION_ARG_NONE, &priority,
-         "Each waiting job's priority, split into its parts"},
-        {"partitions", 't', 0, G_OPTION_ARG_NONE, &partitions,
-         "Each partition's nodes and classes, and the lines that put them there"},
-        {"fairshare", 'f', 0, G_OPTION_ARG_NONE, &fairshare, "Usage against targets"},
-        {"blocked", 'q', 0, G_OPTION_ARG_NONE, &blocked, "Why each blocked job is blocked"},
-        {"quotas", 0, 0, G_OPTION_ARG_NONE, &quotas,
-         "Each quota group's guarantee, use and demand"},
-        {"licenses", 0, 0, G_OPTION_ARG_NONE, &licences,
-         "Each licence: issued, ours, outside and free"},
-        {"test", 0, 0, G_OPTION_ARG_NONE, &rehearsal,
-         "In TEST mode, what Lanai would have done beside what Slurm did"},
+    gboolean chosen[G_N_ELEMENTS(views)] = {0}, verbose = false;
+    g_autofree char *level = NULL;
+    GOptionEntry entries[G_N_ELEMENTS(views) + 3] = {
         {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose},
-        {0}};
-    char **ids = parse_options(command, argv, entries, &reading, 0, INT_MAX);
-    if (priority + partitions + fairshare + blocked + quotas + licences + rehearsal != 1)
-        usage_error("give one of -p, -t, -f, -q, --quotas, --licenses and --test");
-    if (*ids && !priority && !blocked)
-        usage_error("did not expect '%s'", *ids);
-    g_autoptr(GError) error = NULL;
-    unsigned sections = priority     ? SECTION_JOBS | SECTION_FACTORS
-                        : partitions ? SECTION_PARTITIONS
-                        : fairshare  ? SECTION_FAIRSHARE
-                        : quotas     ? SECTION_QUOTAS
-                        : licences   ? SECTION_LICENCES
-                        : rehearsal  ? SECTION_REHEARSAL
-                                     : SECTION_JOBS;
-    g_autoptr(json_object) report = fetch_report(&reading, sections, NULL, &error);
-    if (!report)
-        return report_error(error);
-    if (rehearsal && !get_object(report, "test"))
-        return complain("Lanai is not in TEST mode; it is with JobSubmitPlugins=lanai beside "
-                        "sched/backfill");
-    if (sections & SECTION_JOBS) {
-        keep_jobs(report, "section", blocked ? "blocked" : "active", blocked);
-        keep_jobs(report, "state", priority ? "Hold" : NULL, false);
-        keep_listed_jobs(report, ids);
+        {"level", 'l', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &level}};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+        entries[i + 2] = (GOptionEntry){views[i].name,     views[i].letter, 0,
+                                        G_OPTION_ARG_NONE, &chosen[i],      views[i].help};
+    char **names = parse_options(command, argv, entries, &reading, 0, INT_MAX);
+    const struct view *view = NULL;
+    int count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        view = chosen[i] ? &views[i] : view;
+        count += chosen[i];
     }
-    if (*ids && !array_length(get_object(report, "jobs")))
-        return complain("job %s is not among those; checkjob %s shows its state", *ids, *ids);
-    if (reading.json)
-        return print_json(report);
-    (priority     ? print_priorities
-     : partitions ? print_partitions
-     : fairshare  ? print_fairshare
-     : quotas     ? print_quotas
-     : licences   ? print_licences
-     : rehearsal  ? print_rehearsal
-                  : print_blocked)(report);
-    return EXIT_SUCCESS;
+    if (!view || count != 1)
+        usage_error("give one of -p, -q, -j, -f, -n, -r, -s, -t, -u, -g, -a, -c, -Q, -S, --quotas, "
+                    "--licenses and --test");
+    for (char **id = names; view->run && *id; id++)
+        job_id_from(*id);
+    return view->run ? view->run(&reading, names) : show(view, &reading, names);
 }

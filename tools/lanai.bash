@@ -12,11 +12,13 @@ _lanai() {
         choices=$("${command[@]}" --help 2>/dev/null | sed '/^Examples/,$d' | grep -oE -e '(^  -\w,| --[a-z-]+)' | tr -d ,)
     else
         case ${command[-1]##*/} in
-        checkjob | sethold | releasehold) choices=$(squeue -h -o%A 2>/dev/null) ;;
+        checkjob | showstart | sethold | releasehold | canceljob | runjob | mjobctl) choices=$(squeue -h -o%A 2>/dev/null) ;;
         releaseres) choices=$(showres --json 2>/dev/null | sed -n 's/.*"id": *"\([^"]*\)".*/\1/p') ;;
         esac
     fi
     COMPREPLY=($(compgen -W "$(grep -xE '[ A-Za-z0-9_.-]+' <<<"${choices-}")" -- "$word"))
 }
 
-complete -o default -F _lanai lanai checkjob diagnose mdiag releasehold releaseres sethold setres showq showres
+complete -o default -F _lanai lanai canceljob changeparam checkjob checknode diagnose mdiag mjobctl mrsvctl mschedctl \
+    releasehold releaseres runjob schedctl sethold setqos setres setspri showbf \
+    showconfig showq showres showstart showstate showstats

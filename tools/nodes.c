@@ -19,7 +19,7 @@ static json_object *nodes_from_conf(const char *conf_path, GError **error)
     g_autoptr(policy_t) fallback = policy ? NULL : load_policy(NULL, SEVERITY_ERROR);
     g_autoptr(layout_t) layout = layout_create(policy ? policy : fallback, cluster);
     json_object *report = document_create(REPORT_FORMAT, REPORT_VERSION);
-    report_put_nodes(report, layout);
+    report_put_nodes(report, layout, NULL, NULL);
     return report;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* diagnose --quotas and --licenses. */
-#include "tools/command.h"
+#include "tools/diagnose.h"
 
 static void print_group(const json_object *group)
 {

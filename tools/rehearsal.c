@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* diagnose --test: what Lanai would have done. */
-#include "tools/command.h"
+#include "tools/diagnose.h"
 
 void print_rehearsal(json_object *report)
 {

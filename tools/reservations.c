@@ -1,72 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* showres, setres and releaseres. */
+/* setres, releaseres and mrsvctl. */
 #include <stdlib.h>
 #include <time.h>
 
+#include "model/text.h"
 #include "tools/command.h"
-
-static void print_row(json_object *entry, const char *type, char state, seconds_t now)
-{
-    seconds_t start = get_integer(entry, "start"),
-              end = get_object(entry, "end") ? get_integer(entry, "end") : NEVER;
-    say("%-18s %5s %c %11s %11s %11s %4.0f/%-4.0f %s\n", text_or(entry, "id", ""), type, state,
-        start ? duration_text(start - now).text : "-INFINITY", duration_text(end - now).text,
-        duration_text(end - start).text, get_number(entry, "nodes"), get_number(entry, "procs"),
-        start ? moment_text(start).text : "-");
-}
-
-static void select_reservations(json_object *report, const char *name)
-{
-    json_object *jobs = json_object_new_array(), *others = json_object_new_array();
-    JSON_FOREACH (get_object(report, "jobs"), job)
-        if (get_object(job, "start") && (get_flag(job, "reserved") || !get_object(job, "reason"))
-            && (!name || id_names_job(name, text_or(job, "id", ""))))
-            json_object_array_add(jobs, json_object_get(job));
-    JSON_FOREACH (get_object(report, "reservations"), reservation)
-        if (!name || !strcmp(name, text_or(reservation, "id", ""))
-            || !strcmp(name, text_or(reservation, "name", "")))
-            json_object_array_add(others, json_object_get(reservation));
-    json_object_object_add(report, "jobs", jobs);
-    json_object_object_add(report, "reservations", others);
-}
-
-COMMAND(showres)
-{
-    struct reading_options reading = {0};
-    gboolean shows_nodes = false;
-    const GOptionEntry entries[] = {
-        {"nodes", 'n', 0, G_OPTION_ARG_NONE, &shows_nodes, "Show the nodes and attributes of each"},
-        {0}};
-    const char *name = parse_options(command, argv, entries, &reading, 0, 1)[0];
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report =
-        fetch_report(&reading, SECTION_JOBS | SECTION_RESERVATIONS, NULL, &error);
-    if (!report)
-        return report_error(error);
-    select_reservations(report, name);
-    json_object *lists[] = {get_object(report, "jobs"), get_object(report, "reservations")};
-    size_t count = array_length(lists[0]) + array_length(lists[1]);
-    if (name && !count)
-        return complain("cannot locate reservation '%s'; showres alone lists them", name);
-    if (reading.json)
-        return print_json(report);
-    say("Reservations\n\n");
-    say("ReservationID       Type S       Start         End    Duration    N/P    StartTime\n\n");
-    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-        JSON_FOREACH (lists[list], entry) {
-            const char *type = !list                                           ? "Job"
-                               : !strcmp(text_or(entry, "origin", ""), "host") ? "Slurm"
-                                                                               : "User";
-            print_row(entry, type, (char)(list ? '-' : *text_or(entry, "state", "-")),
-                      report_now(&reading, report));
-            if (shows_nodes)
-                say("    %s  %s\n", text_or(entry, "hosts", ""), text_or(entry, "attributes", ""));
-        }
-    }
-    say("\n%zu reservation%s located\n", count, count == 1 ? "" : "s");
-    return EXIT_SUCCESS;
-}
 
 /* HH[:MM[:SS]][_MM[/DD[/YY]]]. What is left out is the next that fits. */
 static GDateTime *read_maui_date(const char *text, GDateTime *now)
@@ -126,55 +65,40 @@ static void append_attribute(GString *attributes, const char *name, const char *
         g_string_append_printf(attributes, " %s=\"%s\"", name, value);
 }
 
-COMMAND(setres)
+enum {
+    USERS,
+    GROUPS,
+    ACCOUNTS,
+    CLASSES,
+    QOS,
+    FEATURES,
+    PARTITION,
+    RESOURCES,
+    FLAGS,
+    JOB_SETS,
+    OWNER,
+    HOSTS,
+    TASKS,
+    N_ATTRIBUTES
+};
+
+static struct {
+    gboolean json;
+    char *name, *start, *end, *duration, *profile;
+    char *values[N_ATTRIBUTES];
+} given;
+
+static int reserve(void)
 {
-    static struct {
-        char *name, *start, *end, *duration, *profile;
-        char *values[11];
-    } given;
-    static const char *const attributes[] = {"USERLIST", "GROUPLIST",    "ACCOUNTLIST", "CLASSLIST",
-                                             "QOSLIST",  "NODEFEATURES", "PARTITION",   "RESOURCES",
-                                             "FLAGS",    "JOBSETLIST",   "OWNER"};
-    const GOptionEntry entries[] = {
-        {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name,
-         "Its name, which jobs give as --comment=advres:NAME", "NAME"},
-        {"start", 's', 0, G_OPTION_ARG_STRING, &given.start,
-         "HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS; by default now", "TIME"},
-        {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"},
-        {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"},
-        {"profile", 'R', 0, G_OPTION_ARG_STRING, &given.profile, "Start from this RSVPROFILE",
-         "NAME"},
-        {"users", 'u', 0, G_OPTION_ARG_STRING, &given.values[0], "Users that it admits", "LIST"},
-        {"groups", 'g', 0, G_OPTION_ARG_STRING, &given.values[1], "Groups that it admits", "LIST"},
-        {"accounts", 'a', 0, G_OPTION_ARG_STRING, &given.values[2], "Accounts that it admits",
-         "LIST"},
-        {"classes", 'c', 0, G_OPTION_ARG_STRING, &given.values[3], "Classes that it admits",
-         "LIST"},
-        {"qos", 'q', 0, G_OPTION_ARG_STRING, &given.values[4], "QOS that it admits", "LIST"},
-        {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[5],
-         "Features that its nodes must have", "LIST"},
-        {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[6],
-         "The partition that it lies in", "NAME"},
-        {"resources", 'r', 0, G_OPTION_ARG_STRING, &given.values[7],
-         "The size of a task, as in PROCS=2,MEM=512; by default a node", "LIST"},
-        {"flags", 'x', 0, G_OPTION_ARG_STRING, &given.values[8], "As SRCFG's FLAGS", "LIST"},
-        {"jobsets", 'j', 0, G_OPTION_ARG_STRING, &given.values[9], "Job sets that it admits",
-         "LIST"},
-        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[10],
-         "For -x OWNERPREEMPT, as in GROUP:chem", "OWNER"},
-        {0}};
-    const char *where = parse_options(command, argv, entries, NULL, 0, 1)[0];
-    if ((!where && !given.profile) || (given.end && given.duration))
-        usage_error(given.end && given.duration
-                        ? "give -e or -d, not both"
-                        : "it needs a pattern of nodes, such as ALL, or TASKS==N");
+    static const char *const attributes[N_ATTRIBUTES] = {
+        "USERLIST",     "GROUPLIST", "ACCOUNTLIST", "CLASSLIST", "QOSLIST",
+        "NODEFEATURES", "PARTITION", "RESOURCES",   "FLAGS",     "JOBSETLIST",
+        "OWNER",        "HOSTLIST",  "TASKCOUNT"};
+    if (given.end && given.duration)
+        usage_error("give -e or -d, not both");
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++)
+    for (int i = 0; i < N_ATTRIBUTES; i++)
         append_attribute(text, attributes[i], given.values[i]);
-    bool counts =
-        where && !g_ascii_strncasecmp(where, "TASKS", 5) && where[5] && strchr(">=", where[5]);
-    append_attribute(text, counts ? "TASKCOUNT" : "HOSTLIST",
-                     counts ? where + 5 + strspn(where + 5, ">=") : where);
     seconds_t start = given.start ? read_moment("-s", given.start, time(NULL)) : time(NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_object) request = request_create("setres");
@@ -189,6 +113,8 @@ COMMAND(setres)
     g_autoptr(json_object) reply = ask_scheduler(request, &error);
     if (error)
         return report_error(error);
+    if (given.json)
+        return print_json(reply);
     json_object *made = get_object(reply, "reservation");
     say("reservation '%s' created on %.0f node%s (%.0f tasks)\n", text_or(made, "id", ""),
         get_number(made, "nodes"), get_integer(made, "nodes") == 1 ? "" : "s",
@@ -197,18 +123,132 @@ COMMAND(setres)
     return EXIT_SUCCESS;
 }
 
-COMMAND(releaseres)
+static int release(char **names, bool json)
 {
     int status = EXIT_SUCCESS;
-    for (char **name = parse_options(command, argv, NULL, NULL, 1, INT_MAX); *name; name++) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(json_object) request = request_create("releaseres");
-        put_text(request, "name", *name);
-        json_object_put(ask_scheduler(request, &error));
-        if (error)
-            status = report_error(error);
-        else
-            say("released User reservation '%s'\n", *name);
+    for (; *names; names++) {
+        json_object *request = request_create("releaseres");
+        g_autofree char *done = g_strdup_printf("released User reservation '%s'", *names);
+        put_text(request, "name", *names);
+        status |= act(request, json, done);
     }
     return status;
+}
+
+COMMAND(setres)
+{
+    const GOptionEntry entries[] = {
+        {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name,
+         "Its name, which jobs give as --comment=advres:NAME", "NAME"},
+        {"start", 's', 0, G_OPTION_ARG_STRING, &given.start,
+         "HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS; by default now", "TIME"},
+        {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"},
+        {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"},
+        {"profile", 'R', 0, G_OPTION_ARG_STRING, &given.profile, "Start from this RSVPROFILE",
+         "NAME"},
+        {"users", 'u', 0, G_OPTION_ARG_STRING, &given.values[USERS], "Users that it admits",
+         "LIST"},
+        {"groups", 'g', 0, G_OPTION_ARG_STRING, &given.values[GROUPS], "Groups that it admits",
+         "LIST"},
+        {"accounts", 'a', 0, G_OPTION_ARG_STRING, &given.values[ACCOUNTS],
+         "Accounts that it admits", "LIST"},
+        {"classes", 'c', 0, G_OPTION_ARG_STRING, &given.values[CLASSES], "Classes that it admits",
+         "LIST"},
+        {"qos", 'q', 0, G_OPTION_ARG_STRING, &given.values[QOS], "QOS that it admits", "LIST"},
+        {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[FEATURES],
+         "Features that its nodes must have", "LIST"},
+        {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[PARTITION],
+         "The partition that it lies in", "NAME"},
+        {"resources", 'r', 0, G_OPTION_ARG_STRING, &given.values[RESOURCES],
+         "The size of a task, as in PROCS=2,MEM=512; by default a node", "LIST"},
+        {"flags", 'x', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
+        {"jobsets", 'j', 0, G_OPTION_ARG_STRING, &given.values[JOB_SETS], "Job sets that it admits",
+         "LIST"},
+        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[OWNER],
+         "For -x OWNERPREEMPT, as in GROUP:chem", "OWNER"},
+        {0}};
+    char *where = parse_action_options(command, argv, entries, &given.json, 0, 1)[0];
+    if (!where && !given.profile)
+        usage_error("it needs a pattern of nodes, such as ALL, or TASKS==N");
+    if (where && !g_ascii_strncasecmp(where, "TASKS", 5) && where[5] && strchr(">=", where[5]))
+        given.values[TASKS] = where + 5 + strspn(where + 5, ">=");
+    else
+        given.values[HOSTS] = where;
+    return reserve();
+}
+
+COMMAND(releaseres)
+{
+    char **names = parse_action_options(command, argv, NULL, &given.json, 1, INT_MAX);
+    return release(names, given.json);
+}
+
+/* Moab's "USER==ann:bob,GROUP==chem"; a name alone is of the type before it. */
+static void read_access_list(const char *text)
+{
+    g_auto(GStrv) entries = text_words(text, ",");
+    enum scope scope = SCOPE_GLOBAL;
+    for (char **entry = entries; *entry; entry++) {
+        char *names = *entry + strcspn(*entry, "=");
+        if (*names) {
+            *names++ = '\0';
+            scope = scope_from_noun(*entry);
+        } else {
+            names = *entry;
+        }
+        if (scope >= SCOPE_SYSTEM)
+            usage_error("-a takes USER, GROUP, ACCT, CLASS or QOS, as in USER==ann");
+        char *before = given.values[USERS + scope];
+        given.values[USERS + scope] =
+            g_strconcat(before ? before : "", before ? "," : "", names + strspn(names, "="), NULL);
+        g_free(before);
+    }
+}
+
+COMMAND(mrsvctl)
+{
+    gboolean creates = false, releases = false, lists = false, queries = false;
+    g_auto(GStrv) lists_given = NULL;
+    const GOptionEntry entries[] = {
+        {"create", 'c', 0, G_OPTION_ARG_NONE, &creates, "Make a reservation"},
+        {"release", 'r', 0, G_OPTION_ARG_NONE, &releases, "Remove those that are named"},
+        {"list", 'l', 0, G_OPTION_ARG_NONE, &lists, "List them all, or one"},
+        {"query", 'q', 0, G_OPTION_ARG_NONE, &queries, "The same, with nodes and attributes"},
+        {"profile", 'P', 0, G_OPTION_ARG_STRING, &given.profile, "Start from this RSVPROFILE",
+         "NAME"},
+        {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name, "Its name", "NAME"},
+        {"start", 's', 0, G_OPTION_ARG_STRING, &given.start, "As for setres; by default now",
+         "TIME"},
+        {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"},
+        {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"},
+        {"acl", 'a', 0, G_OPTION_ARG_STRING_ARRAY, &lists_given, "Whom it admits, as in USER==ann",
+         "ACL"},
+        {"hosts", 'h', 0, G_OPTION_ARG_STRING, &given.values[HOSTS], "Its nodes", "PATTERN"},
+        {"tasks", 't', 0, G_OPTION_ARG_STRING, &given.values[TASKS], "How many tasks it has", "N"},
+        {"resources", 'R', 0, G_OPTION_ARG_STRING, &given.values[RESOURCES],
+         "The size of a task, as in PROCS=2; by default a node", "LIST"},
+        {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[FEATURES],
+         "Features that its nodes must have", "LIST"},
+        {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[PARTITION],
+         "The partition that it lies in", "NAME"},
+        {"flags", 'F', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
+        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[OWNER], "As in GROUP:chem", "OWNER"},
+        {0}};
+    char **names = parse_action_options(command, argv, entries, &given.json, 0, INT_MAX);
+    if (creates + releases + lists + queries != 1)
+        usage_error("give one of -c, -r, -l and -q");
+    if (releases && !*names)
+        usage_error("-r needs a reservation; mrsvctl -l lists them");
+    if (releases)
+        return release(names, given.json);
+    if (*names && (creates || names[1]))
+        usage_error("did not expect '%s'", names[!creates]);
+    if (!creates)
+        return show_reservations(&(struct reading_options){given.json},
+                                 g_strcmp0(*names, "ALL") ? *names : NULL, false, queries);
+    if (!given.profile && !given.values[HOSTS] && !given.values[TASKS])
+        usage_error("-c needs nodes (-h), a count of tasks (-t) or a profile (-P)");
+    for (char **list = lists_given; list && *list; list++)
+        read_access_list(*list);
+    return reserve();
 }

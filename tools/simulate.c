@@ -97,15 +97,6 @@ static struct world *create_world(const struct arguments *arguments,
     return NULL;
 }
 
-static bool save_state(const char *path, const struct snapshot *snapshot, GTimeZone *zone,
-                       GError **error)
-{
-    g_autoptr(json_object) report =
-        report_create(snapshot, NULL, &(struct report_request){SECTION_ALL});
-    put_text(report, "zone", g_time_zone_get_identifier(zone));
-    return g_file_set_contents(path, document_text(report), -1, error);
-}
-
 int64_t print_skips(const struct workload *workload)
 {
     int64_t skipped = 0, shown = 0;
@@ -183,12 +174,12 @@ static int simulate(const struct arguments *arguments, const char *path)
     options.context = &watcher;
     struct replay_result result = replay(workload, world, policy, &options);
     g_autoptr(snapshot_t) snapshot = result.snapshot;
+    g_autoptr(scene_t) scene = result.scene;
     if (options.on_progress)
         fputs("\r\033[K", stderr);
     if (watcher.runs && (ferror(watcher.runs) | fclose(watcher.runs)))
         return complain("%s: %s", arguments->runs, g_strerror(errno));
-    if (arguments->save_state
-        && !save_state(arguments->save_state, snapshot, watcher.facts->zone, &error))
+    if (arguments->save_state && !save_snapshot(arguments->save_state, snapshot, scene, &error))
         return report_error(error);
     return print_result(&result, workload, arguments->json);
 }

@@ -102,6 +102,7 @@ struct adapter *adapter_start(bool only_watches)
                                   commit,
                                   publish,
                                   count_cycle,
+                                  intervene,
                                   write_log};
     adapter->is_reconfigured = true;
     adapter->uses_host_priorities = true;

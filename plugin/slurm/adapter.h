@@ -64,6 +64,7 @@ struct adapter {
     bool has_priority_weights;
     bool has_set_weights_aside;
     bool is_federated;
+    bool hides_usage;
     struct priority_weights weights;
 
     /* cluster.c */
@@ -71,7 +72,7 @@ struct adapter {
     uint64_t cluster_fingerprint, reservation_fingerprint;
     int *slurm_indexes, *own_indexes; /* of nodes; Slurm's table can have holes */
     int *shifts; /* by resource: it is planned in units of 2 to this power */
-    struct node_status *statuses;
+    uint64_t *statuses; /* a fingerprint of each node's */
     GPtrArray *fabrics; /* the nodes of each tree of switches; NULL unless there are several */
     uint64_t readings; /* of slurm.conf and the files beside it */
     GHashTable *filters; /* a description to the nodes that meet it */
@@ -305,6 +306,7 @@ bool job_is_launching(const job_record_t *job);
 void commit(void *adapter, const struct decisions *decisions, struct changes *changes);
 void publish(void *adapter, const struct snapshot *snapshot);
 void count_cycle(void *adapter, const struct cycle_figures *figures);
+bool intervene(void *adapter, const struct intervention *intervention, GError **error);
 
 /* commit.c: gives the scheduling locks up for a moment, if they have been held for long. */
 void yield_locks(int64_t *held_since);

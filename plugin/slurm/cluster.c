@@ -95,8 +95,9 @@ static uint64_t fingerprint_cluster(const struct adapter *adapter)
     }
     SLURM_FOREACH (part_list, part_record_t, partition) {
         const uint64_t numbers[] = {partition->priority_job_factor, partition->priority_tier,
-                                    partition->total_nodes, partition->max_share,
-                                    partition->max_cpus_per_node};
+                                    partition->total_nodes,         partition->max_share,
+                                    partition->max_cpus_per_node,   partition->max_time,
+                                    partition == default_part_loc};
         MIX_ALL(hash, mix, numbers);
         hash = mix_text(mix_text(hash, partition->name), partition->nodes);
     }
@@ -196,6 +197,8 @@ static void describe_partition(const struct adapter *adapter, const part_record_
         cluster, partition->name, nodes_of_bitmap(adapter, partition->node_bitmap),
         partition->priority_job_factor, partition->priority_tier);
     job_class->max_procs_per_node = or_else(partition->max_cpus_per_node, 0);
+    job_class->max_time = (seconds_t)or_else(partition->max_time, 0) * MINUTE;
+    job_class->is_default = partition == default_part_loc;
     NODESET_FOREACH (job_class->nodes, node)
         cluster->nodes[node].extra_jobs =
             MAX(cluster->nodes[node].extra_jobs, extra_jobs_in(partition));
@@ -206,7 +209,7 @@ static void describe_cluster(struct adapter *adapter)
     cluster_forget(adapter);
     adapter->slurm_indexes = g_new(int, node_record_count);
     adapter->own_indexes = g_new0(int, node_record_count);
-    adapter->statuses = g_new0(struct node_status, node_record_count);
+    adapter->statuses = g_new0(uint64_t, node_record_count);
     int n_nodes = 0;
     NODES_FOREACH (node, index) {
         adapter->slurm_indexes[n_nodes] = index;
@@ -237,15 +240,17 @@ static enum node_state state_of(const node_record_t *node, int index)
 static void collect_statuses(struct adapter *adapter, struct changes *changes)
 {
     NODES_FOREACH (node, index) {
-        struct node_status status = {state_of(node, index),
-                                     node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
-                                     IS_NODE_POWERED_DOWN(node)};
-        struct node_status *known = &adapter->statuses[adapter->own_indexes[index]];
-        if (status.state != known->state || status.load != known->load
-            || status.is_asleep != known->is_asleep)
+        struct node_status status = {
+            state_of(node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
+            IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node)};
+        int own = adapter->own_indexes[index];
+        uint64_t fingerprint = mix_text(
+            mix(node->cpu_load, status.state << 2 | status.is_asleep << 1 | status.is_drained),
+            node->reason);
+        if (fingerprint != adapter->statuses[own])
             g_array_append_vals(changes->nodes,
-                                &(struct node_change){adapter->own_indexes[index], *known = status},
-                                1);
+                                &(struct node_change){own, status, g_strdup(node->reason)}, 1);
+        adapter->statuses[own] = fingerprint;
     }
 }
 

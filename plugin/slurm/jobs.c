@@ -268,6 +268,23 @@ static void collect_waiting(struct collection *collection, job_record_t *job, st
     note->is_launching = false;
 }
 
+static const char *ending_of(const job_record_t *record)
+{
+    switch (record->job_state & JOB_STATE_BASE) {
+    case JOB_COMPLETE:
+        return JOB_COMPLETED;
+    case JOB_CANCELLED:
+        return "Removed";
+    case JOB_TIMEOUT:
+    case JOB_DEADLINE:
+        return "Timeout";
+    case JOB_PREEMPTED:
+        return "Preempted";
+    default:
+        return "Failed";
+    }
+}
+
 static void collect_started(struct collection *collection, job_record_t *record,
                             struct job_note *note)
 {
@@ -284,6 +301,7 @@ static void collect_started(struct collection *collection, job_record_t *record,
                      : job_is_active(record) ? JOB_IS_RUNNING
                                              : JOB_IS_SUSPENDED;
         job->allocation = allocation_of(collection->adapter, record);
+        job->ending = is_over ? ending_of(record) : NULL;
         if (job->state == JOB_IS_RUNNING && IS_JOB_SUSPENDED(record))
             job->allocation->end += collection->adapter->collected_at - record->suspend_time;
         collection->has_seen_a_start |= !is_over;

@@ -155,8 +155,12 @@ static GArray *write_notices(struct adapter *adapter, const struct snapshot *sna
             adapter->next_due = 0;
         bool needs_words =
             status->reason.code > REASON_LICENCE && status->reason.code != REASON_HOST;
-        g_autofree char *sentence =
-            needs_words ? reason_sentence(&status->reason, snapshot->now) : NULL;
+        struct reason reason = status->reason;
+        /* Unless jobs are private too, others read it. */
+        reason.is_private =
+            adapter->hides_usage
+            && !(slurm_conf.private_data & PRIVATE_DATA_JOBS && reason_is_users_own(&reason));
+        g_autofree char *sentence = needs_words ? reason_sentence(&reason, snapshot->now) : NULL;
         struct notice notice = {status, nodes_text(snapshot, note, status->booking),
                                 sentence ? g_strconcat(REASON_PREFIX, sentence, NULL) : NULL};
         g_array_append_val(notices, notice);

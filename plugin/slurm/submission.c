@@ -85,6 +85,7 @@ static struct submission *describe_owner(struct adapter *adapter, job_record_t *
     submission->nice = (int64_t)job->details->nice - NICE_OFFSET;
     submission->fixed_priority = job->direct_set_prio && job->priority;
     submission->licences = licences_of_list(job->license_list);
+    submission->constraint = g_strdup(job->details->features);
     describe_qos(job, submission);
     if (job->prio_factors)
         describe_factors(job->prio_factors, submission);

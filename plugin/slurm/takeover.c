@@ -2,6 +2,8 @@
 
 /* Making Lanai the only thing that starts jobs or sets their priority, and undoing that. */
 #include "plugin/slurm/adapter.h"
+#include "service/report.h"
+#include "service/socket.h"
 
 #define CONFIGURATION_LOCKS \
     ((slurmctld_lock_t){ \
@@ -85,16 +87,33 @@ void takeover_log_limits(struct adapter *adapter)
         host_log(&adapter->host, MESSAGE_INFO, "%s", *limit);
 }
 
+static unsigned read_privacy(void)
+{
+    static const unsigned kinds[][2] = {
+        {PRIVATE_DATA_JOBS, PRIVATE_JOBS},
+        {PRIVATE_DATA_USAGE, PRIVATE_USAGE},
+        {PRIVATE_DATA_RESERVATIONS, PRIVATE_RESERVATIONS},
+        {PRIVATE_DATA_NODES, PRIVATE_NODES},
+        {PRIVATE_DATA_PARTITIONS, PRIVATE_PARTITIONS},
+        {PRIVATE_DATA_USERS | PRIVATE_DATA_ACCOUNTS, PRIVATE_CREDENTIALS}};
+    unsigned privacy = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        privacy |= slurm_conf.private_data & kinds[i][0] ? kinds[i][1] : 0;
+    return privacy;
+}
+
 struct host_settings *takeover_read_settings(struct adapter *adapter)
 {
     lock_slurmctld(CONFIGURATION_LOCKS);
     read_weights(adapter);
     g_autofree char *conf_path = g_canonicalize_filename(slurm_conf.slurm_conf, NULL);
+    const char *address = slurm_conf.control_addr[MAX(backup_inx, 0)];
     struct host_settings *settings = g_new(struct host_settings, 1);
     *settings = (struct host_settings){
-        g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params),
-        slurm_conf.private_data & PRIVATE_DATA_JOBS, slurm_conf.private_data & PRIVATE_DATA_USAGE,
-        slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS};
+        g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params), read_privacy(),
+        socket_binds_one_address(address, slurm_conf.comm_params) ? g_strdup(address) : NULL,
+        munge_socket_in(slurm_conf.authinfo)};
+    adapter->hides_usage = settings->privacy & (PRIVATE_JOBS | PRIVATE_USAGE);
     unlock_slurmctld(CONFIGURATION_LOCKS);
     g_hash_table_remove_all(adapter->user_names);
     g_hash_table_remove_all(adapter->group_names);

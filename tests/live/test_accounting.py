@@ -3,6 +3,7 @@
 import re
 
 from accounting import start_accounting
+from cluster import slurm_release
 from harness import ALICE, BOB, needs_root, since, until
 
 pytestmark = needs_root
@@ -40,8 +41,10 @@ def test_a_limit_on_jobs_costs_its_queue_no_time_and_no_order(slurm):
     assert order.read_text().split() == jobs and not slurm.refusals()
 
     # Together, its components are past the limit; and a whole node is more than the job asked for.
-    het, whole = slurm.sbatch("-n1 : -n1", user=ALICE), slurm.sbatch("--exclusive", user=BOB)
-    until("both limits", lambda: "AssocMaxJobsLimit" in slurm.command("checkjob", het, status=None))
+    if slurm_release() < (25, 11):  # later ones turn the job down
+        het = slurm.sbatch("-n1 : -n1", user=ALICE)
+        until("both limits", lambda: "AssocMaxJobsLimit" in slurm.command("checkjob", het, status=None))
+    whole = slurm.sbatch("--exclusive", user=BOB)
     slurm.waits(whole, "AssocMaxCpuPerJobLimit")
     slurm.runs(slurm.sbatch("-N2 --exclusive"))
     assert len(slurm.refusals()) <= 1 and f"started JobId={het}" not in slurm.log()

@@ -451,6 +451,7 @@ case("LICENSECFG[mat] COUNT=1", PAIR, {2: 100})
 SHOWN_ELSEWHERE = {
     "SERVERMODE": "tests/live/test_policy_file.py", "ADMIN1": "tests/live/test_access.py",
     "ADMIN2": "tests/live/test_access.py", "ADMIN3": "tests/live/test_access.py",
+    **dict.fromkeys(["USERS", "GROUPS", "SERVICES", "SERVERPORT"], "tests/live/test_access.py"),
     "JOBMAXOVERRUN": "tests/live/test_policies.py", "TIMEFLEX": "tests/live/test_reservations.py",
     "SPACEFLEX": "tests/live/test_reservations.py", "PREEMPTSIGNAL": "tests/live/test_eviction.py",
     **dict.fromkeys(["SERVER", "FEATURE", "LMUTIL", "MARGIN", "RESOURCETYPE", "CLUSTERQUERYURL", "TOOLSDIR",

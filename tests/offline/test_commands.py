@@ -55,7 +55,7 @@ def test_checkjob_says_why_and_when(result):
 
 
 def test_showres_lists_standing_and_job_reservations(result):
-    assert re.search(r"night.20240101.*n4", result.ask("showres", "-n"), re.DOTALL)
+    assert re.search(r"night.20240101.*n4", result.ask("showres", "-v"), re.DOTALL)
     assert re.search(r"^3 +Job", result.ask("showres"), re.MULTILINE)
 
 

@@ -42,6 +42,7 @@ int main(int argc, char **argv)
         {"arrangement", .pTests = arrangement_tests},
         {"engine", .pTests = engine_tests},
         {"eviction", .pTests = eviction_tests},
+        {"reasons", .pTests = reason_tests},
         {"lmstat", .pTests = lmstat_tests},
         {"state", .pTests = state_tests},
         CU_SUITE_INFO_NULL,

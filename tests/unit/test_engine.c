@@ -22,7 +22,7 @@ static const char *const policies[] = {
 static void expect_none_left_behind(struct trial *trial)
 {
     trial_step(trial, STEP_WHOLE_PLAN);
-    g_autoptr(GPtrArray) waiting = engine_waiting_jobs(trial->engine, NULL);
+    g_autoptr(GPtrArray) waiting = engine_jobs_named(trial->engine, NULL, true);
     POINTERS_FOREACH (waiting, const struct job, job)
         EXPECT(oracle_earliest(trial->oracle, job, trial->now) == NEVER,
                "seed %d: job %s never started", trial->seed, job->id);

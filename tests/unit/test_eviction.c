@@ -128,7 +128,7 @@ static void check_victims(const struct trial *trial, const struct snapshot *snap
     for (int i = 0; i < snapshot->site->charter->n_groups; i++)
         has_one_cause &= snapshot->site->charter->groups[i].takes_surplus;
     g_autoptr(GPtrArray) claimants =
-        has_one_cause ? engine_waiting_jobs(trial->engine, orders->eviction->claimant) : NULL;
+        has_one_cause ? engine_jobs_named(trial->engine, orders->eviction->claimant, true) : NULL;
     if (!claimants || !claimants->len || snapshot->dooms->len != decisions->orders->len)
         return;
     /* Room may be set aside for these too. */

@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+#include "tools/client.h"
+
+#include <pwd.h>
+#include <time.h>
+
+#include "cfgparse/load.h"
+#include "service/scene.h"
+#include "service/socket.h"
+#include "tools/command.h"
+
+enum { DEFAULT_SLURMCTLD_PORT = 6817 };
+
+struct server_choice server_choice;
+
+char *policy_path_of(const struct slurmconf *conf)
+{
+    g_autofree char *path = g_canonicalize_filename(conf->path, NULL),
+                    *directory = g_path_get_dirname(path);
+    return policy_file_for(directory, slurmconf_get(conf, "schedulerparameters", NULL));
+}
+
+json_object *request_create(const char *action)
+{
+    json_object *request = document_create(REQUEST_FORMAT, REQUEST_VERSION);
+    put_text(request, "action", action);
+    return request;
+}
+
+json_object *request_show(unsigned sections, char *const *ids)
+{
+    json_object *request = request_create("show");
+    put_integer(request, "sections", sections);
+    put_object(request, "jobs", json_words(ids && *ids ? ids : NULL));
+    return request;
+}
+
+static unsigned tcp_port_of(const struct slurmconf *conf)
+{
+    if (server_choice.port || g_getenv("LANAI_PORT"))
+        return server_choice.port ? (unsigned)server_choice.port
+                                  : g_ascii_strtoull(g_getenv("LANAI_PORT"), NULL, 10);
+    g_autofree char *path = policy_path_of(conf);
+    g_autoptr(GPtrArray) findings = findings_create();
+    g_autoptr(policy_t) policy = path ? policy_load(path, NULL, findings) : NULL;
+    return policy ? (unsigned)policy_number(policy, KEY_SERVER_PORT) : 0;
+}
+
+/* Tries each controller in turn; only the one in charge listens. */
+static char *call_controllers(const struct slurmconf *conf, const struct realm *realm,
+                              uid_t server_uid, const char *request, GError **error)
+{
+    unsigned port = tcp_port_of(conf);
+    g_autoptr(GString) tried = g_string_new(NULL);
+    for (guint i = 0; port && i < (server_choice.host ? 1 : conf->controllers->len); i++) {
+        const char *host = server_choice.host ? server_choice.host : conf->controllers->pdata[i];
+        char *text = socket_call_host(realm, host, port, server_uid, request, error);
+        if (!g_error_matches(*error, LANAI_ERROR, SOCKET_UNREACHED))
+            return text;
+        g_string_append_printf(tried, "%s%s:%u (%s)", i ? " or " : "", host, port,
+                               (*error)->message);
+        g_clear_error(error);
+    }
+    if (tried->len)
+        fail(
+            error,
+            "the scheduler is not running here, nor at %s. Check with scontrol ping that slurmctld "
+            "is up, with SchedulerType=sched/lanai and that SERVERPORT",
+            tried->str);
+    else
+        fail(error, "the scheduler is not running on this machine. On the controller, check that "
+                    "slurmctld is up with SchedulerType=sched/lanai. On another host, the policy "
+                    "needs a SERVERPORT, and this command its number: from a copy of the policy "
+                    "file beside slurm.conf, from LANAI_PORT or from --port");
+    return NULL;
+}
+
+static char *call_scheduler(json_object *request, GError **error)
+{
+    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, error);
+    if (!conf)
+        return NULL;
+    const struct passwd *slurm_user = getpwnam(slurmconf_get(conf, "slurmuser", "root"));
+    uid_t server_uid = slurm_user ? slurm_user->pw_uid : 0;
+    unsigned port = g_ascii_strtoull(slurmconf_get(conf, "slurmctldport", "0"), NULL, 10);
+    g_autofree char *name =
+        socket_name(slurmconf_get(conf, "clustername", ""), port ? port : DEFAULT_SLURMCTLD_PORT);
+    if (!server_choice.host && !server_choice.port) {
+        char *text = socket_call(name, server_uid, document_text(request), error);
+        if (!g_error_matches(*error, LANAI_ERROR, SOCKET_UNREACHED))
+            return text;
+        g_clear_error(error);
+    }
+    g_autofree char *munge_socket = munge_socket_in(slurmconf_get(conf, "authinfo", NULL));
+    return call_controllers(conf, &(struct realm){name, munge_socket}, server_uid,
+                            document_text(request), error);
+}
+
+static json_object *exchange(json_object *request, struct table **table, GError **error)
+{
+    g_autofree char *text = call_scheduler(request, error);
+    if (!text)
+        return NULL;
+    size_t length = strcspn(text, "\n"), rest = length + (text[length] != '\0');
+    text[length] = '\0';
+    json_object *reply = document_parse(text, REPORT_FORMAT, REPORT_VERSION, error);
+    if (!reply)
+        g_prefix_error(error, "the scheduler's reply cannot be read: ");
+    if (table)
+        *table = table_read(g_steal_pointer(&text), rest);
+    if (get_text(reply, "error"))
+        fail(error, "%s", get_text(reply, "error"));
+    return reply;
+}
+
+json_object *ask_scheduler(json_object *request, GError **error)
+{
+    return exchange(request, NULL, error);
+}
+
+struct scene *scene_of_report(json_object *report, GError **error)
+{
+    if (get_object(report, "scene"))
+        return scene_from_json(get_object(report, "scene"), error);
+    fail(error, "that needs the whole queue, which only an admin, or a state that one has saved "
+                "with this release, has: root, the SlurmUser, or a user named in ADMIN1 to ADMIN3");
+    return NULL;
+}
+
+static bool answer_from_scene(json_object *report, const struct report_request *request,
+                              GError **error)
+{
+    g_autoptr(scene_t) scene = scene_of_report(report, error);
+    if (!scene)
+        return false;
+    struct engine *engine = scene_stage(scene, scene->policy);
+    engine_step(engine, scene->now, STEP_WHOLE_PLAN);
+    g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, true);
+    struct inquiry *inquiry = inquiry_create(snapshot, NULL);
+    report_put_answers(report, inquiry, request);
+    inquiry_destroy(inquiry);
+    engine_destroy(engine);
+    return !get_text(report, "error") || fail(error, "%s", get_text(report, "error"));
+}
+
+static void keep_named_jobs(json_object *report, const char *array, char *const *ids)
+{
+    if (!ids || !get_object(report, array))
+        return;
+    json_object *kept = json_object_new_array();
+    JSON_FOREACH (get_object(report, array), job)
+        if (ids_name_job(ids, text_or(job, "id", "")))
+            json_object_array_add(kept, json_object_get(job));
+    json_object_object_add(report, array, kept);
+}
+
+static json_object *answer_from_file(const char *path, json_object *document, GError **error)
+{
+    g_auto(report_request_t) request = report_request_read(document);
+    g_autofree char *text = NULL;
+    g_autoptr(json_object) report = g_file_get_contents(path, &text, NULL, error)
+                                        ? document_parse(text, REPORT_FORMAT, REPORT_VERSION, error)
+                                        : NULL;
+    bool explains = request.sections & SECTION_EXPLANATIONS && get_object(report, "scene");
+    if (report && (request.question || explains))
+        answer_from_scene(report, &request, error);
+    for (unsigned section = 1; !*error && section <= SECTION_SCENE; section <<= 1)
+        if (!(request.sections & section))
+            json_object_object_del(report, section_key(section));
+        else if (section >= SECTION_CREDENTIALS && section < SECTION_SCENE
+                 && section == request.sections && !get_object(report, section_key(section)))
+            fail(error, "it was saved without its %s; save it again", section_key(section));
+    if (*error) {
+        g_prefix_error(error, "%s%s", text ? path : "", text ? ": " : "");
+        return NULL;
+    }
+    keep_named_jobs(report, "jobs", request.jobs);
+    keep_named_jobs(report, "finished", request.jobs);
+    if (request.node)
+        keep_elements(report, "nodes", "name", request.node, true);
+    /* Times are shown as that cluster's clocks had them. */
+    if (get_text(report, "zone"))
+        g_setenv("TZ", get_text(report, "zone"), true);
+    return g_steal_pointer(&report);
+}
+
+static void warn_of(json_object *report)
+{
+    if (get_text(report, "policy_problem"))
+        complain("warning: %s", get_text(report, "policy_problem"));
+    if (get_text(report, "paused_by"))
+        complain("warning: user %s has paused scheduling; schedctl -r resumes it",
+                 get_text(report, "paused_by"));
+    if (!g_strcmp0(get_text(report, "mode"), "TEST"))
+        complain("note: Lanai is in TEST mode, and another scheduler starts the jobs");
+    if (get_integer(report, "hands_back_until"))
+        complain("warning: evictions are off until %s, or lanai handback --undo",
+                 moment_text(get_integer(report, "hands_back_until")).text);
+}
+
+json_object *fetch(const struct reading_options *reading, json_object *request,
+                   struct table **table, GError **error)
+{
+    g_autoptr(table_t) jobs = NULL;
+    unsigned sections = (unsigned)get_integer(request, "sections");
+    g_autoptr(json_object) report = reading->state
+                                        ? answer_from_file(reading->state, request, error)
+                                        : exchange(request, &jobs, error);
+    bool is_about_node = get_text(request, "node");
+    json_object_put(request);
+    unsigned withheld = sections & (unsigned)get_integer(report, "withheld");
+    if (withheld && (withheld == sections || is_about_node))
+        fail(error, "Slurm's PrivateData keeps that from you; an admin can see it");
+    if (*error)
+        return NULL;
+    if (table) {
+        *table = jobs ? g_steal_pointer(&jobs) : table_from_json(get_object(report, "jobs"));
+    } else if (jobs && sections & SECTION_JOBS) {
+        put_object(report, "jobs", table_to_json(jobs));
+    }
+    warn_of(report);
+    return g_steal_pointer(&report);
+}
+
+json_object *fetch_report(const struct reading_options *reading, unsigned sections, const char *job,
+                          GError **error)
+{
+    return fetch(reading, request_show(sections, (char *[]){(char *)job, NULL}), NULL, error);
+}
+
+seconds_t report_now(const struct reading_options *reading, json_object *report)
+{
+    return reading->state ? get_integer(report, "now") : time(NULL);
+}
+
+json_object *keep_elements(json_object *report, const char *array, const char *key,
+                           const char *value, bool equal)
+{
+    json_object *kept = json_object_new_array();
+    JSON_FOREACH (get_object(report, array), element)
+        if (!value || g_str_equal(value, text_or(element, key, "")) == equal)
+            json_object_array_add(kept, json_object_get(element));
+    json_object_object_add(report, array, kept);
+    return kept;
+}
+
+bool save_privately(const char *path, const char *text, GError **error)
+{
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
+}
+
+bool save_snapshot(const char *path, struct snapshot *snapshot, const struct scene *scene,
+                   GError **error)
+{
+    g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, NULL);
+    GString *rows = g_string_new(NULL);
+    g_autoptr(json_object) report =
+        report_create(inquiry, &(struct report_request){SECTION_ALL}, rows);
+    g_autoptr(table_t) jobs = table_read(g_string_free(rows, false), 0);
+    put_object(report, "jobs", table_to_stream(jobs));
+    put_text(report, "zone", g_time_zone_get_identifier(scene->zone));
+    put_object(report, "scene", scene_to_json(scene));
+    return g_file_set_contents(path, document_text(report), -1, error);
+}
