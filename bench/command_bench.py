@@ -77,6 +77,7 @@ def main() -> None:
         ids = cluster.submit((Job(0, "all", 1 + n % 4, 5 + n % 27, 1000, 30 + n % 600) for n in range(options.jobs)), 4)
         cluster.set_partitions(["all"], "UP")
         last, commands = str(max(ids)), INSTALL / "bin"
+        time.sleep(5)
         wait_for("a plan", lambda: "to start in" in cluster.run(str(commands / "checkjob"), last), 600, 2)
         for ours, theirs, runs in [(["checkjob", last], ["scontrol", "show", "job", last], 31),
                                    (["showq"], ["squeue"], 3), (["diagnose", "-p"], ["sprio"], 3)]:

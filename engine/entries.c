@@ -316,6 +316,7 @@ static void note_wait(const struct engine *engine, struct entry *entry, bool is_
         return;
     /* Nobody knows yet who will read it. */
     reason.is_private = !reason_is_users_own(&reason);
+    reason.name = reason.code == REASON_RESERVED ? PRIVATE_NAME : reason.name;
     g_free(entry->waited_for);
     entry->waited_for = reason_sentence(&reason, engine->now);
 }

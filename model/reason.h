@@ -55,6 +55,8 @@ enum obstacle {
     OBSTACLE_ONLY_LOGGED,
 };
 
+#define PRIVATE_NAME "(private)"
+
 /* The strings and the setting are borrowed from the job, the policy or the site. */
 struct reason {
     enum reason_code code;

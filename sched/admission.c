@@ -74,6 +74,21 @@ static bool is_under_caps(const struct site *site, const struct option *option,
     return true;
 }
 
+/* Where it would start now but for its limits and quotas; NULL if they allow some place. */
+static struct booking *place_past_limits(const struct admission *admission,
+                                         const struct option *option, bool soft)
+{
+    g_autoptr(booking_t) costly = NULL;
+    for (int d = 0; d < option->placement->n_domains; d++) {
+        ATTEMPT(attempt, admission->board, option, &option->placement->domains[d]);
+        g_autoptr(booking_t) allowed = usage_place_now(admission->usage, &attempt, soft);
+        if (allowed)
+            return NULL;
+        costly = costly ? costly : planner_place_now(admission->board->planner, &attempt.query);
+    }
+    return g_steal_pointer(&costly);
+}
+
 /* Whole nodes and whole cores can take a job past a cap that its own size would not. */
 static bool fits_only_past_a_cap(const struct admission *admission, const struct option *option,
                                  struct reason *reason)
@@ -82,14 +97,7 @@ static bool fits_only_past_a_cap(const struct admission *admission, const struct
     if (!quotas || option->procs > admission->board->timeline->free_procs
         || quota_refusal(quotas, (struct quota_question){option, .is_wary = true}, NULL) < 0)
         return false;
-    g_autoptr(booking_t) costly = NULL;
-    for (int d = 0; d < option->placement->n_domains; d++) {
-        ATTEMPT(attempt, admission->board, option, &option->placement->domains[d]);
-        g_autoptr(booking_t) allowed = usage_place_now(admission->usage, &attempt, false);
-        if (allowed)
-            return false;
-        costly = costly ? costly : planner_place_now(admission->board->planner, &attempt.query);
-    }
+    g_autoptr(booking_t) costly = place_past_limits(admission, option, false);
     return costly && quota_refusal(quotas, (struct quota_question){option, costly}, reason) >= 0;
 }
 
@@ -212,6 +220,21 @@ static bool is_loaded(const struct board *board, const struct nodeset *nodes)
     return false;
 }
 
+/* Whole nodes and whole cores can take a job past a limit that its own size would not. */
+static bool costs_too_much(const struct admission *admission, const struct option *option,
+                           struct reason *reason)
+{
+    const struct part *part = option->request->parts;
+    const struct site *site = admission->situation->site;
+    if (!site->has_credential_limits
+        || !(part->whole_nodes || part->all_memory || site->machine->has_grains))
+        return false;
+    g_autoptr(booking_t) costly = place_past_limits(admission, option, true);
+    return costly
+           && !usage_allows(admission->usage,
+                            (struct usage_question){option, COLUMN_RUNNING, true, costly}, reason);
+}
+
 static void explain(struct judge *judge, const struct option *option, struct reason *reason)
 {
     struct board *board = judge->admission->board;
@@ -223,9 +246,10 @@ static void explain(struct judge *judge, const struct option *option, struct rea
     if (reason->have >= reason->need) {
         if (fits_somewhere(board, option, false)) {
             /* At its limit of nodes, a job fits only on those that it already holds. */
-            if (!judge->site->has_node_limits
-                || usage_allows(judge->admission->usage,
-                                (struct usage_question){option, COLUMN_RESERVED}, reason))
+            if ((!judge->site->has_node_limits
+                 || usage_allows(judge->admission->usage,
+                                 (struct usage_question){option, COLUMN_RESERVED}, reason))
+                && !costs_too_much(judge->admission, option, reason))
                 *reason = (struct reason){REASON_PRIORITY, .need = option->licences.count};
         } else if (fits_somewhere(board, option, true)) {
             reason->name = reservation_in_the_way(judge, option);

@@ -31,6 +31,7 @@ struct machine *machine_create(const struct layout *layout)
             capacity[machine->job_lane] = (int32_t)MIN(max_jobs(layout, node), AMOUNT_MAX);
         const struct node *own = &cluster->nodes[node];
         machine->grains[node] = own->grain;
+        machine->has_grains |= machine->grains[node] > 1;
         machine->leaves[node] = own->switches ? own->switches[0] : 0;
         machine->surplus[node] =
             (amount_t)MIN((int64_t)own->extra_jobs * capacity[LANE_PROCS], AMOUNT_MAX);

@@ -64,6 +64,8 @@ char *report_reason(const struct reason *reason, seconds_t now, uint32_t uid,
     struct reason shown = *reason;
     shown.is_private =
         request_hides_usage(request) && !(uid == request->uid && reason_is_users_own(reason));
+    if (request->hidden & PRIVATE_RESERVATIONS && reason->code == REASON_RESERVED)
+        shown.name = PRIVATE_NAME;
     return reason_sentence(&shown, now);
 }
 

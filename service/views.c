@@ -47,6 +47,8 @@ static void put_service(json_object *report, const struct service *service,
                                        ? "the last good policy is in force, because of "
                                        : "no job starts, because of ",
                                    service->policy_problem, NULL));
+    if (service->views.expires)
+        put_flag(report, "may_lag", true);
     put_text(report, "mode", service->rehearsal ? "TEST" : "NORMAL");
     if (service->rehearsal && request->sections & SECTION_REHEARSAL)
         put_object(report, "test", rehearsal_report(service->rehearsal, request));

@@ -209,12 +209,15 @@ json_object *fetch_job(const struct reading_options *reading, unsigned sections,
                        GError **error)
 {
     /* A job that was submitted a moment ago may not have reached the scheduler. */
-    enum { NEW_JOB_PATIENCE_MICROSECONDS = 300000 };
+    enum { PAUSE_MICROSECONDS = 300000, TRIES = 2, TRIES_ON_A_DEEP_QUEUE = 12 };
     sections |= SECTION_JOBS | SECTION_FINISHED | SECTION_EXPLANATIONS;
     json_object *report = NULL;
-    for (int try = 0; try < (reading->state ? 1 : 2); try++) {
+    for (int try = 0; try < (reading->state                ? 1
+                             : get_flag(report, "may_lag") ? TRIES_ON_A_DEEP_QUEUE
+                                                           : TRIES);
+         try++) {
         if (try)
-            g_usleep(NEW_JOB_PATIENCE_MICROSECONDS);
+            g_usleep(PAUSE_MICROSECONDS);
         json_object_put(report);
         if (!(report = fetch_report(reading, sections, id, error)))
             return NULL;

@@ -160,6 +160,8 @@ static GArray *write_notices(struct adapter *adapter, const struct snapshot *sna
         reason.is_private =
             adapter->hides_usage
             && !(slurm_conf.private_data & PRIVATE_DATA_JOBS && reason_is_users_own(&reason));
+        if (slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS && reason.code == REASON_RESERVED)
+            reason.name = PRIVATE_NAME;
         g_autofree char *sentence = needs_words ? reason_sentence(&reason, snapshot->now) : NULL;
         struct notice notice = {status, nodes_text(snapshot, note, status->booking),
                                 sentence ? g_strconcat(REASON_PREFIX, sentence, NULL) : NULL};

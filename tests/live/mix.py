@@ -69,16 +69,20 @@ def on(options, rule):
 
 SIZES = [Wish(), Wish("-n3", cpus=3), Wish("-n11", cpus=11), Wish("-N2", range(2, 3), 2), Wish("-N2-4", range(2, 5), 2),
          Wish("-N1-3 -n5", range(1, 4), 5), Wish("-N2 --ntasks-per-node=3", range(2, 3), 6), Wish("-n2 -c3", cpus=6),
-         Wish("-N3 -n4", range(3, 4), 4), Wish("-n4 --ntasks-per-core=1", cpus=4), Wish("-c2 --threads-per-core=1", cpus=2),
-         Wish("-n4 --ntasks-per-socket=1", cpus=4), Wish("-N1 -n9 --overcommit", range(1, 2)), Wish("--mincpus=5", cpus=5),
+         Wish("-N3 -n4", range(3, 4), 4), Wish("-n4 --ntasks-per-core=1", cpus=4),
+         Wish("-c2 --threads-per-core=1", cpus=2),
+         Wish("-n4 --ntasks-per-socket=1", cpus=4), Wish("-N1 -n9 --overcommit", range(1, 2)),
+         Wish("--mincpus=5", cpus=5),
          Wish("-n5 --ntasks-per-node=2", range(3, 6), 5), Wish("-N2-3 --use-min-nodes", range(2, 4), 2),
          Wish("--sockets-per-node=2 --cores-per-socket=2"), Wish("-n2 --hint=nomultithread", cpus=2)]
 MEMORY = [Wish("--mem=0"), Wish("--mem=3600"), Wish("--mem=6000"), Wish("--mem-per-cpu=1500")]
 SHARING = [Wish("--exclusive"), Wish("--exclusive=user"), Wish("--oversubscribe -poptional"), Wish("--core-spec=1")]
-DEVICES = [Wish("--gres=gpu:1", gpus=1), Wish("--gres=gpu:b:2", gpus=2), Wish("--gpus=2", gpus=2), Wish("--gpus=5", gpus=5),
+DEVICES = [Wish("--gres=gpu:1", gpus=1), Wish("--gres=gpu:b:2", gpus=2), Wish("--gpus=2", gpus=2),
+           Wish("--gpus=5", gpus=5),
            Wish("--gpus=a:3", gpus=3), Wish("--gpus-per-node=2", gpus=2), Wish("-n2 --gpus-per-task=1", gpus=2),
            Wish("--gpus=2 --cpus-per-gpu=2", cpus=4, gpus=2), Wish("--gpus=1 --mem-per-gpu=3000", gpus=1),
-           Wish("--gpus=3 --ntasks-per-gpu=2", cpus=6, gpus=3), Wish("--sockets-per-node=1 --gpus-per-socket=1", gpus=1),
+           Wish("--gpus=3 --ntasks-per-gpu=2", cpus=6, gpus=3),
+           Wish("--sockets-per-node=1 --gpus-per-socket=1", gpus=1),
            Wish("-Lsolver:2")]
 PLACES = [on("-Cib", lambda nodes: having(nodes, "ib") == len(nodes)),
           on("-Cnew&ib", lambda nodes: having(nodes, "new", "ib") == len(nodes)),
@@ -89,9 +93,11 @@ PLACES = [on("-Cib", lambda nodes: having(nodes, "ib") == len(nodes)),
           on("-Cib*2", lambda nodes: having(nodes, "ib") >= 2),
           on("-wn3", lambda nodes: "n3" in nodes), on("-xn[1,3,5]", lambda nodes: not {"n1", "n3", "n5"} & set(nodes)),
           on("--contiguous", lambda nodes: int(nodes[-1][1]) - int(nodes[0][1]) == len(nodes) - 1),
-          Wish("--switches=1@0:02"), Wish("--prefer=ib"), on("-pleft,right", lambda nodes: nodes[-1] < "n4" or nodes[0] > "n3"),
+          Wish("--switches=1@0:02"), Wish("--prefer=ib"),
+          on("-pleft,right", lambda nodes: nodes[-1] < "n4" or nodes[0] > "n3"),
           on("-pright", lambda nodes: nodes[0] > "n3"), on("-pshared", lambda nodes: nodes == ["n8"]), Wish("-pwhole")]
-TIMES = [Wish("-t30 --time-min=5", minutes=range(5, 31)), Wish("-t0"), Wish("--deadline=now+2hours", minutes=range(1, 121)),
+TIMES = [Wish("-t30 --time-min=5", minutes=range(5, 31)), Wish("-t0"),
+         Wish("--deadline=now+2hours", minutes=range(1, 121)),
          Wish("-t7 --begin=now+1", minutes=range(7, 8))]
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import socket
 
+from cluster import lanai_lines
 from harness import ALICE, BOB, needs_root, until
 
 pytestmark = needs_root
@@ -119,10 +120,17 @@ def test_login_nodes_come_over_tcp_and_follow_a_take_over(slurm):
         stranger.shutdown(socket.SHUT_WR)
         assert stranger.recv(999).startswith(b"!MUNGE says")
 
-    # To this slurm.conf's reader the first controller is down, and the scheduler is its backup.
-    conf = (slurm.root / "slurm.conf").read_text()
-    (slurm.root / "login.conf").write_text("SlurmctldHost=primary(127.0.0.2)\n" + conf)
-    login = ["env", f"SLURM_CONF={slurm.root}/login.conf"]
-    assert job in slurm.command(*login, "showq", f"--port={port}", user=ALICE)
-    slurm.command(*login, "canceljob", f"--port={port}", job, user=BOB)
+    hosts = slurm.root / "hosts"
+    hosts.write_text("127.0.0.1 localhost\n127.0.0.2 backup\n")
+    slurm.switch(lanai_lines(), "SlurmctldHost=backup(127.0.0.2)", "SlurmctldTimeout=4")
+    until("Lanai", slurm.answers)
+    slurm.command("setres", "-n", "kept", "-s", "+1:00:00", "ALL")
+    slurm.spawn("backup.log", "unshare", "--uts", "--mount", "sh", "-c",
+                f"mount --bind {hosts} /etc/hosts && hostname backup && exec slurmctld -D")
+    until("the backup", lambda: slurm.command("scontrol", "ping", status=None).count("is UP") == 2)
+    slurm.stop_controller()
+    until("the take-over", lambda: slurm.succeeds("showq", f"--port={port}"))
+    assert "Connection refused" in slurm.command("showq", "--host=127.0.0.1", f"--port={port}", status=1)
+    assert "kept.0" in slurm.command("showres", f"--port={port}", user=ALICE)
+    slurm.command("canceljob", f"--port={port}", job, user=BOB)
     until("its end", lambda: slurm.state(job) == "CANCELLED")

@@ -68,7 +68,8 @@ def test_a_job_that_another_takes_to_its_limit_gives_up_its_reservation(slurm):
     assert slurm.run("sprio", "-hj", wide, "-o%Y").split() == [slurm.field(wide, "Q")]
     assert re.search(r"cpu=(19|20),", slurm.run("sshare", "-hnu", ALICE, "-UP", "-oTRESRunMins"))
     slurm.cancel(short)
-    until("sacct", lambda: re.match(r"CANCELLED.*\|SchedBackfill", slurm.run("sacct", "-anXPj", short, "-oState,Flags")))
+    until("sacct",
+          lambda: re.match(r"CANCELLED.*\|SchedBackfill", slurm.run("sacct", "-anXPj", short, "-oState,Flags")))
 
 
 @since(24, 11)

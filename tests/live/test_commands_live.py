@@ -12,6 +12,8 @@ def test_priorities_and_forced_starts(slurm):
     slurm.command("setspri", 5, fourth)
     slurm.command("setspri", "-r", "-100", second)
     slurm.restart()
+    slurm.waits(third, "MAXJOB")
+    until("the nodes", lambda: slurm.json("showq")["cluster"]["nodes"]["up"] == 2)
     assert [job["id"] for job in slurm.json("diagnose", "-p")["jobs"]][0] == fourth
     assert slurm.entry(second)["priority_offset"] == -100
     assert "given it a system priority" in slurm.command("diagnose", "-p", third, fourth)

@@ -12,7 +12,8 @@ from harness import PATIENCE, STOCK
 SEED, JOBS = int(os.environ.get("LANAI_TEST_SEED", 1)), int(os.environ.get("LANAI_TEST_JOBS", 110))
 # Longer than Slurm's schedulers, or Lanai's lessons, take to get round to a job.
 QUIET_SECONDS = 10
-LINEAR = ["SelectTypeParameters=CR_Memory", f"TopologyPlugin=topology/{'flat' if slurm_release() >= (25, 5) else 'none'}"]
+LINEAR = ["SelectTypeParameters=CR_Memory",
+          f"TopologyPlugin=topology/{'flat' if slurm_release() >= (25, 5) else 'none'}"]
 
 
 def submit(slurm, options, report):
@@ -42,7 +43,8 @@ def run_all(slurm, wishes, name):
     for kind, options in others.items():
         submit(slurm, options, reports / kind)
     wait_until_quiet(slurm)
-    print(slurm.run("squeue", "-o%i %r"), {job: wish.options for job, wish in zip(jobs, wishes) if job in slurm.refusals()})
+    print(slurm.run("squeue", "-o%i %r"),
+          {job: wish.options for job, wish in zip(jobs, wishes) if job in slurm.refusals()})
     slurm.drain()
     assert {kind: len(list(reports.glob(f"{kind}.*"))) for kind in others} == dict.fromkeys(others, 1) | {"array": 6}
     texts = [next((path.read_text() for path in reports.glob(f"{index}.*")), None) for index in range(len(wishes))]

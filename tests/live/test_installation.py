@@ -35,7 +35,8 @@ def schedules(slurm, prefix):
     assert "fits slurmctld" in slurm.run("lanai", "check", "--installed")
 
 
-@pytest.mark.skipif(shutil.which("slurmctld") != "/usr/sbin/slurmctld", reason="this Slurm is not from a Debian package")
+@pytest.mark.skipif(shutil.which("slurmctld") != "/usr/sbin/slurmctld",
+                    reason="this Slurm is not from a Debian package")
 def test_the_debian_packages(slurm, tmp_path, source):
     packages = run("scripts/package", LANAI_BUILD=str(tmp_path), LANAI_SLURM_SOURCE=source,
                    DEB_BUILD_OPTIONS="nocheck noopt", DEB_CFLAGS_MAINT_APPEND="").split()
@@ -46,7 +47,8 @@ def test_the_debian_packages(slurm, tmp_path, source):
     usr = tmp_path / "root" / "usr"
     [plugin] = usr.rglob("sched_lanai.so")
     assert lanai_lines()[1].endswith(f":/{plugin.parent.relative_to(usr.parent)}")
-    assert (usr / "share/man/man5/lanai.cfg.5.gz").exists() and (usr / "share/bash-completion/completions/showq").exists()
+    assert (usr / "share/man/man5/lanai.cfg.5.gz").exists()
+    assert (usr / "share/bash-completion/completions/showq").exists()
     schedules(slurm, usr)
 
 

@@ -123,7 +123,8 @@ def test_a_busy_cluster_goes_to_lanai_and_back_with_nothing_lost(slurm, crashes)
     assert re.search(r"=nightly\.\d+ .*Nodes=n3 .*WEEKLY.*Users=daemon", reservations)
     slurm.runs(victim, vip, slurm.sbatch("-pother -wn3 -t1", script))
     time.sleep(2)
-    assert [slurm.state(job) for job in (paused, into_slurms, into_lanais, held, kept)] == ["SUSPENDED", *["PENDING"] * 4]
+    assert [slurm.state(job) for job in (paused, into_slurms, into_lanais, held, kept)] == ["SUSPENDED",
+                                                                                            *["PENDING"] * 4]
     assert slurm.field(into_lanais, "Q") == "1000" and slurm.field(kept, "r") == "JobHeldAdmin"
     slurm.run("scontrol", "resume", paused)
     slurm.run("scontrol", "release", f"{held},{kept}")
@@ -170,7 +171,8 @@ def test_in_test_mode_lanai_answers_and_changes_nothing(slurm):
                      "JobSubmitPlugins=lanai", lanai_lines()[1]])
     slurm.reconfigure()
     ignored = slurm.sbatch()
-    until("a start on paper", lambda: f"job {ignored} would start on n1" in slurm.command("diagnose", "--test", status=None))
+    until("a start on paper",
+          lambda: f"job {ignored} would start on n1" in slurm.command("diagnose", "--test", status=None))
     assert "would start it now" in slurm.command("checkjob", ignored) and slurm.state(ignored) == "PENDING"
     slurm.stop_controller()
     assert slurm.children[-2].returncode == 0

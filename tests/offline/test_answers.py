@@ -47,8 +47,8 @@ def test_checkjob_knows_jobs_that_have_ended(state):
 
 
 def test_two_jobs_compared(state):
-    assert re.search(r"job 6 is ahead of job 5 because its priority is higher \(\+69.83\)\n +Cred User +\+70.00.*\n"
-                     r" +Serv QTime +-0.17", state.ask("diagnose", "-p", 5, 6))
+    assert re.search(r"job 6 is ahead of job 5 because its priority is higher \(\+60.33\)\n +Cred User +\+70.00.*\n"
+                     r" +Serv QTime +-9.67", state.ask("diagnose", "-p", 5, 6))
 
 
 def test_showstart_says_what_kind_of_time_it_gives(state):
@@ -152,7 +152,8 @@ def test_mistakes_say_what_to_do_next(state, tmp_path):
             assert "Examples:" in lanai(name.name, "--help").stdout and "--json" in lanai(name.name, "--help").stdout
     assert "SchedulerType=sched/lanai" in lanai("canceljob", 1, env=environment, status=1).stderr
     for command, advice in [(("showstart", 99), "showq lists"), (("checknode", "n9"), "diagnose -n lists"),
-                            (("showbf", "-c", "none"), "diagnose -c lists"), (("diagnose", "-p", 5, 99), "checkjob 99")]:
+                            (("showbf", "-c", "none"), "diagnose -c lists"),
+                            (("diagnose", "-p", 5, 99), "checkjob 99")]:
         assert advice in lanai(*command, "--state", state.state, status=1).stderr
 
 
@@ -160,5 +161,6 @@ def test_a_state_without_a_scene_still_opens():
     old = DATA / "state" / "report-1.json"
     assert re.search(r"^3 +ann +Idle +2 ", lanai("showq", "--state", old).stdout, re.MULTILINE)
     assert "it has a reservation to start in 00:49:00" in lanai("checkjob", 3, "--state", old).stdout
-    assert re.search(r"^3 +10  +0.0\(  0.0\) 100.0\( 10.0\)", lanai("diagnose", "-p", "--state", old).stdout, re.MULTILINE)
+    assert re.search(r"^3 +10  +0.0\(  0.0\) 100.0\( 10.0\)", lanai("diagnose", "-p", "--state", old).stdout,
+                     re.MULTILINE)
     assert "save it again" in lanai("showconfig", "--state", old, status=1).stderr

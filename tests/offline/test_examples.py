@@ -35,7 +35,7 @@ def test_two_partitions(tmp_path):
     assert [entry["id"] for entry in result.json("showq", "-i")["jobs"] if entry["reserved"]] == ["2", "5"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/policy.md", "docs/quotas-and-eviction.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/policy.md", "docs/quotas-and-eviction.md", "docs/commands.md"])
 def test_the_manuals_policy_lines_load(tmp_path, page):
     blocks = re.findall(r"```cfg\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
