@@ -28,7 +28,7 @@ def test_priorities_and_forced_starts(slurm):
     assert f"job '{first}' cancelled" in slurm.command("canceljob", first, third)
     slurm.runs(fourth)
     assert "State: Removed" in slurm.command("checkjob", first)
-    assert "it last waited because MAXJOB of 1" in slurm.command("checkjob", fourth)
+    assert "it last waited because MAXJOB of 1" in slurm.command("checkjob", third)
 
 
 def test_mjobctl(slurm):
