@@ -14,22 +14,31 @@ from pathlib import Path
 from cluster import INSTALL, LOOPBACK, Cluster, lanai_lines, private_cluster, wait_for
 from workload import Job
 
-NODES, CORES, CLIENTS = 1000, 32, 50
+NODES, CORES, CLIENTS = 250, 32, 50
 
 
 def seconds_for(cluster: Cluster, argv: list[str], runs: int) -> float:
     def once() -> float:
+        # A wait with a timeout polls, and would round the time up.
         began = time.monotonic()
-        subprocess.run(argv, env=cluster.env, stdout=subprocess.DEVNULL, check=True, timeout=300)
-        return time.monotonic() - began
+        child = subprocess.Popen(argv, env=cluster.env, stdout=subprocess.DEVNULL)
+        watchdog = threading.Timer(300, child.kill)
+        watchdog.start()
+        status, took = child.wait(), time.monotonic() - began
+        watchdog.cancel()
+        if status:
+            raise subprocess.CalledProcessError(status, argv)
+        return took
     return statistics.median(once() for _ in range(runs))
 
 
 def start_latency(cluster: Cluster) -> float:
     """From submission to the start of a job that has nodes to itself."""
     def once() -> float:
+        time.sleep(0.7)
         began = time.monotonic()
-        cluster.run("salloc", "--no-shell", "-pspare", "-n1", "-t600", "-Q")
+        [job] = cluster.submit([Job(0, "spare", 1, 1, 100, 600, where=f"n{NODES + 1}")])
+        wait_for("a start", lambda: "=RUNNING" in cluster.run("scontrol", "show", "job", str(job)), 60, 0.01)
         return time.monotonic() - began
     return statistics.median(once() for _ in range(7))
 
@@ -38,14 +47,14 @@ def latency_among_clients(cluster: Cluster) -> float:
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(2):
+        while not done.wait(5):
             subprocess.run([INSTALL / "bin" / "showq"], env=cluster.env, stdout=subprocess.DEVNULL, timeout=300,
                            check=True)
 
     clients = [threading.Thread(target=watch) for _ in range(CLIENTS)]
     for client in clients:
         client.start()
-    time.sleep(3)
+    time.sleep(5)
     try:
         return start_latency(cluster)
     finally:

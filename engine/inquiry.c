@@ -47,7 +47,7 @@ static void make_sketches(struct inquiry *inquiry)
     if (inquiry->sketches)
         return;
     guint count = inquiry->snapshot->waiting->len;
-    inquiry->sketches = g_new(struct sketch, count + 1);
+    inquiry->sketches = g_new0(struct sketch, count + 1);
     for (guint i = 0; i < count; i++) {
         const struct job_status *status = waiting_at(inquiry, i);
         const struct booking *booking = status->booking;
@@ -193,7 +193,7 @@ static void candidate_init(struct candidate *candidate, struct inquiry *inquiry,
     *candidate =
         (struct candidate){claim,
                            {claim, inquiry->own ? inquiry->own->queued_since : snapshot->now},
-                           g_new(struct turn, claim->n_options)};
+                           g_new0(struct turn, claim->n_options)};
     for (int i = 0; i < claim->n_options; i++) {
         struct turn *turn = &candidate->turns[i];
         turn_init(turn, &candidate->contender, &claim->options[i]);

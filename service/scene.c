@@ -199,7 +199,7 @@ static void put_readings(json_object *list, const GPtrArray *readings)
                                             reading->checkouts ? json_object_new_array() : NULL);
         put_text(object, "name", reading->name);
         put_integer(object, "time", reading->time);
-        for (guint i = 0; checkouts && i < reading->checkouts->len; i++)
+        for (guint i = 0; reading->checkouts && i < reading->checkouts->len; i++)
             fields_write(append_object(checkouts), checkout_fields,
                          &g_array_index(reading->checkouts, struct checkout, i));
     }

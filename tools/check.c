@@ -188,7 +188,7 @@ COMMAND(check)
     if (installed)
         check_installation(conf, findings);
     print_findings(findings, SEVERITY_NOTE, prints ? stderr : stdout);
-    if (findings_first(findings, strict ? SEVERITY_WARNING : SEVERITY_ERROR))
+    if (!policy || findings_first(findings, strict ? SEVERITY_WARNING : SEVERITY_ERROR))
         return EXIT_FAILURE;
     g_autofree char *text = policy_print(policy);
     if (!prints)

@@ -103,7 +103,9 @@ static void check_state(const struct installation *installation)
             ? document_parse(text, state_file.format, state_file.version, &error)
             : NULL;
     if (text && !state)
-        REPORT(installation, error->code == DOCUMENT_TOO_NEW ? SEVERITY_ERROR : SEVERITY_WARNING,
+        REPORT(installation,
+               g_error_matches(error, LANAI_ERROR, DOCUMENT_TOO_NEW) ? SEVERITY_ERROR
+                                                                     : SEVERITY_WARNING,
                "%s: %s", path, error->message);
 }
 

@@ -62,6 +62,7 @@ static bool has_news(void *context)
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
     return pulse != adapter->pulse || may_have_missed
+           || (adapter->owes_scan && g_get_monotonic_time() >= adapter->scan_after)
            || now >= MIN(adapter->next_sweep, adapter->next_due)
            || g_atomic_int_get(&adapter->is_reconfigured);
 }
@@ -71,6 +72,8 @@ static void collect(void *context, struct changes *changes)
     struct adapter *adapter = context;
     if (g_atomic_int_compare_and_exchange(&adapter->is_reconfigured, true, false))
         changes->settings = takeover_read_settings(adapter);
+    if (g_atomic_int_compare_and_exchange(&adapter->wants_scan, true, false))
+        adapter->scan_after = 0;
     lock_slurmctld(SCHEDULING_LOCKS);
     int64_t began = g_get_monotonic_time();
     adapter->collected_at = time(NULL);
@@ -109,6 +112,7 @@ struct adapter *adapter_start(bool only_watches)
     adapter->filters =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, job_note_free);
+    adapter->watched = g_array_new(false, false, sizeof(uint32_t));
     adapter->unnamed = g_array_new(false, false, sizeof(struct unnamed));
     adapter->user_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     adapter->group_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -127,6 +131,7 @@ void adapter_stop(struct adapter *adapter)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_array_unref(adapter->unnamed);
+    g_array_unref(adapter->watched);
     g_free((char *)adapter->host.state_directory);
     g_free((char *)adapter->host.socket_name);
     g_free(adapter);

@@ -57,7 +57,7 @@ struct unnamed {
 struct adapter {
     struct host host;
     struct service *service;
-    int is_reconfigured; /* atomic */
+    int is_reconfigured, wants_scan; /* atomic */
 
     /* takeover.c */
     bool uses_host_priorities;
@@ -87,6 +87,10 @@ struct adapter {
     GArray *unnamed; /* submissions whose user and group are still to be looked up */
     GHashTable *user_names, *group_names;
     time_t next_sweep, next_due;
+    GArray *watched; /* the ids of the records that are looked at between scans of them all */
+    uint32_t newest_id;
+    bool owes_scan;
+    int64_t scan_after; /* on the monotonic clock */
 
     /* What has_news compares with. */
     uint64_t pulse;

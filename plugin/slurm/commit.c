@@ -190,6 +190,11 @@ static void commit_start(struct adapter *adapter, const struct start *start,
 {
     uint64_t key = start->job->key;
     job_record_t *job = find_by_key(key);
+    /* It may have been cancelled, or changed, since it was last looked at. */
+    if (job)
+        g_array_append_val(adapter->watched, job->job_id);
+    else
+        adapter->scan_after = 0;
     if (!job || !IS_JOB_PENDING(job) || !job->details)
         return;
     int code = job_is_as_noted(adapter, job) ? SLURM_SUCCESS : IS_OUT_OF_DATE;
@@ -202,6 +207,7 @@ static void commit_start(struct adapter *adapter, const struct start *start,
         /* The record becomes this task's, and a new one stands for the rest. */
         job->array_task_id = (uint32_t)key - 1;
         job_array_post_sched(job, true);
+        g_array_append_val(adapter->watched, job->job_id);
     }
     if (!code)
         code = (start->job->submission->components ? start_components : start_job)(adapter, job,

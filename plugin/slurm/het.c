@@ -84,10 +84,10 @@ static void stop_pretending(void *data)
 /* A component runs in the partition that Slurm chose for it at submission, if it may. */
 static struct choice plainest(const job_record_t *job, const GArray *choices)
 {
-    const struct choice *best = NULL;
+    const struct choice *best = &g_array_index(choices, struct choice, 0);
     for (guint i = 0; i < choices->len; i++) {
         const struct choice *choice = &g_array_index(choices, struct choice, i);
-        if (!choice->is_optional && (!best || choice->partition == job->part_ptr))
+        if (!choice->is_optional && (best->is_optional || choice->partition == job->part_ptr))
             best = choice;
     }
     return *best;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* What admins and owners ask Lanai's commands to do to jobs. It runs on the query thread, so it
- * touches nothing of the adapter's. */
+ * touches nothing of the adapter's but an atomic flag. */
 #include "plugin/slurm/adapter.h"
 
 static int act_on_record(enum deed deed, job_record_t *job)
@@ -74,7 +74,7 @@ static int update_jobs(const struct intervention *intervention)
     return code;
 }
 
-bool intervene(void *adapter G_GNUC_UNUSED, const struct intervention *intervention, GError **error)
+bool intervene(void *adapter, const struct intervention *intervention, GError **error)
 {
     int code;
     if (intervention->deed >= DEED_SET_QOS) {
@@ -88,6 +88,7 @@ bool intervene(void *adapter G_GNUC_UNUSED, const struct intervention *intervent
         unlock_slurmctld(SCHEDULING_LOCKS);
         schedule_job_save();
     }
+    g_atomic_int_set(&((struct adapter *)adapter)->wants_scan, true);
     return code == SLURM_SUCCESS
            || fail(error, "Slurm refuses that for job %s: %s", intervention->id,
                    slurm_strerror(code));

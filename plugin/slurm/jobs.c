@@ -7,6 +7,12 @@
 enum {
     SWEEP_SECONDS = 30, /* every waiting job is checked this often, whatever has changed */
     JOBS_SWEPT_PER_SECOND = 2000, /* when there is cause to do so sooner */
+    /* With this many records, a scan of them all is followed by a rest this many times as long.
+     * Meanwhile only new jobs are looked at, and those that can change by themselves. */
+    MANY_JOBS = 2000,
+    SCAN_REST_FACTOR = 25,
+    LONGEST_SCAN_REST = 3 * G_USEC_PER_SEC,
+    UNUSED_IDS_IN_A_ROW = 64, /* refused submissions leave gaps */
 };
 
 enum task_state { TASK_UNKNOWN, TASK_AS_ITS_ARRAY, TASK_THROTTLED };
@@ -16,9 +22,11 @@ struct collection {
     struct changes *changes;
     GArray *choices; /* scratch */
     GArray *settling_licences;
+    bool is_whole; /* it looks at every record */
     bool checks_all; /* every waiting job's eligibility */
     bool sweeps, has_new_rights;
     bool splits_arrays, stages_in, has_seen_a_start;
+    guint seen;
 };
 
 void job_note_free(void *data)
@@ -325,10 +333,9 @@ static void collect_component(const struct collection *collection, struct job_no
     note->fingerprint = 0;
 }
 
-static void collect_job(struct collection *collection, job_record_t *job)
+static void collect_job(struct collection *collection, job_record_t *job, struct job_note *note)
 {
     struct adapter *adapter = collection->adapter;
-    struct job_note *note = note_for(adapter, key_of(job));
     if (note->was_evicted || note->warned_until)
         follow_eviction(adapter, job, note);
     if (IS_JOB_PENDING(job) && job->het_job_id && !job->het_job_list) {
@@ -363,6 +370,48 @@ static void collect_job(struct collection *collection, job_record_t *job)
     SLURM_FOREACH (IS_JOB_COMPLETING(job) ? job->license_list : NULL, licenses_t, licence)
         licences_add(collection->settling_licences, licence->name,
                      (amount_t)MIN(licence->total, AMOUNT_MAX));
+}
+
+/* A plain waiting job changes only when somebody changes it, which a start checks for. */
+static bool needs_watching(const job_record_t *job, const struct job_note *note)
+{
+    if (IS_JOB_COMPLETING(job) || note->was_evicted || note->warned_until)
+        return true;
+    return IS_JOB_PENDING(job) ? note->must_recheck || note->lesson || job->array_recs
+                                     || job->het_job_id || job->burst_buffer
+                               : !IS_JOB_FINISHED(job);
+}
+
+static void visit(struct collection *collection, job_record_t *job)
+{
+    struct adapter *adapter = collection->adapter;
+    if (!job->details || !job->part_ptr)
+        return;
+    struct job_note *note = note_for(adapter, key_of(job));
+    if (note->seen_in == adapter->collections && !collection->is_whole)
+        return;
+    collect_job(collection, job, note);
+    collection->seen += !(IS_JOB_FINISHED(job) && stands_for_tasks(job));
+    adapter->newest_id = MAX(adapter->newest_id, job->job_id);
+    if (needs_watching(job, note))
+        g_array_append_val(adapter->watched, job->job_id);
+}
+
+static void visit_watched_and_new(struct collection *collection)
+{
+    struct adapter *adapter = collection->adapter;
+    g_autoptr(GArray) watched = adapter->watched;
+    adapter->watched = g_array_sized_new(false, false, sizeof(uint32_t), watched->len);
+    uint32_t newest = adapter->newest_id;
+    job_record_t *job;
+    for (guint i = 0; i < watched->len; i++)
+        if ((job = find_job_record(g_array_index(watched, uint32_t, i))))
+            visit(collection, job);
+    for (uint32_t id = newest + 1; id - newest <= UNUSED_IDS_IN_A_ROW; id++)
+        if ((job = find_job_record(id))) {
+            visit(collection, job);
+            newest = id;
+        }
 }
 
 /* Slurm takes a job's licences back only after its last epilog, and gives no sign of it. */
@@ -413,6 +462,26 @@ static uint64_t fingerprint_partitions(uint64_t *with_access)
     return hash;
 }
 
+static void visit_all(struct collection *collection)
+{
+    struct adapter *adapter = collection->adapter;
+    int64_t began = g_get_monotonic_time();
+    g_array_set_size(adapter->watched, 0);
+    adapter->newest_id = 0;
+    adapter->next_due = adapter->next_sweep;
+    /* Slurm's own queue builder is what gives such arrays' tasks records of their own. */
+    if (adapter->must_split_arrays)
+        list_destroy(build_job_queue(false, false));
+    SLURM_FOREACH (job_list, job_record_t, job)
+        visit(collection, job);
+    if (collection->seen != g_hash_table_size(adapter->notes))
+        g_hash_table_foreach_remove(adapter->notes, forget_if_gone, collection);
+    int64_t ended = g_get_monotonic_time();
+    adapter->scan_after = collection->seen < MANY_JOBS || adapter->must_split_arrays
+                              ? 0
+                              : ended + MIN(SCAN_REST_FACTOR * (ended - began), LONGEST_SCAN_REST);
+}
+
 void jobs_collect(struct adapter *adapter, struct changes *changes)
 {
     g_autoptr(GArray) choices = g_array_new(false, false, sizeof(struct choice));
@@ -425,6 +494,9 @@ void jobs_collect(struct adapter *adapter, struct changes *changes)
                                     changes,
                                     choices,
                                     settling,
+                                    sweeps || epoch != adapter->epoch || changes->cluster
+                                        || adapter->collected_at >= adapter->next_due
+                                        || g_get_monotonic_time() >= adapter->scan_after,
                                     sweeps || epoch != adapter->epoch,
                                     sweeps,
                                     rights != adapter->rights_fingerprint};
@@ -432,25 +504,15 @@ void jobs_collect(struct adapter *adapter, struct changes *changes)
     adapter->questions = 0;
     adapter->epoch = epoch;
     adapter->next_sweep = sweeps ? adapter->collected_at + SWEEP_SECONDS : adapter->next_sweep;
-    adapter->next_due = adapter->next_sweep;
     adapter->collections++;
-    /* Slurm's own queue builder is what gives such arrays' tasks records of their own. */
-    if (adapter->must_split_arrays)
-        list_destroy(build_job_queue(false, false));
-    guint seen = 0;
-    SLURM_FOREACH (job_list, job_record_t, job) {
-        if (!job->details || !job->part_ptr)
-            continue;
-        collect_job(&collection, job);
-        seen += !(IS_JOB_FINISHED(job) && stands_for_tasks(job));
-    }
-    if (seen != g_hash_table_size(adapter->notes))
-        g_hash_table_foreach_remove(adapter->notes, forget_if_gone, &collection);
+    adapter->owes_scan = !collection.is_whole;
+    (collection.is_whole ? visit_all : visit_watched_and_new)(&collection);
     announce_settling_licences(&collection);
     /* A start can take other jobs to their limits, and those must then reserve nothing. */
     if (collection.has_seen_a_start && accounting_enforce & ACCOUNTING_ENFORCE_LIMITS)
-        adapter->next_sweep =
-            MIN(adapter->next_sweep, adapter->collected_at + 1 + seen / JOBS_SWEPT_PER_SECOND);
+        adapter->next_sweep = MIN(adapter->next_sweep,
+                                  adapter->collected_at + 1
+                                      + g_hash_table_size(adapter->notes) / JOBS_SWEPT_PER_SECOND);
     if (adapter->host.only_watches)
         return;
     if (collection.splits_arrays && !adapter->must_split_arrays)

@@ -1,10 +1,12 @@
 """Every ordinary kind of job starts, and Slurm's own rules still hold."""
 
+import os
 import re
 import time
 
 from harness import me, until
 from support import expand
+from workload import Job
 
 
 def test_batch_srun_and_salloc_are_started_by_lanai(slurm):
@@ -184,3 +186,26 @@ def test_requeued_suspended_and_changed_jobs(slurm):
     slurm.run("scontrol", "suspend", job)
     slurm.runs(other)
     assert slurm.entry(job)["state"] == "Suspended"
+
+
+def test_changes_behind_thousands_of_records_are_all_seen(slurm):
+    slurm.boot(nodes=1)
+    slurm.runs(blocker := slurm.sbatch("-n4"))
+    cancelled, held, widened, plain = (slurm.sbatch("-n2") for _ in range(4))
+    array = slurm.sbatch("-n1 --array=1-3%1", "true")
+    after = slurm.sbatch(f"-n1 -dafterok:{array}", "true")
+    crowd = slurm.submit((Job(os.getuid(), "all", 1, 4, 100, 600) for _ in range(2500)), 1)
+    until("the crowd", lambda: slurm.succeeds("showstart", str(max(crowd))))
+    slurm.cancel(cancelled)
+    slurm.run("scontrol", "hold", held)
+    slurm.run("scontrol", "update", f"jobid={widened}", "numnodes=2")
+    slurm.cancel(blocker)
+    slurm.runs(plain)
+    slurm.completes(array, after)
+    assert [slurm.state(job) for job in (cancelled, held, widened)] == ["CANCELLED", "PENDING", "PENDING"]
+    slurm.run("scontrol", "release", held)
+    slurm.runs(held)
+    slurm.run("scancel", "--state=pending")
+    until("an empty queue", lambda: len(slurm.json("showq")["jobs"]) == 2)
+    slurm.cancel(held)
+    slurm.completes(slurm.sbatch("-n2", "true"))
