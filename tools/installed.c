@@ -98,11 +98,9 @@ static void check_state(const struct installation *installation)
     g_autofree char *directory = state_directory_of(installation->conf),
                     *path = g_build_filename(directory, state_file.name, NULL), *text = NULL;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) state =
-        g_file_get_contents(path, &text, NULL, NULL)
-            ? document_parse(text, state_file.format, state_file.version, &error)
-            : NULL;
-    if (text && !state)
+    if (g_file_get_contents(path, &text, NULL, NULL))
+        json_object_put(document_parse(text, state_file.format, state_file.version, &error));
+    if (error)
         REPORT(installation,
                g_error_matches(error, LANAI_ERROR, DOCUMENT_TOO_NEW) ? SEVERITY_ERROR
                                                                      : SEVERITY_WARNING,

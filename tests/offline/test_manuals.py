@@ -34,7 +34,7 @@ def test_the_pages_are_well_formed():
 
 @pytest.mark.parametrize("typed, expected", [
     ("lanai hand", ["handback"]), ("lanai check --ins", ["--installed"]), ("showq --js", ["--json"]),
-    ("lanai diagnose --q", ["--quotas"]), ("lanai check no-such-file", [])])
+    ("lanai diagnose --qu", ["--quotas"]), ("lanai check no-such-file", [])])
 def test_completion(typed, expected):
     script = f"""PATH={INSTALL}/bin:$PATH; . {INSTALL}/share/bash-completion/completions/lanai
         COMP_WORDS=({typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _lanai $COMP_WORDS; echo "${{COMPREPLY[@]}}" """
