@@ -44,7 +44,8 @@ Give --with-slurm-source=DIR, where DIR is the unpacked source of the very Slurm
 On Debian and Ubuntu, scripts/build fetches it. To build only the commands, give --without-slurm-source.])])
   SLURM_SOURCE=$(cd "$with_slurm_source" && pwd)
   slurm_release=$(awk '$[]1 == "Version:" { print $[]2 }' "$SLURM_SOURCE/META")
-  AC_PATH_PROG([SLURMCTLD], [slurmctld], [none], [$PATH:/usr/sbin:/usr/local/sbin])
+  AS_IF([test "$SLURMCTLD" != none],
+    [AC_PATH_PROG([SLURMCTLD], [slurmctld], [none], [$PATH:/usr/sbin:/usr/local/sbin])])
   AS_IF([test -x "$SLURMCTLD"],
     [slurm_wanted=$(SLURM_CONF=/dev/null "$SLURMCTLD" -V | awk '{ print $NF }')],
     [slurm_wanted=${SLURM_RELEASE:-$slurm_release}])

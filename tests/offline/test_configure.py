@@ -21,3 +21,10 @@ def test_headers_of_another_release(tmp_path):
     (tmp_path / "META").write_text("  Version:\t22.05.99\n")
     message = configure(tmp_path, f"--with-slurm-source={tmp_path}")
     assert "is Slurm 22.05.99, but" in message and "Give the source of" in message
+
+
+def test_a_slurmctld_on_another_machine_is_not_asked(tmp_path):
+    (tmp_path / "src" / "slurmctld").mkdir(parents=True)
+    (tmp_path / "src" / "slurmctld" / "slurmctld.h").touch()
+    (tmp_path / "META").write_text("  Version:\t21.08.1\n")
+    assert "and this is 21.08.1" in configure(tmp_path, f"--with-slurm-source={tmp_path}", "SLURMCTLD=none")
