@@ -48,9 +48,10 @@ def test_a_limit_on_jobs_costs_its_queue_no_time_and_no_order(slurm):
     slurm.waits(whole, "AssocMaxCpuPerJobLimit")
     slurm.runs(slurm.sbatch("-N2 --exclusive"))
     assert len(slurm.refusals()) <= 1 and not re.search(r"started JobId=\d+\+", slurm.log())
-    slurm.run("sacctmgr", "-i", "modify", "user", ALICE, "set", "maxjobs=2")
-    slurm.cancel(*slurm.run("squeue", "-htR", "-o%i").split())
-    until("both components", lambda: slurm.counts("u")[ALICE] == 2)
+    if slurm_release() < (25, 11):
+        slurm.run("sacctmgr", "-i", "modify", "user", ALICE, "set", "maxjobs=2")
+        slurm.cancel(*slurm.run("squeue", "-htR", "-o%i").split())
+        until("both components", lambda: slurm.counts("u")[ALICE] == 2)
 
 
 def test_a_job_that_another_takes_to_its_limit_gives_up_its_reservation(slurm):
