@@ -135,3 +135,16 @@ def test_login_nodes_come_over_tcp_and_follow_a_take_over(slurm):
     assert "kept.0" in slurm.command("showres", f"--port={port}", user=ALICE)
     slurm.command("canceljob", f"--port={port}", job, user=BOB)
     until("its end", lambda: slurm.state(job) == "CANCELLED")
+
+
+def test_the_other_kinds_of_private_data(slurm):
+    slurm.boot(f"USERCFG[{BOB}] MAXJOB=7\nFSPOLICY DEDICATEDPS",
+               "PrivateData=nodes,partitions,reservations,users,usage", nodes=1)
+    slurm.completes(slurm.sbatch(script="sleep 1", user=BOB))
+    slurm.command("setres", "-n", "secret", "ALL")
+    slurm.waits(hers := slurm.sbatch(user=ALICE), "(private)")
+    for view in ("checknode n1", "diagnose -n", "diagnose -t", "showstats -n"):
+        assert "PrivateData keeps that from you" in slurm.command(*view.split(), user=ALICE, status=1)
+    for view in ("showres", "showconfig", "diagnose -u", "diagnose -f", "showstats -u", f"checkjob {hers}"):
+        assert not re.search(rf"secret|(?<!/)\b{BOB}\b", slurm.command(*view.split(), "--json", user=ALICE))
+    assert "secret" in slurm.command("checkjob", hers) and BOB in slurm.command("showconfig")
