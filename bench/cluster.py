@@ -161,14 +161,14 @@ class Cluster:
     def log(self) -> str:
         return (self.root / "slurmctld.log").read_text()
 
-    def submit(self, jobs: Iterable[Job], clients: int = 1) -> dict[int, Job]:
+    def submit(self, jobs: Iterable[Job], clients: int = 1, per_second: float = 0) -> dict[int, Job]:
         """Job id -> job. Several clients race, so explicit priorities then keep the order."""
         queue, rpc = list(jobs), self.rpc
         if clients > 1:
             queue = [replace(job, priority=len(queue) - i) for i, job in enumerate(queue)]
 
         def send(share: list[Job]) -> list[tuple[int, Job]]:
-            ids = self.run(rpc, "submit", stdin="".join(j.line() for j in share), timeout=720)
+            ids = self.run(rpc, "submit", str(per_second), stdin="".join(j.line() for j in share), timeout=900)
             return list(zip(map(int, ids.split()), share, strict=True))
 
         with ThreadPoolExecutor(clients) as pool:

@@ -51,7 +51,7 @@ def throughput(cluster: Cluster, count: int, seconds: int) -> dict[str, float]:
         time.sleep(0.2)
     ran = [float(stamp) - began for stamp in stamps.read_text().split()]
     return {"jobs_run": len(ran), "submit_s": round(submitted, 1), "last_start_s": round(max(ran), 1),
-            "jobs_per_s": round(len(ran) / max(ran), 1)}
+            "last_wait_s": round(max(ran) - submitted, 2), "jobs_per_s": round(len(ran) / max(ran), 1)}
 
 
 def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:

@@ -1,35 +1,92 @@
 #!/usr/bin/env python3
-"""Planner CPU for each planned job: Lanai, then tuned sched/backfill, on one queue. Prints JSON.
+"""Lanai beside tuned sched/backfill, on the Slurm that is installed: every speed target, as a table.
 
-Arguments go to plan_bench.py.
-"""
+Each run's own JSON goes to standard error. With no arguments it takes over an hour."""
 
 from __future__ import annotations
 
+import argparse
 import json
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-# One cycle that looks at the whole queue, with the settings that made stock Slurm plan it fastest.
-TUNED = ["--cycles=1", "--conf", "SchedulerParameters=bf_interval=15,bf_continue,bf_max_job_test=1000000,"
-         "bf_window=43200,bf_max_time=3600,bf_yield_interval=20000,bf_yield_sleep=5000,bf_resolution=3600,"
-         "bf_running_job_reserve"]
+# The settings with which stock Slurm plans a whole queue fastest, and with which it starts jobs soonest.
+TUNED = ("--conf=SchedulerParameters=bf_interval=15,bf_continue,bf_max_job_test=1000000,bf_window=43200,"
+         "bf_max_time=3600,bf_yield_interval=20000,bf_yield_sleep=5000,bf_resolution=3600,bf_running_job_reserve")
+EAGER = "--conf=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1"
+NO_PLANNER = "--conf=SchedulerParameters=bf_interval=-1"
+SIZES = ["1000x10000", "10000x10000", "10000x100000"]
 
 
-def measure(options: list[str]) -> dict[str, Any]:
-    command = [sys.executable, str(Path(__file__).with_name("plan_bench.py")), "--no-probe", *sys.argv[1:], *options]
-    result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    cpu = result["best"]["planner_cpu_s"]
-    return {"planned": result["planned"], "sound": result["audit"]["sound"], "planner_cpu_s": cpu,
-            "us_per_job": round(1e6 * cpu / result["planned"], 1), "mean_wait_h": result["audit"]["mean_wait_h"]}
+def run(script: str, *options: str) -> Any:
+    done = subprocess.run([sys.executable, Path(__file__).with_name(script), *options], stdout=subprocess.PIPE,
+                          text=True, check=True)
+    print(done.stdout, end="", file=sys.stderr, flush=True)
+    return json.loads(done.stdout)
+
+
+def row(measure: str, lanai: object, peer: object = "") -> None:
+    has_ratio = isinstance(lanai, float) and isinstance(peer, float) and min(lanai, peer) > 0
+    ratio = f"{float(str(peer)) / float(str(lanai)):.1f}" if has_ratio else ""
+    print(f"| {measure} | {lanai} | {peer} | {ratio} |", flush=True)
+
+
+def compare_plans(size: str, shape: str, options: list[str], peer_seconds: int) -> None:
+    nodes, pending = size.split("x")
+    options = [*options, f"--nodes={nodes}", f"--pending={pending}", f"--shape={shape}", "--submitters=2"]
+    both = [run("plan_bench.py", *options, "--lanai"),
+            run("plan_bench.py", *options, TUNED, "--cycles=1", f"--seconds={peer_seconds}")]
+    bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0", "--arrivals=10")["arrivals"]["most_memory_mb"]
+    added = [round(each["arrivals"]["most_memory_mb"] - bare, 1) for each in both]
+    title = f"{size} {shape}:"
+    row(f"{title} jobs planned", *(each["planned"] for each in both))
+    row(f"{title} passes the audit", *(each["audit"]["sound"] for each in both))
+    row(f"{title} planner CPU, s", *(each["best"]["planner_cpu_s"] for each in both))
+    row(f"{title} mean forecast wait, h", *(each["audit"]["mean_wait_h"] for each in both))
+    row(f"{title} client p99, ms", *(each["arrivals"]["all"]["p99_ms"] for each in both))
+    row(f"{title} memory added, MB", *added)
+    row(f"{title} the same for each waiting job, KB", *(round(1024 * each / int(pending), 2) for each in added))
+
+
+def compare_starts(options: list[str]) -> None:
+    both = [run("live_bench.py", *options, "--backfill-pause=3", side) for side in ("--lanai", EAGER)]
+    row("sbatch to script, idle, ms", *(each["idle_sbatch"]["p50_ms"] for each in both))
+    row("sbatch to script, by backfill, ms", *(each["backfill_sbatch"]["p50_ms"] for each in both))
+    row("1,000 trivial jobs: the last waits, s", *(each["throughput"]["last_wait_s"] for each in both))
+
+
+def compare_steady_states(options: list[str]) -> None:
+    both = [run("steady_bench.py", *options, side) for side in ("--lanai", TUNED)]
+    row("steady: nodes refilled", *(each["refill"]["n"] for each in both))
+    row("steady: time to refill, ms", *(each["refill"].get("p50_ms", "") for each in both))
+    row("steady: client p99, ms", *(each["clients"]["all"]["p99_ms"] for each in both))
+    row("steady: planner CPU, % of a core", *(each["cpu_pct"] for each in both))
+    row("steady: Slurm's locks held, %", both[0]["lock_pct"])
+    row("steady: 10,000 submissions, s", *(each["burst_s"] for each in both))
+    row("idle: planner CPU, % of a core", *(each["idle_cpu_pct"] for each in both))
 
 
 def main() -> None:
-    lanai, backfill = measure(["--lanai"]), measure(TUNED)
-    print(json.dumps({"lanai": lanai, "backfill": backfill,
-                      "ratio": round(backfill["us_per_job"] / lanai["us_per_job"], 1)}))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*SIZES, "starts", "steady"], metavar="PART",
+                        help="NODESxJOBS, starts or steady")
+    parser.add_argument("--shape", action="append", choices=("mixed", "gpu"), help="the default is both")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--peer-seconds", type=int, default=300, help="the longest that the peer may plan")
+    parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
+    args = parser.parse_args()
+    options = [f"--seed={args.seed}", f"--port={args.port}"]
+    print("| Measure | Lanai | sched/backfill | Ratio |\n|---|---|---|---|")
+    for part in args.parts:
+        if part == "starts":
+            compare_starts(options)
+        elif part == "steady":
+            compare_steady_states(options)
+        else:
+            for shape in args.shape or ["mixed", "gpu"]:
+                compare_plans(part, shape, options, args.peer_seconds)
 
 
 if __name__ == "__main__":
