@@ -42,6 +42,27 @@ void licences_add(GArray *licences, const char *name, amount_t count)
     licence->count = (amount_t)MIN((int64_t)licence->count + count, AMOUNT_MAX);
 }
 
+static void init_job_caps(struct setting *caps)
+{
+    enum key key = KEY_LIMIT(STAGE_RUNNING, MEASURE_JOBS);
+    caps[CAP_ON_ALL] = (struct setting){key, "max_running", .per = SCOPE_GLOBAL};
+    caps[CAP_PER_USER] = (struct setting){key, "max_user_run", .per = SCOPE_USER};
+    caps[CAP_PER_GROUP] = (struct setting){key, "max_group_run", .per = SCOPE_GROUP};
+}
+
+static bool has_a_cap(const struct setting *caps)
+{
+    return caps[CAP_ON_ALL].number || caps[CAP_PER_USER].number || caps[CAP_PER_GROUP].number;
+}
+
+bool cluster_caps_jobs(const struct cluster *cluster)
+{
+    bool found = has_a_cap(cluster->job_caps);
+    for (guint i = 0; i < cluster->classes->len; i++)
+        found |= has_a_cap(g_array_index(cluster->classes, struct job_class, i).job_caps);
+    return found;
+}
+
 struct cluster *cluster_create(int n_nodes, const char *const *generic)
 {
     struct cluster *cluster = g_atomic_rc_box_new0(struct cluster);
@@ -56,6 +77,7 @@ struct cluster *cluster_create(int n_nodes, const char *const *generic)
     cluster->classes = g_array_new(false, false, sizeof(struct job_class));
     g_array_set_clear_func(cluster->classes, clear_class);
     cluster->licences = licences_create();
+    init_job_caps(cluster->job_caps);
     cluster->node_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     return cluster;
 }
@@ -76,6 +98,7 @@ struct job_class *cluster_add_class(struct cluster *cluster, const char *name,
                                     struct nodeset *nodes, int job_factor, int tier)
 {
     struct job_class job_class = {g_strdup(name), nodes, job_factor == 1 ? 0 : job_factor, tier};
+    init_job_caps(job_class.job_caps);
     g_array_append_val(cluster->classes, job_class);
     return &g_array_index(cluster->classes, struct job_class, cluster->classes->len - 1);
 }

@@ -5,6 +5,7 @@
 #define LANAI_MODEL_CLUSTER_H
 
 #include "model/nodeset.h"
+#include "model/policy.h"
 
 /* Generic resources, such as GPUs, follow these two. */
 enum { RESOURCE_PROCS, RESOURCE_MEMORY, RESOURCE_FIRST_GENERIC };
@@ -34,6 +35,10 @@ struct node_status {
     bool is_drained; /* it is down because an admin has closed it */
 };
 
+/* Caps on running jobs that the host has, but leaves to its scheduler: on all jobs, on each user's,
+ * and on each group's. No policy lifts them. One whose number is 0 is not set. */
+enum { CAP_ON_ALL, CAP_PER_USER, CAP_PER_GROUP, N_JOB_CAPS };
+
 /* A Slurm partition or a Torque queue. */
 struct job_class {
     char *name;
@@ -43,6 +48,7 @@ struct job_class {
     amount_t max_procs_per_node; /* for all its jobs together; 0: no limit */
     seconds_t max_time; /* the host keeps longer jobs out; 0: none */
     bool is_default;
+    struct setting job_caps[N_JOB_CAPS];
 };
 
 /* A number of licences: all there are, or those that a job needs. */
@@ -50,6 +56,9 @@ struct licence {
     char *name;
     amount_t count;
 };
+
+/* The count of a licence of which only its server knows how many there are. */
+enum { UNCOUNTED_LICENCES = 999999 };
 
 struct cluster {
     int n_nodes, n_resources;
@@ -62,6 +71,8 @@ struct cluster {
     bool preempts; /* it has rules of its own on that; see struct host_rights */
     bool is_pool; /* its one node stands for many, so rules on sharing a node do not apply */
     bool is_real; /* a policy can lower its capacities, but not raise them */
+    seconds_t max_overrun; /* stands for JOBMAXOVERRUN where that is not written; 0: none */
+    struct setting job_caps[N_JOB_CAPS];
     GHashTable *node_by_name;
 };
 
@@ -83,6 +94,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cluster_t, cluster_unref)
 int cluster_find_node(const struct cluster *cluster, const char *name);
 int cluster_find_resource(const struct cluster *cluster, const char *name);
 const struct job_class *cluster_find_class(const struct cluster *cluster, const char *name);
+
+bool cluster_caps_jobs(const struct cluster *cluster);
 
 GArray *licences_create(void);
 void licences_add(GArray *licences, const char *name, amount_t count);

@@ -216,8 +216,17 @@ void job_unref(struct job *job)
 
 bool id_names_job(const char *id, const char *job_id)
 {
-    size_t length = strlen(id);
-    return !strncmp(job_id, id, length) && (!job_id[length] || job_id[length] == '_');
+    size_t length = strcspn(id, ".");
+    const char *suffix = id + length;
+    if (!strcmp(id, job_id))
+        return true;
+    /* Torque's ids end in their server's name. What Slurm puts there names one step of a job. */
+    if (*suffix
+        && (!g_ascii_isalpha(suffix[1]) || !strcmp(suffix, ".batch") || !strcmp(suffix, ".extern")))
+        return false;
+    if (length > 2 && !strncmp(suffix - 2, "[]", 2))
+        return !strncmp(job_id, id, length - 1);
+    return !strncmp(job_id, id, length) && (!job_id[length] || strchr("_[", job_id[length]));
 }
 
 bool ids_name_job(char *const *ids, const char *job_id)

@@ -21,6 +21,7 @@ struct item {
     bool excludes, required;
     int affinity; /* 1, 0 or -1 */
     enum node_term term; /* of a PRIORITYF */
+    enum eviction_mode action; /* of a RESOURCELIMITPOLICY, after `number` seconds */
 };
 
 struct setting {
