@@ -162,6 +162,7 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
     bool up = status.state != NODE_DOWN, settling = status.state == NODE_SETTLING;
     if (up != nodeset_has(engine->up, node)) {
         engine_upset_plan(engine);
+        engine->needs_judging = true;
         engine->needs_calendar |=
             engine->policy->uses[KEY_TASK_COUNT] || engine->admin_reservations->len;
     }

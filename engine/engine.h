@@ -54,6 +54,7 @@ enum step_kind {
     STEP_STARTS_ONLY, /* plan only as far as the starts depend on it, and give no reasons */
     STEP_WHOLE_PLAN,
     STEP_STANDING_PLAN, /* as STEP_WHOLE_PLAN, but a deep queue is left to engine/replan.h */
+    STEP_QUICK, /* the same, but in a deep queue only arrivals get a new priority and reason */
 };
 
 struct start {
@@ -86,6 +87,7 @@ struct decisions {
     GArray *orders; /* struct order */
     GPtrArray *overruns; /* struct job: cancel these */
     bool is_whole_plan; /* every job was planned afresh */
+    bool was_quick; /* some jobs have the priority and reason of an earlier step */
     bool step_again; /* once the starts are made, others may become possible */
     seconds_t wake_at; /* step then, if nothing else happens */
     int considered; /* waiting jobs */

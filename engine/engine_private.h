@@ -51,6 +51,8 @@ static inline struct entry *entry_of(const struct turn *turn)
     return (struct entry *)turn->contender;
 }
 
+enum { STALE_SERIAL_WORDS = 16 };
+
 struct engine {
     GTimeZone *zone;
     struct policy *policy;
@@ -88,8 +90,10 @@ struct engine {
     GArray *turns, *running;
     GPtrArray *running_entries;
     bool has_stale_turns, was_judged, has_bookings;
+    bool needs_judging; /* a node or a licence server has come or gone */
+    uint64_t stale_serials[STALE_SERIAL_WORDS]; /* a bit for each, by its remainder */
     seconds_t earliest_end; /* no running job ends before it */
-    seconds_t now, last_job_end;
+    seconds_t now, last_job_end, ranked_at;
     uint64_t serial;
     struct decisions decisions;
 

@@ -138,6 +138,16 @@ static void charge(struct engine *engine, const struct claim *claim, seconds_t u
                           claim->charge_rate);
 }
 
+static uint64_t *stale_word(struct engine *engine, uint64_t serial)
+{
+    return &engine->stale_serials[serial / 64 % STALE_SERIAL_WORDS];
+}
+
+static uint64_t stale_bit(uint64_t serial)
+{
+    return (uint64_t)1 << serial % 64;
+}
+
 static void detach(struct engine *engine, struct entry *entry)
 {
     int index = entry->running_index;
@@ -155,6 +165,7 @@ static void detach(struct engine *engine, struct entry *entry)
         entry->running_index = -1;
     } else if (entry->claim) {
         engine->has_stale_turns = true;
+        *stale_word(engine, entry->serial) |= stale_bit(entry->serial);
     }
     if (entry->failure)
         g_ptr_array_remove_fast(engine->timed, entry);
@@ -378,10 +389,12 @@ static void drop_stale_turns(struct engine *engine)
     struct turn *turns = (struct turn *)engine->turns->data;
     guint kept = 0;
     for (guint i = 0; i < engine->turns->len; i++)
-        if (turns[i].serial == entry_of(&turns[i])->serial)
+        if (!(*stale_word(engine, turns[i].serial) & stale_bit(turns[i].serial))
+            || turns[i].serial == entry_of(&turns[i])->serial)
             turns[kept++] = turns[i];
     g_array_set_size(engine->turns, kept);
     engine->has_stale_turns = false;
+    memset(engine->stale_serials, 0, sizeof engine->stale_serials);
 }
 
 void entries_take_changes(struct engine *engine)

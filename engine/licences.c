@@ -118,6 +118,7 @@ void licences_refresh(struct engine *engine, bool has_new_site)
             && (old->withheld != state->withheld || old->lagging != state->lagging
                 || !old->problem != !state->problem))
             engine_upset_plan(engine);
+        engine->needs_judging |= old && !old->problem != !state->problem;
     }
     engine->has_new_readings = false;
     g_array_unref(before);

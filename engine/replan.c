@@ -79,15 +79,15 @@ void plan_place_arrivals(struct engine *engine)
     board->now = MAX(board->now, timeline_tick(board->timeline, engine->now));
     planner_advance(board->planner, board->now);
     /* A job's place is shown only if the full pass would have given it the same. */
-    guint last_planned = 0;
-    for (guint i = 0; i < engine->turns->len; i++)
-        last_planned =
-            g_array_index(engine->turns, struct turn, i).contender->booking ? i : last_planned;
+    guint last_planned = engine->turns->len - 1;
+    while (last_planned
+           && !g_array_index(engine->turns, struct turn, last_planned).contender->booking)
+        last_planned--;
     int placed = 0;
     for (guint i = 0; i < engine->turns->len && placed < MAX_ARRIVALS; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
-        if (turn->standing != STANDING_ELIGIBLE || turn->contender->booking
-            || turn->serial <= engine->planned_serial || turn->option->request->start_only)
+        if (turn->serial <= engine->planned_serial || turn->standing != STANDING_ELIGIBLE
+            || turn->contender->booking || turn->option->request->start_only)
             continue;
         g_autoptr(booking_t) booking = place_earliest(board, turn->option, engine->now);
         placed++;

@@ -105,43 +105,63 @@ static bool stalls(enum accrual accrual, const struct reason *reason)
            || reason->code == REASON_FAIRSHARE_CAP;
 }
 
-static void stall(const struct engine *engine, struct entry *entry, seconds_t last_step)
+static void stall(const struct engine *engine, struct entry *entry)
 {
     seconds_t *since = &entry->contender.queued_since;
     bool pauses = policy_number(engine->policy, KEY_ACCRUAL) == ACCRUE_WITH_PAUSES;
-    *since = pauses ? MIN(*since + MAX(engine->now - last_step, 0), engine->now) : engine->now;
+    *since =
+        pauses ? MIN(*since + MAX(engine->now - engine->ranked_at, 0), engine->now) : engine->now;
     entry->stalled = false;
 }
 
-/* Returns whether any turn from `first` on has moved. */
-static bool rank_from(struct engine *engine, const struct situation *situation, int first,
-                      seconds_t last_step)
+static void rate_from(struct engine *engine, const struct situation *situation, int first)
 {
-    for (struct turn *turn = situation->turns + first; turn < situation->turns + situation->n_turns;
-         turn++) {
+    for (struct turn *turn = situation->turns + first, *end = situation->turns + situation->n_turns;
+         turn < end; turn++) {
+        queue_prefetch(turn, end);
         if (entry_of(turn)->stalled)
-            stall(engine, entry_of(turn), last_step);
+            stall(engine, entry_of(turn));
         turn->priority = priority_of(&engine->formula, turn, engine->usage, engine->now, NULL);
     }
+}
+
+/* Returns whether any turn from `first` on has moved. */
+static bool rank_from(struct engine *engine, const struct situation *situation, int first)
+{
+    rate_from(engine, situation, first);
     return queue_sort(situation->turns + first, situation->n_turns - first);
 }
 
-static void rank(struct engine *engine, const struct situation *situation, enum step_kind kind,
-                 uint64_t last_serial, seconds_t last_step)
+/* Arrivals are at the end of the queue, until it is ranked. */
+static int first_arrival(const struct situation *situation, uint64_t last_serial)
 {
+    int first = situation->n_turns;
+    while (first > 0 && situation->turns[first - 1].serial > last_serial)
+        first--;
+    return first;
+}
+
+static void rank(struct engine *engine, const struct situation *situation, enum step_kind kind,
+                 uint64_t last_serial)
+{
+    if (kind == STEP_QUICK) {
+        int first = first_arrival(situation, last_serial);
+        rate_from(engine, situation, first);
+        queue_merge(situation->turns, first, situation->n_turns);
+        return;
+    }
     if (engine->site->share_tree)
         share_tree_update(engine->site->share_tree);
     /* Where time changes no order and nobody sees the numbers, only arrivals need ranking, against
      * the job that was last before them. */
     bool only_arrivals =
         kind == STEP_STARTS_ONLY && engine->formula.keeps_order && !engine->was_judged;
-    int first = only_arrivals ? MAX(situation->n_turns - 1, 0) : 0;
-    while (first > 0 && situation->turns[first].serial > last_serial)
-        first--;
-    bool moved = rank_from(engine, situation, first, last_step);
+    int first = only_arrivals ? MAX(first_arrival(situation, last_serial) - 1, 0) : 0;
+    bool moved = rank_from(engine, situation, first);
     if (moved && first > 0)
-        rank_from(engine, situation, 0, last_step);
+        rank_from(engine, situation, 0);
     engine->version += moved && !usage_quotas(engine->usage);
+    engine->ranked_at = engine->now;
 }
 
 static void order_by_quotas(struct engine *engine, const struct situation *situation)
@@ -158,21 +178,31 @@ static void order_by_quotas(struct engine *engine, const struct situation *situa
     engine->order_fingerprint = fingerprint;
 }
 
-static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind)
+static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind,
+                  uint64_t last_serial)
 {
     enum accrual accrual = policy_number(engine->policy, KEY_ACCRUAL);
-    bool is_needed = kind != STEP_STARTS_ONLY || accrual > ACCRUE_ALWAYS
-                     || admission_is_needed(engine->site, &engine->formula)
+    bool has_conditions = admission_is_needed(engine->site, &engine->formula);
+    bool is_needed = kind != STEP_STARTS_ONLY || accrual > ACCRUE_ALWAYS || has_conditions
                      || !nodeset_equal(engine->up, engine->site->all_nodes);
+    struct admission admission = {situation,
+                                  &engine->formula,
+                                  engine->board,
+                                  engine->usage,
+                                  ++engine->serial,
+                                  kind != STEP_STARTS_ONLY,
+                                  .explained_serial = kind == STEP_QUICK ? last_serial : 0,
+                                  .trusts_explained = kind == STEP_QUICK && !has_conditions};
     if (is_needed || engine->was_judged) {
-        admission_judge(&(struct admission){situation, &engine->formula, engine->board,
-                                            engine->usage, ++engine->serial,
-                                            kind != STEP_STARTS_ONLY});
-        for (const struct turn *turn = situation->turns;
-             turn < situation->turns + situation->n_turns; turn++)
-            entry_of(turn)->stalled = stalls(accrual, &turn->contender->reason);
+        admission_judge(&admission);
+        for (const struct turn *turn = situation->turns, *end = turn + situation->n_turns;
+             turn < end; turn++)
+            if (!admission.trusts_explained || turn->serial > last_serial)
+                entry_of(turn)->stalled = turn->standing != STANDING_ELIGIBLE
+                                          && stalls(accrual, &turn->contender->reason);
     }
     engine->was_judged = is_needed;
+    engine->needs_judging = false;
 }
 
 /* Each job that waits for the nodes that a job behind it was backfilled on is bypassed once. */
@@ -250,22 +280,23 @@ static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
         || ((evicts || engine->board->timeline->free_procs > 0) && time_matters(engine));
     POINTERS_FOREACH (engine->timed, const struct entry, entry)
         wake = MIN(wake, entry->wait_until);
-    if (kind == STEP_STANDING_PLAN)
+    if (kind >= STEP_STANDING_PLAN)
         wake = MIN(wake, engine->earliest_end);
-    if (kind == STEP_STANDING_PLAN || (engine->turns->len && may_start))
+    if (kind >= STEP_STANDING_PLAN || (engine->turns->len && may_start))
         wake = MIN(wake, engine->now + (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL));
     return wake;
 }
 
 static void decide(struct engine *engine, const struct situation *situation, enum step_kind kind)
 {
-    bool is_deep = kind == STEP_STANDING_PLAN && queue_is_deep(engine);
+    bool is_deep = kind >= STEP_STANDING_PLAN && queue_is_deep(engine);
     struct pass_goal goal = {.whole_plan = kind != STEP_STARTS_ONLY && !is_deep,
                              .searches = INT_MAX,
                              .follows_plan = is_deep};
     if (is_deep) {
-        engine->version += engine->now - engine->planned_at
-                           >= (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL);
+        engine->version += time_matters(engine)
+                           && engine->now - engine->planned_at
+                                  >= (seconds_t)policy_number(engine->policy, KEY_POLL_INTERVAL);
         plan_place_arrivals(engine);
         goal.searches = engine->version == engine->planned_version ? 0 : HEAD_SEARCHES;
     } else if (engine->standing) {
@@ -276,10 +307,16 @@ static void decide(struct engine *engine, const struct situation *situation, enu
                    kind, !is_deep);
 }
 
+/* Not where a start or an end can reorder the queue, or change who may compete at all. */
+static bool may_be_quick(const struct engine *engine, bool has_new_site)
+{
+    return queue_is_deep(engine) && !has_new_site && !engine->needs_judging
+           && !engine->formula.needs_usage && !usage_quotas(engine->usage);
+}
+
 const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind)
 {
     struct decisions *decisions = &engine->decisions;
-    seconds_t last_step = engine->now;
     uint64_t last_serial = engine->serial;
     engine->now = now;
     if (decisions->starts->len)
@@ -305,9 +342,12 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     struct situation situation = engine_situation(engine);
     if (engine->site->has_limits || engine->formula.needs_usage)
         usage_count(engine->usage, &situation);
-    rank(engine, &situation, kind, last_serial, last_step);
+    if (kind == STEP_QUICK && !may_be_quick(engine, has_new_site))
+        kind = STEP_STANDING_PLAN;
+    decisions->was_quick = kind == STEP_QUICK;
+    rank(engine, &situation, kind, last_serial);
     board_begin(engine->board, &situation, false);
-    judge(engine, &situation, kind);
+    judge(engine, &situation, kind, last_serial);
     order_by_quotas(engine, &situation);
     evictions_decide(engine, &situation);
     decide(engine, &situation, kind);

@@ -2,11 +2,14 @@
 
 #include "sched/admission.h"
 
+enum { REMEMBERED_PLACEMENTS = 512 };
+
 struct judge {
     const struct admission *admission;
     const struct site *site;
     bool all_up;
     struct nodeset *waited; /* nodes for which a job so far waits */
+    const struct placement **waiting; /* some whose nodes are among those */
     /* Made on first use. */
     GHashTable *capacities; /* shape to the tasks that the nodes that are up could hold */
     GHashTable *free_procs; /* set of nodes to the processors free on them */
@@ -258,36 +261,68 @@ static void explain(struct judge *judge, const struct option *option, struct rea
             reason->code = REASON_NODE_RULE;
         }
     }
-    reason->behind = nodeset_overlaps(judge->waited, nodes);
-    nodeset_unite(judge->waited, nodes);
+}
+
+/* Returns whether a job ahead waits for some of the same nodes. */
+static bool join_the_wait(struct judge *judge, const struct placement *placement)
+{
+    const struct placement **slot =
+        &judge->waiting[placement_hash(placement) % REMEMBERED_PLACEMENTS];
+    if (*slot == placement)
+        return true;
+    *slot = placement;
+    bool is_behind = nodeset_overlaps(judge->waited, placement->nodes);
+    nodeset_unite(judge->waited, placement->nodes);
+    return is_behind;
+}
+
+static void judge_turn(struct judge *judge, struct turn *turn)
+{
+    const struct admission *admission = judge->admission;
+    struct contender *contender = turn->contender;
+    struct reason reason = {0};
+    turn->standing = weigh(judge, turn, &reason);
+    turn->is_at_quota = reason.code == REASON_QUOTA;
+    /* Of a job's several options, the first that is not blocked speaks for it. */
+    if (contender->seen_in == admission->serial
+        && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))
+        return;
+    if (turn->standing != STANDING_BLOCKED && judge->site->has_idle_limits
+        && !admission->is_rehearsal)
+        usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
+    if (turn->standing == STANDING_ELIGIBLE && admission->explains) {
+        if (turn->serial && turn->serial <= admission->explained_serial && contender->reason.code
+            && contender->reason.code < REASON_EVICTING)
+            reason = contender->reason;
+        else
+            explain(judge, turn->option, &reason);
+        if (reason.code != REASON_LICENCE)
+            reason.behind = join_the_wait(judge, turn->placement);
+    }
+    if (admission->explains && contender->seen_in != admission->serial && contender->reason.code
+        && !reason_is_fleeting(&contender->reason))
+        contender->earlier = contender->reason;
+    contender->reason = reason;
+    contender->seen_in = admission->serial;
 }
 
 void admission_judge(const struct admission *admission)
 {
     const struct situation *situation = admission->situation;
     g_autoptr(nodeset_t) waited = admission->explains ? nodeset_create(situation->up->size) : NULL;
+    g_autofree const struct placement **waiting =
+        waited ? g_new0(const struct placement *, REMEMBERED_PLACEMENTS) : NULL;
     struct judge judge = {admission, situation->site,
-                          nodeset_equal(situation->up, situation->site->all_nodes), waited};
-    for (struct turn *turn = situation->turns; turn < situation->turns + situation->n_turns;
+                          nodeset_equal(situation->up, situation->site->all_nodes), waited,
+                          waiting};
+    for (struct turn *turn = situation->turns, *end = turn + situation->n_turns; turn < end;
          turn++) {
-        struct contender *contender = turn->contender;
-        struct reason reason = {0};
-        turn->standing = weigh(&judge, turn, &reason);
-        turn->is_at_quota = reason.code == REASON_QUOTA;
-        /* Of a job's several options, the first that is not blocked speaks for it. */
-        if (contender->seen_in == admission->serial
-            && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))
-            continue;
-        if (turn->standing != STANDING_BLOCKED && judge.site->has_idle_limits
-            && !admission->is_rehearsal)
-            usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
-        if (turn->standing == STANDING_ELIGIBLE && admission->explains)
-            explain(&judge, turn->option, &reason);
-        if (admission->explains && contender->seen_in != admission->serial && contender->reason.code
-            && !reason_is_fleeting(&contender->reason))
-            contender->earlier = contender->reason;
-        contender->reason = reason;
-        contender->seen_in = admission->serial;
+        if (!admission->trusts_explained || turn->serial > admission->explained_serial) {
+            queue_prefetch(turn, end);
+            judge_turn(&judge, turn);
+        } else if (turn->standing == STANDING_ELIGIBLE && waited) {
+            join_the_wait(&judge, turn->placement);
+        }
     }
     g_clear_pointer(&judge.capacities, g_hash_table_unref);
     g_clear_pointer(&judge.free_procs, g_hash_table_unref);

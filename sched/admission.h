@@ -15,6 +15,9 @@ struct admission {
     uint64_t serial; /* of the pass */
     bool explains; /* also give eligible jobs a reason */
     bool is_rehearsal; /* the usage is left as it is */
+    /* Turns with no higher a serial keep their reason while they are eligible. */
+    uint64_t explained_serial;
+    bool trusts_explained; /* and nothing can have changed their standing */
 };
 
 /* Can a job be blocked by more than what turn_init sees, while all nodes are up? */

@@ -18,6 +18,15 @@ struct occupant {
     const struct claim *claim;
 };
 
+/* In the pass with this serial, a job of that placement and length found no room at present. */
+struct misfit {
+    const struct placement *placement;
+    uint64_t serial;
+    tick_t duration;
+};
+
+enum { N_MISFITS = 2048 };
+
 struct board {
     struct site *site;
     struct timeline *timeline;
@@ -29,6 +38,7 @@ struct board {
     struct nodeset *narrowed; /* nodes that some reservation or load narrows */
     GArray **occupants; /* by node */
     struct profile allowance; /* scratch */
+    struct misfit misfits[N_MISFITS]; /* by placement_hash */
 };
 
 struct board *board_create(const struct site *site, seconds_t now);

@@ -399,14 +399,28 @@ static bool is_all_closed(const struct pass *pass)
     return true;
 }
 
+/* Remembers what did not, so that a deep queue is swept without reading each job. */
+static bool fits_now(struct pass *pass, const struct turn *turn)
+{
+    struct misfit *misfit = &pass->board->misfits[placement_hash(turn->placement) % N_MISFITS];
+    if ((misfit->serial == pass->serial && misfit->placement == turn->placement
+         && misfit->duration <= turn->plain_duration)
+        || pass_has_started(pass, turn))
+        return false;
+    if (start_fits(pass, turn, NULL))
+        return true;
+    if (turn->plain_duration)
+        *misfit = (struct misfit){turn->placement, pass->serial, turn->plain_duration};
+    return false;
+}
+
 /* The first turn from here on that fits now, on the timeline as it stands. */
 static struct turn *next_that_fits(struct pass *pass, struct turn *turn)
 {
     struct turn *end = pass->situation->turns + pass->situation->n_turns;
     int64_t free_procs = pass->board->timeline->free_procs;
     for (; turn < end && free_procs > 0; turn++)
-        if (turn->procs <= free_procs && turn->standing != STANDING_BLOCKED
-            && !pass_has_started(pass, turn) && start_fits(pass, turn, NULL))
+        if (turn->procs <= free_procs && turn->standing != STANDING_BLOCKED && fits_now(pass, turn))
             return turn;
     return NULL;
 }
@@ -414,13 +428,17 @@ static struct turn *next_that_fits(struct pass *pass, struct turn *turn)
 static void walk(struct pass *pass)
 {
     struct turn *turn = pass->situation->turns, *end = turn + pass->situation->n_turns,
-                *hopeful = turn;
+                *hopeful = NULL;
     bool is_lazy = !pass->goal->whole_plan && !pass->site->reserves_early;
+    guint tested_at = 0;
     while (turn < end && !is_cancelled(pass)) {
         /* Bookings only add, so what does not fit now never will in this pass. */
-        if (is_lazy && !pass->has_leftovers
-            && !(hopeful = next_that_fits(pass, MAX(hopeful, turn))))
+        guint mark = timeline_mark(pass->board->timeline);
+        if (is_lazy && !pass->has_leftovers && (!hopeful || hopeful < turn || mark != tested_at)
+            && !(hopeful = next_that_fits(pass, hopeful ? MAX(hopeful, turn) : turn)))
             return;
+        tested_at = mark;
+        queue_prefetch(turn, end);
         struct visit visit = visit_at(pass, turn);
         if (turn->contender->keeps_reservation && pass_has_placed(pass, turn)
             && !pass_has_started(pass, turn))

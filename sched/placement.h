@@ -22,6 +22,12 @@ struct placement {
     struct domain *domains; /* in the order to try them */
 };
 
+/* For tables that remember a little of each. */
+static inline unsigned placement_hash(const struct placement *placement)
+{
+    return (uint64_t)(uintptr_t)placement * 0x9e3779b97f4a7c15 >> 40;
+}
+
 const struct placement *placement_of(struct site *site, const struct identity *identity,
                                      const struct access *access, const struct request *request);
 /* Of a request whose parts each have a placement of their own. */

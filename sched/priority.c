@@ -185,7 +185,11 @@ void turn_init(struct turn *turn, struct contender *contender, const struct opti
                     ? SYSTEM_PRIORITY_TIER
                     : option->request->tier
                           + (option->identity->flags & FLAG_NEXT_TO_RUN ? NEXT_TO_RUN_TIER : 0),
-        .procs = (int)MIN(option->procs, INT32_MAX),
+        .procs = (int)MIN(option->procs, INT32_MAX), .placement = option->placement,
+        .plain_duration =
+            option->licences.count || option->request->deadline || option->request->n_parts > 1
+                ? 0
+                : (tick_t)option->least_duration,
         /* A host may give a requeued job a new submit time. */
         .submitted = MIN(option->claim->job->submission->time, contender->queued_since),
         .standing = option->refusal || contender->bar.code ? STANDING_BLOCKED : STANDING_ELIGIBLE};
@@ -226,4 +230,25 @@ bool queue_sort(struct turn *turns, int count)
         }
     }
     return moves_left < 8 * (int64_t)count;
+}
+
+void queue_merge(struct turn *turns, int sorted, int count)
+{
+    queue_sort(turns + sorted, count - sorted);
+    if (!sorted || sorted == count || compare_turns(&turns[sorted - 1], &turns[sorted]) <= 0)
+        return;
+    g_autofree struct turn *arrivals = g_memdup2(turns + sorted, (count - sorted) * sizeof *turns);
+    for (int left = count - sorted; left > 0; left--) {
+        int place = 0;
+        for (int end = sorted; place < end;) {
+            int middle = place + (end - place) / 2;
+            if (compare_turns(&turns[middle], &arrivals[left - 1]) <= 0)
+                place = middle + 1;
+            else
+                end = middle;
+        }
+        memmove(turns + place + left, turns + place, (sorted - place) * sizeof *turns);
+        turns[place + left - 1] = arrivals[left - 1];
+        sorted = place;
+    }
 }

@@ -35,5 +35,7 @@ double expansion_factor(const struct turn *turn, seconds_t now, double min_limit
 void turn_init(struct turn *turn, struct contender *contender, const struct option *option);
 /* Quick when the queue is nearly in order already. Returns whether any turn moved. */
 bool queue_sort(struct turn *turns, int count);
+/* The same, where the first `sorted` are in order already. */
+void queue_merge(struct turn *turns, int sorted, int count);
 
 #endif

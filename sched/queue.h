@@ -63,13 +63,30 @@ struct turn {
     struct contender *contender;
     const struct option *option;
     double priority;
-    int tier;
-    int procs; /* of the option, here so that a sweep of the queue reads nothing else */
     seconds_t submitted;
     uint64_t serial; /* which version of the job it stands for */
-    enum standing standing;
+    int tier;
+    /* Of the option, here so that a sweep of the queue reads nothing else. */
+    int procs;
+    const struct placement *placement;
+    tick_t plain_duration; /* 0, unless this and the placement alone decide whether it fits */
+    enum standing standing : 8;
     bool is_at_quota; /* nothing but a quota's cap blocks it */
 };
+
+/* A sweep of a deep queue would otherwise spend its time waiting for memory. */
+static inline void queue_prefetch(const struct turn *turn, const struct turn *end)
+{
+    enum { FAR = 12, NEAR = 6, LINE = 64 };
+    if (end - turn <= FAR)
+        return;
+    for (size_t offset = 0; offset < sizeof(struct contender); offset += LINE)
+        __builtin_prefetch((const char *)turn[FAR].contender + offset);
+    for (size_t offset = 0; offset < sizeof(struct option); offset += LINE)
+        __builtin_prefetch((const char *)turn[FAR].option + offset);
+    __builtin_prefetch(turn[NEAR].option->request);
+    __builtin_prefetch(turn[NEAR].contender->booking);
+}
 
 static inline bool turn_has_hold(const struct turn *turn)
 {

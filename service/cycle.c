@@ -11,9 +11,11 @@
 enum {
     POLL_PERIOD = 5000,
     LONGEST_SILENCE = G_USEC_PER_SEC, /* starts may put off publishing or replanning this long */
+    LONGEST_REVIEW_REST = 2 * G_USEC_PER_SEC,
     /* Each kind of work is followed by a rest this many times as long, so that bursts merge. */
     CYCLE_REST_FACTOR = 2,
-    PUBLISH_REST_FACTOR = 10,
+    REVIEW_REST_FACTOR = 30,
+    PUBLISH_REST_FACTOR = 15,
     REPLAN_REST_FACTOR = 3,
 };
 
@@ -23,8 +25,9 @@ struct cycle {
     struct changes changes;
     seconds_t wake_at;
     bool is_urgent; /* starts were just made, and the engine has yet to hear how they went */
+    bool wants_review; /* a step that is not a quick one */
     bool wants_publish, wants_replan;
-    int64_t cycle_after, publish_after, replan_after; /* on the monotonic clock */
+    int64_t cycle_after, review_after, publish_after, replan_after; /* on the monotonic clock */
 };
 
 static void recall_state(struct service *service)
@@ -124,7 +127,15 @@ static void step(struct cycle *cycle)
         changes_apply(&cycle->changes, service->engine, now);
     struct replan *adopted = adopt_replan(cycle);
     int64_t replan_microseconds = service->replan_microseconds;
-    const struct decisions *decisions = engine_step(service->engine, now, STEP_STANDING_PLAN);
+    int64_t deciding = g_get_monotonic_time();
+    bool reviews = service->wants_step || deciding >= cycle->review_after;
+    const struct decisions *decisions =
+        engine_step(service->engine, now, reviews ? STEP_STANDING_PLAN : STEP_QUICK);
+    cycle->wants_review = decisions->was_quick;
+    if (!decisions->was_quick)
+        cycle->review_after =
+            deciding
+            + MIN(REVIEW_REST_FACTOR * (g_get_monotonic_time() - deciding), LONGEST_REVIEW_REST);
     if (service->rehearsal)
         rehearsal_note(service->rehearsal, service->cluster, decisions, now);
     cycle->wants_replan = replan_is_wanted(service->engine);
@@ -214,7 +225,8 @@ void *run_scheduling(void *service)
     prepare(service);
     changes_init(&cycle.changes);
     while (!service_is_stopping(service)) {
-        bool must_step = rest(&cycle) || cycle.is_urgent || time(NULL) >= cycle.wake_at;
+        bool must_step = rest(&cycle) || cycle.is_urgent || time(NULL) >= cycle.wake_at
+                         || (cycle.wants_review && g_get_monotonic_time() >= cycle.review_after);
         if (must_step || cycle.host->has_news(cycle.host->context))
             run_cycle(&cycle, must_step);
         if (cycle.wants_replan && is_due(&cycle, cycle.replan_after))

@@ -91,6 +91,7 @@ struct host {
     bool (*intervene)(void *context, const struct intervention *intervention, GError **error);
     /* From any thread. */
     void (*log)(enum message_kind level, const char *message);
+    _Atomic int64_t locked_microseconds; /* for which it has kept its own clients waiting */
 };
 
 void changes_init(struct changes *changes);

@@ -61,6 +61,7 @@ static void put_service(json_object *report, const struct service *service,
     put_integer(own, "port", (int64_t)policy_number(service->policy, KEY_SERVER_PORT));
     put_integer(own, "steps", (int64_t)service->steps);
     put_number(own, "step_seconds", (double)service->step_microseconds / G_USEC_PER_SEC);
+    put_number(own, "lock_seconds", (double)service->host->locked_microseconds / G_USEC_PER_SEC);
     put_integer(own, "plans", (int64_t)service->plans);
     put_number(own, "plan_seconds", (double)service->plan_microseconds / G_USEC_PER_SEC);
 }

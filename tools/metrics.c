@@ -113,6 +113,8 @@ static void add_scheduler(json_object *families, json_object *report)
     static const char *const counters[][4] = {
         {"lanai_steps_total", "Scheduling steps.", "scheduler", "steps"},
         {"lanai_step_seconds_total", "Time spent in them.", "scheduler", "step_seconds"},
+        {"lanai_lock_seconds_total", "Time for which it held Slurm's locks.", "scheduler",
+         "lock_seconds"},
         {"lanai_plans_total", "Whole plans made in the background.", "scheduler", "plans"},
         {"lanai_plan_seconds_total", "Time spent on them.", "scheduler", "plan_seconds"},
         {"lanai_evictions_total", "Jobs that were evicted.", "statistics", "evictions"},

@@ -8,6 +8,8 @@
 enum {
     SHORTEST_LOOK_AGAIN = 20000, /* microseconds */
     LOOK_AGAIN_FACTOR = 50, /* times as long as the last look took */
+    REST_FACTOR = 15, /* likewise; it bounds the share of time for which clients are locked out */
+    LONGEST_REST = G_USEC_PER_SEC / 2,
 };
 
 /* lanai check --installed reads this out of the file. */
@@ -50,6 +52,8 @@ bool slurm_has_state(void)
 static bool has_news(void *context)
 {
     struct adapter *adapter = context;
+    if (g_get_monotonic_time() < adapter->rests_until)
+        return false;
     slurmctld_lock_t locks = {.conf = READ_LOCK, .node = READ_LOCK};
     lock_slurmctld(locks);
     uint64_t pulse = slurm_has_state() ? take_pulse() : adapter->pulse;
@@ -61,10 +65,9 @@ static bool has_news(void *context)
     bool may_have_missed =
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
-    return pulse != adapter->pulse || may_have_missed
-           || (adapter->owes_scan && g_get_monotonic_time() >= adapter->scan_after)
+    return pulse != adapter->pulse || may_have_missed || scan_is_due(adapter)
            || now >= MIN(adapter->next_sweep, adapter->next_due)
-           || g_atomic_int_get(&adapter->is_reconfigured);
+           || g_atomic_int_get(&adapter->is_reconfigured) || g_atomic_int_get(&adapter->wants_scan);
 }
 
 static void collect(void *context, struct changes *changes)
@@ -72,10 +75,8 @@ static void collect(void *context, struct changes *changes)
     struct adapter *adapter = context;
     if (g_atomic_int_compare_and_exchange(&adapter->is_reconfigured, true, false))
         changes->settings = takeover_read_settings(adapter);
-    if (g_atomic_int_compare_and_exchange(&adapter->wants_scan, true, false))
-        adapter->scan_after = 0;
-    lock_slurmctld(SCHEDULING_LOCKS);
-    int64_t began = g_get_monotonic_time();
+    int64_t locked_before = adapter->host.locked_microseconds;
+    locks_take(adapter);
     adapter->collected_at = time(NULL);
     /* The code for federations writes the flag too. */
     if (!adapter->host.only_watches)
@@ -83,12 +84,14 @@ static void collect(void *context, struct changes *changes)
     if (slurm_has_state()) {
         takeover_log_limits(adapter);
         cluster_collect(adapter, changes);
-        jobs_collect(adapter, changes);
         adapter->pulse = take_pulse();
+        scan_jobs(adapter, changes);
     }
-    unlock_slurmctld(SCHEDULING_LOCKS);
-    adapter->look_again_at =
-        began + MAX(SHORTEST_LOOK_AGAIN, LOOK_AGAIN_FACTOR * (g_get_monotonic_time() - began));
+    locks_release(adapter);
+    int64_t held = adapter->host.locked_microseconds - locked_before, now = g_get_monotonic_time();
+    adapter->look_again_at = now + MAX(SHORTEST_LOOK_AGAIN, LOOK_AGAIN_FACTOR * held);
+    adapter->rests_until = now + MIN(REST_FACTOR * held, LONGEST_REST);
+    scan_finish(adapter, changes);
     submissions_name_owners(adapter);
 }
 
@@ -112,7 +115,7 @@ struct adapter *adapter_start(bool only_watches)
     adapter->filters =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, job_note_free);
-    adapter->watched = g_array_new(false, false, sizeof(uint32_t));
+    scan_init(&adapter->scan);
     adapter->unnamed = g_array_new(false, false, sizeof(struct unnamed));
     adapter->user_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     adapter->group_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -131,7 +134,7 @@ void adapter_stop(struct adapter *adapter)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_array_unref(adapter->unnamed);
-    g_array_unref(adapter->watched);
+    scan_clear(&adapter->scan);
     g_free((char *)adapter->host.state_directory);
     g_free((char *)adapter->host.socket_name);
     g_free(adapter);

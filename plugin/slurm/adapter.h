@@ -38,10 +38,9 @@ struct job_note {
     time_t warned_until; /* of a requeue to come */
     struct lesson *lesson; /* may be NULL */
     GByteArray *tasks; /* of an array: what was said of each */
-    /* Its place in the plan, as last shown. */
+    /* What squeue has of its priority, reason and place in the plan. */
     uint64_t published_in;
-    struct booking *shown_booking;
-    char *shown_nodes;
+    uint64_t shown; /* a fingerprint; 0 if the record may say otherwise */
 };
 
 struct priority_weights {
@@ -52,6 +51,38 @@ struct priority_weights {
 struct unnamed {
     struct submission *submission;
     gid_t gid;
+};
+
+struct scan_causes {
+    bool checks_all; /* every waiting job's eligibility */
+    bool sweeps, has_new_rights;
+};
+
+/* See scan.c. */
+struct scan {
+    GHashTable *watched; /* id to fingerprint_run; or to 0, for a close look every time */
+    GHashTable *timed; /* id to when to look */
+    GArray *ids; /* that the scan under way has yet to visit, the first last */
+    uint32_t newest_id;
+    struct scan_causes causes;
+    bool is_open, is_owed;
+    uint64_t began_in; /* a collection */
+    time_t began_at;
+    guint seen; /* notes */
+    int64_t cost, rests_until; /* in microseconds */
+};
+
+/* One look at the job records. */
+struct collection {
+    struct adapter *adapter;
+    struct changes *changes;
+    GArray *ids; /* to visit, beside the scan's */
+    GArray *choices; /* scratch */
+    GArray *settling_licences;
+    uint64_t cluster;
+    struct scan_causes causes; /* for the record in hand */
+    bool is_whole; /* it looks at every record */
+    bool splits_arrays, stages_in, has_seen_a_start;
 };
 
 struct adapter {
@@ -69,6 +100,7 @@ struct adapter {
 
     /* cluster.c */
     struct cluster *cluster;
+    uint64_t clusters; /* how many have been described */
     uint64_t cluster_fingerprint, reservation_fingerprint;
     int *slurm_indexes, *own_indexes; /* of nodes; Slurm's table can have holes */
     int *shifts; /* by resource: it is planned in units of 2 to this power */
@@ -77,7 +109,7 @@ struct adapter {
     uint64_t readings; /* of slurm.conf and the files beside it */
     GHashTable *filters; /* a description to the nodes that meet it */
 
-    /* jobs.c */
+    /* jobs.c and scan.c */
     GHashTable *notes; /* by key */
     uint64_t collections, publications;
     uint64_t epoch; /* while it stays the same, so does a job's eligibility */
@@ -87,15 +119,14 @@ struct adapter {
     GArray *unnamed; /* submissions whose user and group are still to be looked up */
     GHashTable *user_names, *group_names;
     time_t next_sweep, next_due;
-    GArray *watched; /* the ids of the records that are looked at between scans of them all */
-    uint32_t newest_id;
-    bool owes_scan;
-    int64_t scan_after; /* on the monotonic clock */
+    struct scan scan;
+
+    int64_t locked_since; /* locks.c */
 
     /* What has_news compares with. */
     uint64_t pulse;
     time_t collected_at;
-    int64_t look_again_at; /* on the monotonic clock */
+    int64_t look_again_at, rests_until; /* on the monotonic clock */
 };
 
 /* An array's tasks keep their keys when they get records of their own. */
@@ -210,6 +241,11 @@ void takeover_hand_back(struct adapter *adapter);
 
 /* cluster.c */
 void cluster_collect(struct adapter *adapter, struct changes *changes);
+void cluster_collect_statuses(struct adapter *adapter, struct changes *changes);
+/* Quick. While it stays the same, every node and partition that was described is still there. */
+uint64_t cluster_tables_fingerprint(void);
+/* Takes what depends on the nodes' numbers back out of the changes, and forgets the cluster. */
+void cluster_retract(struct adapter *adapter, struct changes *changes);
 void cluster_forget(struct adapter *adapter);
 struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap);
 bitstr_t *bitmap_of_nodes(const struct adapter *adapter, const struct nodeset *nodes);
@@ -298,11 +334,31 @@ void lesson_apply(const struct lesson *lesson, const struct cluster *cluster,
                   struct request *request);
 void lesson_free(struct lesson *lesson);
 
-/* jobs.c */
-void jobs_collect(struct adapter *adapter, struct changes *changes);
-struct job_note *note_for(struct adapter *adapter, uint64_t key);
+/* fingerprints.c */
+uint64_t fingerprint_needs(const struct adapter *adapter, const job_record_t *job);
+uint64_t fingerprint_request(const struct adapter *adapter, const job_record_t *job);
+uint64_t fingerprint_job(const struct adapter *adapter, const job_record_t *job);
+/* Quick, and never 0: what can change by itself while a job runs. */
+uint64_t fingerprint_run(const job_record_t *job);
 /* Does the record still ask for what the engine was told? */
 bool job_is_as_noted(const struct adapter *adapter, const job_record_t *job);
+
+/* scan.c. Only scan_jobs and scan_watch need the locks. */
+void scan_init(struct scan *scan);
+void scan_clear(struct scan *scan);
+bool scan_is_due(const struct adapter *adapter);
+/* It may give the locks up now and then. */
+void scan_jobs(struct adapter *adapter, struct changes *changes);
+void scan_finish(struct adapter *adapter, struct changes *changes);
+/* The next collection looks at the record closely. */
+void scan_watch(struct adapter *adapter, const job_record_t *job);
+
+/* jobs.c */
+void job_collect(struct collection *collection, job_record_t *job, struct job_note *note);
+void jobs_announce_settling_licences(const struct collection *collection);
+/* With no lock: drops the jobs that the last scan did not meet. */
+void jobs_forget_unseen(struct adapter *adapter, struct changes *changes);
+struct job_note *note_for(struct adapter *adapter, uint64_t key);
 void job_note_free(void *note);
 bool job_is_launching(const job_record_t *job);
 
@@ -312,8 +368,12 @@ void publish(void *adapter, const struct snapshot *snapshot);
 void count_cycle(void *adapter, const struct cycle_figures *figures);
 bool intervene(void *adapter, const struct intervention *intervention, GError **error);
 
-/* commit.c: gives the scheduling locks up for a moment, if they have been held for long. */
-void yield_locks(int64_t *held_since);
+/* locks.c: the scheduling locks, on the scheduling thread. */
+void locks_take(struct adapter *adapter);
+void locks_release(struct adapter *adapter);
+bool locks_are_due(const struct adapter *adapter);
+/* Gives them up for a moment, if they are due. */
+void locks_yield(struct adapter *adapter);
 
 /* publish.c; with the job lock. */
 bool job_reason_is_ours(const job_record_t *job);

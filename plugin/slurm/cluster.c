@@ -106,6 +106,16 @@ static uint64_t fingerprint_cluster(const struct adapter *adapter)
     return hash;
 }
 
+uint64_t cluster_tables_fingerprint(void)
+{
+    uint64_t hash = node_record_count;
+    for (int index = 0; index < node_record_count; index++)
+        hash = mix(hash, (uintptr_t)node_record_table_ptr[index]);
+    SLURM_FOREACH (part_list, part_record_t, partition)
+        hash = mix_text(hash, partition->name);
+    return hash;
+}
+
 char *generic_name(const char *name, const char *type)
 {
     return g_strconcat(name, type ? ":" : NULL, type, NULL);
@@ -190,6 +200,14 @@ void cluster_forget(struct adapter *adapter)
     g_hash_table_remove_all(adapter->filters);
 }
 
+void cluster_retract(struct adapter *adapter, struct changes *changes)
+{
+    cluster_forget(adapter);
+    g_clear_pointer(&changes->cluster, cluster_unref);
+    g_array_set_size(changes->nodes, 0);
+    g_ptr_array_set_size(changes->jobs, 0);
+}
+
 static void describe_partition(const struct adapter *adapter, const part_record_t *partition)
 {
     struct cluster *cluster = adapter->cluster;
@@ -206,7 +224,7 @@ static void describe_partition(const struct adapter *adapter, const part_record_
 
 static void describe_cluster(struct adapter *adapter)
 {
-    cluster_forget(adapter);
+    adapter->clusters++;
     adapter->slurm_indexes = g_new(int, node_record_count);
     adapter->own_indexes = g_new0(int, node_record_count);
     adapter->statuses = g_new0(uint64_t, node_record_count);
@@ -237,7 +255,7 @@ static enum node_state state_of(const node_record_t *node, int index)
                                                                               : NODE_UP;
 }
 
-static void collect_statuses(struct adapter *adapter, struct changes *changes)
+void cluster_collect_statuses(struct adapter *adapter, struct changes *changes)
 {
     NODES_FOREACH (node, index) {
         struct node_status status = {
@@ -298,7 +316,7 @@ static struct reservation *describe_reservation(const struct adapter *adapter,
 
 static void collect_reservations(struct adapter *adapter, struct changes *changes)
 {
-    uint64_t hash = adapter->cluster_fingerprint;
+    uint64_t hash = mix(0, adapter->clusters);
     SLURM_FOREACH (resv_list, slurmctld_resv_t, record) {
         seconds_t start, end;
         reservation_times(record, adapter->collected_at, &start, &end);
@@ -312,6 +330,7 @@ static void collect_reservations(struct adapter *adapter, struct changes *change
     if (hash == adapter->reservation_fingerprint)
         return;
     adapter->reservation_fingerprint = hash;
+    g_clear_pointer(&changes->reservations, g_ptr_array_unref);
     changes->reservations = reservations_create();
     SLURM_FOREACH (resv_list, slurmctld_resv_t, record)
         g_ptr_array_add(changes->reservations, describe_reservation(adapter, record));
@@ -321,10 +340,11 @@ void cluster_collect(struct adapter *adapter, struct changes *changes)
 {
     uint64_t fingerprint = fingerprint_cluster(adapter);
     if (!adapter->cluster || fingerprint != adapter->cluster_fingerprint) {
+        cluster_retract(adapter, changes);
         describe_cluster(adapter);
         adapter->cluster_fingerprint = fingerprint_cluster(adapter);
         changes->cluster = cluster_ref(adapter->cluster);
     }
-    collect_statuses(adapter, changes);
+    cluster_collect_statuses(adapter, changes);
     collect_reservations(adapter, changes);
 }

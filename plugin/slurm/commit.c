@@ -5,23 +5,11 @@
 #include "plugin/slurm/adapter.h"
 
 enum {
-    SLICE_MICROSECONDS = 10000, /* the locks are given up at least this often */
-    PAUSE_MICROSECONDS = 500, /* and for this long, since they favour whoever asks again first */
     /* Beside Slurm's own codes. */
     IS_OUT_OF_DATE = -2, /* the plan was made for a job or nodes that have since changed */
     IS_BLOCKED = -3, /* the job now has a reason of Slurm's to wait, which the next cycle sees */
     LACKS_LICENCES = -4,
 };
-
-void yield_locks(int64_t *held_since)
-{
-    if (g_get_monotonic_time() - *held_since < SLICE_MICROSECONDS)
-        return;
-    unlock_slurmctld(SCHEDULING_LOCKS);
-    g_usleep(PAUSE_MICROSECONDS);
-    lock_slurmctld(SCHEDULING_LOCKS);
-    *held_since = g_get_monotonic_time();
-}
 
 static struct nodeset *nodes_offered(const struct adapter *adapter, const struct start *start,
                                      int part)
@@ -192,9 +180,9 @@ static void commit_start(struct adapter *adapter, const struct start *start,
     job_record_t *job = find_by_key(key);
     /* It may have been cancelled, or changed, since it was last looked at. */
     if (job)
-        g_array_append_val(adapter->watched, job->job_id);
+        scan_watch(adapter, job);
     else
-        adapter->scan_after = 0;
+        g_atomic_int_set(&adapter->wants_scan, true);
     if (!job || !IS_JOB_PENDING(job) || !job->details)
         return;
     int code = job_is_as_noted(adapter, job) ? SLURM_SUCCESS : IS_OUT_OF_DATE;
@@ -207,7 +195,7 @@ static void commit_start(struct adapter *adapter, const struct start *start,
         /* The record becomes this task's, and a new one stands for the rest. */
         job->array_task_id = (uint32_t)key - 1;
         job_array_post_sched(job, true);
-        g_array_append_val(adapter->watched, job->job_id);
+        scan_watch(adapter, job);
     }
     if (!code)
         code = (start->job->submission->components ? start_components : start_job)(adapter, job,
@@ -235,16 +223,15 @@ static void commit_start(struct adapter *adapter, const struct start *start,
 
 void commit(void *context, const struct decisions *decisions, struct changes *changes)
 {
-    lock_slurmctld(SCHEDULING_LOCKS);
-    int64_t held_since = g_get_monotonic_time();
+    locks_take(context);
     for (guint i = 0; i < decisions->starts->len && !slurmctld_config.shutdown_time; i++) {
         commit_start(context, &g_array_index(decisions->starts, struct start, i), changes);
         last_job_update = time(NULL);
-        yield_locks(&held_since);
+        locks_yield(context);
     }
     for (guint i = 0; i < decisions->orders->len && !slurmctld_config.shutdown_time; i++) {
         carry_out(context, &g_array_index(decisions->orders, struct order, i));
-        yield_locks(&held_since);
+        locks_yield(context);
     }
     POINTERS_FOREACH (decisions->overruns, const struct job, overrun) {
         job_record_t *job = find_by_key(overrun->key);
@@ -253,7 +240,7 @@ void commit(void *context, const struct decisions *decisions, struct changes *ch
         info("lanai: cancelling %pJ, which is past its time limit by more than JOBMAXOVERRUN", job);
         job_signal(job, SIGKILL, 0, 0, false);
     }
-    unlock_slurmctld(SCHEDULING_LOCKS);
+    locks_release(context);
     schedule_job_save();
     schedule_node_save();
 }

@@ -93,6 +93,8 @@ static void recall(struct adapter *adapter, job_record_t *job, const struct orde
 void carry_out(struct adapter *adapter, const struct order *order)
 {
     job_record_t *job = find_by_key(order->job->key);
+    if (job)
+        scan_watch(adapter, job);
     if (job && job->details && order->kind == ORDER_RECALL) {
         recall(adapter, job, order);
         return;

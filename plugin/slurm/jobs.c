@@ -4,40 +4,15 @@
  * on it has changed. */
 #include "plugin/slurm/adapter.h"
 
-enum {
-    SWEEP_SECONDS = 30, /* every waiting job is checked this often, whatever has changed */
-    JOBS_SWEPT_PER_SECOND = 2000, /* when there is cause to do so sooner */
-    /* With this many records, a scan of them all is followed by a rest this many times as long.
-     * Meanwhile only new jobs are looked at, and those that can change by themselves. */
-    MANY_JOBS = 2000,
-    SCAN_REST_FACTOR = 25,
-    LONGEST_SCAN_REST = 3 * G_USEC_PER_SEC,
-    UNUSED_IDS_IN_A_ROW = 64, /* refused submissions leave gaps */
-};
-
 enum task_state { TASK_UNKNOWN, TASK_AS_ITS_ARRAY, TASK_THROTTLED };
-
-struct collection {
-    struct adapter *adapter;
-    struct changes *changes;
-    GArray *choices; /* scratch */
-    GArray *settling_licences;
-    bool is_whole; /* it looks at every record */
-    bool checks_all; /* every waiting job's eligibility */
-    bool sweeps, has_new_rights;
-    bool splits_arrays, stages_in, has_seen_a_start;
-    guint seen;
-};
 
 void job_note_free(void *data)
 {
     struct job_note *note = data;
     submission_unref(note->submission);
-    booking_unref(note->shown_booking);
     g_clear_pointer(&note->tasks, g_byte_array_unref);
     lesson_free(note->lesson);
     g_free(note->host_reason);
-    g_free(note->shown_nodes);
     g_free(note);
 }
 
@@ -45,64 +20,6 @@ bool job_is_launching(const job_record_t *job)
 {
     return IS_JOB_CONFIGURING(job) || job->details->prolog_running
            || job->state_reason == WAIT_PROLOG;
-}
-
-/* What bears on where the job can run. The fields that Slurm's own checks rewrite for each
- * partition are taken as they were submitted. */
-static uint64_t fingerprint_needs(const struct adapter *adapter, const job_record_t *job)
-{
-    const job_details_t *details = job->details;
-    const uint64_t numbers[] = {job->time_limit,
-                                job->time_min,
-                                qos_list_of(job) ? 0 : job->qos_id,
-                                job->req_switch,
-                                job->wait4switch,
-                                job->user_id,
-                                job->deadline,
-                                details->min_nodes,
-                                details->max_nodes,
-                                details->num_tasks,
-                                details->orig_min_cpus,
-                                details->orig_pn_min_cpus,
-                                details->orig_pn_min_memory,
-                                details->pn_min_tmp_disk,
-                                details->orig_cpus_per_task,
-                                details->ntasks_per_node,
-                                details->contiguous,
-                                details->core_spec,
-                                details->share_res == 1,
-                                is_exclusive(job, WHOLE_NODE_REQUIRED),
-                                IS_JOB_PENDING(job)};
-    const char *texts[] = {job->partition,     job->account,         job->resv_name,
-                           job->mcs_label,     job->licenses,        job->tres_per_job,
-                           job->tres_per_node, job->tres_per_socket, job->tres_per_task,
-                           job->mem_per_tres,  job->cpus_per_tres,   details->features,
-                           details->prefer,    details->req_nodes,   details->exc_nodes};
-    uint64_t hash = adapter->cluster_fingerprint;
-    MIX_ALL(hash, mix, numbers);
-    MIX_ALL(hash, mix_text, texts);
-    return hash;
-}
-
-/* All that a submission is made from, but for its choices. */
-static uint64_t fingerprint_request(const struct adapter *adapter, const job_record_t *job)
-{
-    const job_details_t *details = job->details;
-    bool priority_counts = adapter->uses_host_priorities || job->direct_set_prio;
-    const uint64_t numbers[] = {priority_counts ? job->priority : !job->priority,
-                                job->direct_set_prio,
-                                details->nice,
-                                details->whole_node,
-                                details->submit_time,
-                                details->requeue};
-    const char *texts[] = {job->name, job->comment, job->admin_comment, job->wckey,
-                           qos_asked_for(job)};
-    uint64_t hash = fingerprint_needs(adapter, job);
-    MIX_ALL(hash, mix, numbers);
-    MIX_ALL(hash, mix_text, texts);
-    SLURM_FOREACH (leads_waiting_components(job) ? job->het_job_list : NULL, job_record_t, other)
-        hash = other == job ? hash : mix(hash, fingerprint_request(adapter, other));
-    return hash;
 }
 
 struct job_note *note_for(struct adapter *adapter, uint64_t key)
@@ -113,39 +30,6 @@ struct job_note *note_for(struct adapter *adapter, uint64_t key)
         g_hash_table_insert(adapter->notes, &note->key, note);
     }
     return note;
-}
-
-bool job_is_as_noted(const struct adapter *adapter, const job_record_t *job)
-{
-    uint64_t key = key_of(job), array = key_of_array(job->array_job_id);
-    const struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
-    /* An array's last task gets its own record when the one before it starts. */
-    note = note ? note : g_hash_table_lookup(adapter->notes, &array);
-    return note && note->request_fingerprint == fingerprint_request(adapter, job);
-}
-
-static uint64_t fingerprint_job(const struct adapter *adapter, const job_record_t *job)
-{
-    if (IS_JOB_FINISHED(job))
-        return 1;
-    const job_array_struct_t *array = job->array_recs;
-    bool waits = IS_JOB_PENDING(job);
-    const uint64_t numbers[] = {
-        job->job_state,
-        waits ? job->details->begin_time > adapter->collected_at ? job->details->begin_time : 0
-              : job->end_time,
-        waits ? 0 : job->start_time,
-        job->node_cnt,
-        waits ? constraints_relax_at(job) > adapter->collected_at : !job->priority,
-        waits && adapter->host.only_watches ? job->state_reason : 0,
-        waits ? 0 : job->total_cpus,
-        !waits && job_is_launching(job),
-        array ? array->task_cnt : 0,
-        array ? array->max_run_tasks : 0,
-        array && array->max_run_tasks ? array->tot_run_tasks : 0};
-    uint64_t hash = mix_text(fingerprint_request(adapter, job), job->details->dependency);
-    MIX_ALL(hash, mix, numbers);
-    return hash;
 }
 
 /* Returns whether the submission has changed. */
@@ -165,7 +49,7 @@ static bool refresh_submission(const struct collection *collection, job_record_t
         constraints_relax_at(job) > adapter->collected_at,
         licence_to_choose(job->license_list),
         job->bit_flags & CRON_JOB && job->details->begin_time <= adapter->collected_at,
-        lesson_refresh(adapter, job, note->lesson, collection->sweeps)};
+        lesson_refresh(adapter, job, note->lesson, collection->causes.sweeps)};
     uint64_t verdict = note->request_fingerprint;
     MIX_ALL(verdict, mix, circumstances);
     for (guint i = 0; i < collection->choices->len; i++) {
@@ -241,6 +125,7 @@ static void collect_waiting(struct collection *collection, job_record_t *job, st
 {
     struct adapter *adapter = collection->adapter;
     uint32_t old_reason = job->state_reason;
+    note->shown = 0;
     const job_record_t *blocked = leads_waiting_components(job)
                                       ? het_check(adapter, job, collection->choices)
                                   : eligibility_check(adapter, job, collection->choices) ? NULL
@@ -317,8 +202,6 @@ static void collect_started(struct collection *collection, job_record_t *record,
     }
     note->is_launching = !is_over && job_is_launching(record);
     note->must_recheck = false;
-    g_clear_pointer(&note->shown_booking, booking_unref);
-    g_clear_pointer(&note->shown_nodes, g_free);
     if (is_over)
         g_clear_pointer(&note->submission, submission_unref);
 }
@@ -333,7 +216,7 @@ static void collect_component(const struct collection *collection, struct job_no
     note->fingerprint = 0;
 }
 
-static void collect_job(struct collection *collection, job_record_t *job, struct job_note *note)
+void job_collect(struct collection *collection, job_record_t *job, struct job_note *note)
 {
     struct adapter *adapter = collection->adapter;
     if (note->was_evicted || note->warned_until)
@@ -349,20 +232,17 @@ static void collect_job(struct collection *collection, job_record_t *job, struct
     bool changed = fingerprint != note->fingerprint;
     if (collection->choices->len)
         g_array_set_size(collection->choices, 0);
-    if (IS_JOB_PENDING(job) && (changed || note->must_recheck || collection->checks_all)) {
+    if (IS_JOB_PENDING(job) && (changed || note->must_recheck || collection->causes.checks_all)) {
         collect_waiting(collection, job, note, changed);
         g_array_set_size(collection->choices, 0);
         /* The checks change the record, and can even end the job. */
         fingerprint = fingerprint_job(adapter, job);
         changed = !IS_JOB_PENDING(job);
     }
-    if (!IS_JOB_PENDING(job) && (changed || (collection->has_new_rights && !IS_JOB_FINISHED(job))))
+    if (!IS_JOB_PENDING(job)
+        && (changed || (collection->causes.has_new_rights && !IS_JOB_FINISHED(job))))
         collect_started(collection, job, note);
     note->fingerprint = fingerprint;
-    if (IS_JOB_PENDING(job) && job->details->begin_time > adapter->collected_at)
-        adapter->next_due = MIN(adapter->next_due, job->details->begin_time);
-    if (IS_JOB_PENDING(job) && constraints_relax_at(job) > adapter->collected_at)
-        adapter->next_due = MIN(adapter->next_due, constraints_relax_at(job));
     collection->splits_arrays |=
         stands_for_tasks(job) && IS_JOB_PENDING(job)
         && (job->burst_buffer || xstrstr(job->details->dependency, "aftercorr"));
@@ -372,50 +252,8 @@ static void collect_job(struct collection *collection, job_record_t *job, struct
                      (amount_t)MIN(licence->total, AMOUNT_MAX));
 }
 
-/* A plain waiting job changes only when somebody changes it, which a start checks for. */
-static bool needs_watching(const job_record_t *job, const struct job_note *note)
-{
-    if (IS_JOB_COMPLETING(job) || note->was_evicted || note->warned_until)
-        return true;
-    return IS_JOB_PENDING(job) ? note->must_recheck || note->lesson || job->array_recs
-                                     || job->het_job_id || job->burst_buffer
-                               : !IS_JOB_FINISHED(job);
-}
-
-static void visit(struct collection *collection, job_record_t *job)
-{
-    struct adapter *adapter = collection->adapter;
-    if (!job->details || !job->part_ptr)
-        return;
-    struct job_note *note = note_for(adapter, key_of(job));
-    if (note->seen_in == adapter->collections && !collection->is_whole)
-        return;
-    collect_job(collection, job, note);
-    collection->seen += !(IS_JOB_FINISHED(job) && stands_for_tasks(job));
-    adapter->newest_id = MAX(adapter->newest_id, job->job_id);
-    if (needs_watching(job, note))
-        g_array_append_val(adapter->watched, job->job_id);
-}
-
-static void visit_watched_and_new(struct collection *collection)
-{
-    struct adapter *adapter = collection->adapter;
-    g_autoptr(GArray) watched = adapter->watched;
-    adapter->watched = g_array_sized_new(false, false, sizeof(uint32_t), watched->len);
-    uint32_t newest = adapter->newest_id;
-    job_record_t *job;
-    for (guint i = 0; i < watched->len; i++)
-        if ((job = find_job_record(g_array_index(watched, uint32_t, i))))
-            visit(collection, job);
-    for (uint32_t id = newest + 1; id - newest <= UNUSED_IDS_IN_A_ROW; id++)
-        if ((job = find_job_record(id))) {
-            visit(collection, job);
-            newest = id;
-        }
-}
-
 /* Slurm takes a job's licences back only after its last epilog, and gives no sign of it. */
-static void announce_settling_licences(const struct collection *collection)
+void jobs_announce_settling_licences(const struct collection *collection)
 {
     struct adapter *adapter = collection->adapter;
     GArray *licences = collection->settling_licences;
@@ -434,7 +272,7 @@ static gboolean forget_if_gone(void *key G_GNUC_UNUSED, void *value, void *conte
 {
     const struct collection *collection = context;
     const struct job_note *note = value;
-    if (note->seen_in == collection->adapter->collections)
+    if (note->seen_in >= collection->adapter->scan.began_in)
         return false;
     for (uint32_t task = 0; note->tasks && task < note->tasks->len; task++)
         if (note->tasks->data[task] != TASK_UNKNOWN
@@ -446,78 +284,8 @@ static gboolean forget_if_gone(void *key G_GNUC_UNUSED, void *value, void *conte
     return true;
 }
 
-/* What a request takes from its partition. */
-static uint64_t fingerprint_partitions(uint64_t *with_access)
+void jobs_forget_unseen(struct adapter *adapter, struct changes *changes)
 {
-    uint64_t hash = 0;
-    SLURM_FOREACH (part_list, part_record_t, partition) {
-        const uint64_t numbers[] = {
-            partition->max_time,        partition->default_time,    partition->min_nodes,
-            partition->max_nodes,       partition->max_share,       partition->flags,
-            partition->def_mem_per_cpu, partition->max_mem_per_cpu, partition->over_time_limit};
-        MIX_ALL(hash, mix, numbers);
-        *with_access = mix(*with_access, partition->state_up);
-    }
-    *with_access = mix(mix(*with_access, hash), last_part_update);
-    return hash;
-}
-
-static void visit_all(struct collection *collection)
-{
-    struct adapter *adapter = collection->adapter;
-    int64_t began = g_get_monotonic_time();
-    g_array_set_size(adapter->watched, 0);
-    adapter->newest_id = 0;
-    adapter->next_due = adapter->next_sweep;
-    /* Slurm's own queue builder is what gives such arrays' tasks records of their own. */
-    if (adapter->must_split_arrays)
-        list_destroy(build_job_queue(false, false));
-    SLURM_FOREACH (job_list, job_record_t, job)
-        visit(collection, job);
-    if (collection->seen != g_hash_table_size(adapter->notes))
-        g_hash_table_foreach_remove(adapter->notes, forget_if_gone, collection);
-    int64_t ended = g_get_monotonic_time();
-    adapter->scan_after = collection->seen < MANY_JOBS || adapter->must_split_arrays
-                              ? 0
-                              : ended + MIN(SCAN_REST_FACTOR * (ended - began), LONGEST_SCAN_REST);
-}
-
-void jobs_collect(struct adapter *adapter, struct changes *changes)
-{
-    g_autoptr(GArray) choices = g_array_new(false, false, sizeof(struct choice));
-    g_autoptr(GArray) settling = licences_create();
-    uint64_t rights = rights_fingerprint(), epoch = mix(adapter->reservation_fingerprint, rights);
-    adapter->partition_fingerprint = fingerprint_partitions(&epoch);
-    bool sweeps = adapter->collected_at >= adapter->next_sweep
-                  || adapter->next_sweep > adapter->collected_at + SWEEP_SECONDS;
-    struct collection collection = {adapter,
-                                    changes,
-                                    choices,
-                                    settling,
-                                    sweeps || epoch != adapter->epoch || changes->cluster
-                                        || adapter->collected_at >= adapter->next_due
-                                        || g_get_monotonic_time() >= adapter->scan_after,
-                                    sweeps || epoch != adapter->epoch,
-                                    sweeps,
-                                    rights != adapter->rights_fingerprint};
-    adapter->rights_fingerprint = rights;
-    adapter->questions = 0;
-    adapter->epoch = epoch;
-    adapter->next_sweep = sweeps ? adapter->collected_at + SWEEP_SECONDS : adapter->next_sweep;
-    adapter->collections++;
-    adapter->owes_scan = !collection.is_whole;
-    (collection.is_whole ? visit_all : visit_watched_and_new)(&collection);
-    announce_settling_licences(&collection);
-    /* A start can take other jobs to their limits, and those must then reserve nothing. */
-    if (collection.has_seen_a_start && accounting_enforce & ACCOUNTING_ENFORCE_LIMITS)
-        adapter->next_sweep = MIN(adapter->next_sweep,
-                                  adapter->collected_at + 1
-                                      + g_hash_table_size(adapter->notes) / JOBS_SWEPT_PER_SECOND);
-    if (adapter->host.only_watches)
-        return;
-    if (collection.splits_arrays && !adapter->must_split_arrays)
-        adapter->next_due = adapter->collected_at;
-    adapter->must_split_arrays = collection.splits_arrays;
-    if (collection.stages_in)
-        bb_g_job_try_stage_in();
+    g_hash_table_foreach_remove(adapter->notes, forget_if_gone,
+                                &(struct collection){adapter, changes});
 }

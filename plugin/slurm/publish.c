@@ -8,11 +8,14 @@
 
 #define REASON_PREFIX "Lanai: "
 
+enum { NOTICES_AT_ONCE = 1000 };
+
 /* Made with no lock held. */
 struct notice {
     const struct job_status *status;
-    const char *nodes;
+    char *nodes;
     char *text; /* NULL where Slurm has a word for the reason */
+    bool has_question; /* for Slurm; see lessons.c */
 };
 
 static enum job_state_reason slurm_reason(const struct reason *reason)
@@ -115,77 +118,98 @@ static bool write_notices_of_components(const struct adapter *adapter, job_recor
     return changed;
 }
 
-static const char *nodes_text(const struct snapshot *snapshot, struct job_note *note,
-                              const struct booking *booking)
+/* Of all that write_notice writes. It is never 0. */
+static uint64_t fingerprint_notice(const struct adapter *adapter, const struct job_status *status,
+                                   const char *text, seconds_t now)
 {
-    const struct booking *shown = note->shown_booking;
-    if (!booking)
+    const struct booking *booking = status->booking;
+    uint64_t hash = mix(mix_text(slurm_reason(&status->reason), text),
+                        adapter->uses_host_priorities ? 0 : (uint64_t)MAX(status->priority, 1));
+    hash = mix(hash, booking ? MAX(booking->start, now) : 0);
+    for (int i = 0; booking && i < booking->n_nodes; i++)
+        hash = mix(hash, booking->nodes[i]);
+    return hash | 1;
+}
+
+static char *reason_text(const struct adapter *adapter, struct reason reason, seconds_t now)
+{
+    if (reason.code <= REASON_LICENCE || reason.code == REASON_HOST)
         return NULL;
-    if (booking != shown) {
-        g_free(note->shown_nodes);
-        booking_unref(note->shown_booking);
-        note->shown_nodes =
-            hostrange_of_nodes(snapshot->site->cluster, booking->nodes, booking->n_nodes);
-        note->shown_booking = booking_ref(booking);
-    }
-    return note->shown_nodes;
+    /* Unless jobs are private too, others read it. */
+    reason.is_private =
+        adapter->hides_usage
+        && !(slurm_conf.private_data & PRIVATE_DATA_JOBS && reason_is_users_own(&reason));
+    if (slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS && reason.code == REASON_RESERVED)
+        reason.name = PRIVATE_NAME;
+    g_autofree char *sentence = reason_sentence(&reason, now);
+    return g_strconcat(REASON_PREFIX, sentence, NULL);
 }
 
 static void clear_notice(void *data)
 {
-    g_free(((struct notice *)data)->text);
+    struct notice *notice = data;
+    g_free(notice->nodes);
+    g_free(notice->text);
 }
 
-static GArray *write_notices(struct adapter *adapter, const struct snapshot *snapshot)
+/* Adds none if the record says it already. */
+static void add_notice(struct adapter *adapter, const struct snapshot *snapshot,
+                       const struct job_status *status, GArray *notices)
 {
-    GArray *notices =
-        g_array_sized_new(false, false, sizeof(struct notice), snapshot->waiting->len);
-    g_array_set_clear_func(notices, clear_notice);
-    adapter->publications++;
-    for (guint i = 0; i < snapshot->waiting->len; i++) {
-        const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
-        uint64_t key = status->claim->job->key, array = key_of_array(key >> 32);
-        struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
-        note = note ? note : g_hash_table_lookup(adapter->notes, &array);
-        /* An array's first task speaks for those that share its record. */
-        if (!note || note->published_in == adapter->publications)
-            continue;
-        note->published_in = adapter->publications;
-        if (lesson_note_status(note, status))
+    uint64_t key = status->claim->job->key, array = key_of_array(key >> 32);
+    struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
+    note = note ? note : g_hash_table_lookup(adapter->notes, &array);
+    /* An array's first task speaks for those that share its record. */
+    if (!note || note->published_in == adapter->publications)
+        return;
+    note->published_in = adapter->publications;
+    bool has_question = lesson_note_status(note, status);
+    g_autofree char *text = reason_text(adapter, status->reason, snapshot->now);
+    uint64_t fingerprint = fingerprint_notice(adapter, status, text, snapshot->now);
+    if (fingerprint == note->shown && !has_question)
+        return;
+    note->shown = fingerprint;
+    const struct booking *booking = status->booking;
+    struct notice notice = {
+        status,
+        booking ? hostrange_of_nodes(snapshot->site->cluster, booking->nodes, booking->n_nodes)
+                : NULL,
+        g_steal_pointer(&text), has_question};
+    g_array_append_val(notices, notice);
+}
+
+static void write_notices(struct adapter *adapter, const GArray *notices, seconds_t now)
+{
+    locks_take(adapter);
+    for (guint i = 0; i < notices->len; i++) {
+        const struct notice *notice = &g_array_index(notices, struct notice, i);
+        job_record_t *job = find_by_key(notice->status->claim->job->key);
+        if (job && write_notices_of_components(adapter, job, notice, now))
+            last_job_update = time(NULL);
+        if (job && notice->has_question) {
+            scan_watch(adapter, job);
             adapter->next_due = 0;
-        bool needs_words =
-            status->reason.code > REASON_LICENCE && status->reason.code != REASON_HOST;
-        struct reason reason = status->reason;
-        /* Unless jobs are private too, others read it. */
-        reason.is_private =
-            adapter->hides_usage
-            && !(slurm_conf.private_data & PRIVATE_DATA_JOBS && reason_is_users_own(&reason));
-        if (slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS && reason.code == REASON_RESERVED)
-            reason.name = PRIVATE_NAME;
-        g_autofree char *sentence = needs_words ? reason_sentence(&reason, snapshot->now) : NULL;
-        struct notice notice = {status, nodes_text(snapshot, note, status->booking),
-                                sentence ? g_strconcat(REASON_PREFIX, sentence, NULL) : NULL};
-        g_array_append_val(notices, notice);
+        }
     }
-    return notices;
+    locks_release(adapter);
 }
 
 void publish(void *context, const struct snapshot *snapshot)
 {
     struct adapter *adapter = context;
     takeover_choose_priorities(adapter, snapshot->formula.from_host);
-    g_autoptr(GArray) notices = write_notices(adapter, snapshot);
-    lock_slurmctld(SCHEDULING_LOCKS);
-    int64_t held_since = g_get_monotonic_time();
-    for (guint i = 0; i < notices->len; i++) {
-        const struct notice *notice = &g_array_index(notices, struct notice, i);
-        job_record_t *job = find_by_key(notice->status->claim->job->key);
-        if (job && write_notices_of_components(adapter, job, notice, snapshot->now))
-            last_job_update = time(NULL);
-        if (i % 256 == 0)
-            yield_locks(&held_since);
+    g_autoptr(GArray) notices = g_array_new(false, false, sizeof(struct notice));
+    g_array_set_clear_func(notices, clear_notice);
+    adapter->publications++;
+    for (guint i = 0; i < snapshot->waiting->len; i++) {
+        add_notice(adapter, snapshot, &g_array_index(snapshot->waiting, struct job_status, i),
+                   notices);
+        /* Clients get their turn while the next batch is made. */
+        if (notices->len == NOTICES_AT_ONCE || (notices->len && i + 1 == snapshot->waiting->len)) {
+            write_notices(adapter, notices, snapshot->now);
+            g_array_set_size(notices, 0);
+        }
     }
-    unlock_slurmctld(SCHEDULING_LOCKS);
 }
 
 /* sdiag shows every step as the main scheduler's, and every whole plan as backfill's.
