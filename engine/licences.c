@@ -76,7 +76,9 @@ static void read_state(const struct engine *engine, int index, const struct lice
          from_script = !record && policy_has_licence_script(policy);
     const struct licence_reading *reading = reading_for(engine, licence->name, from_script);
     state->issued = licence->count;
-    if (!engine->cluster->is_real || !(has_server || reading || (from_script && !engine->readings)))
+    bool must_be_read = has_server || licence->count == UNCOUNTED_LICENCES;
+    if (!engine->cluster->is_real
+        || !(must_be_read || reading || (from_script && !engine->readings)))
         return;
     double longest = POLLS_UNTIL_STALE * policy_number(policy, KEY_LICENCE_INTERVAL)
                      + policy_number(policy, KEY_LICENCE_TIMEOUT);

@@ -285,6 +285,20 @@ static void apply_override(const struct site *site, struct identity *identity,
         g_array_append_val(identity->limits, own);
 }
 
+static void add_host_caps(struct site *site, struct identity *identity, enum scope scope,
+                          const struct setting *caps)
+{
+    const struct credential *owner = identity->credentials[scope];
+    for (const struct setting *cap = caps; cap < caps + N_JOB_CAPS; cap++) {
+        if (!cap->number)
+            continue;
+        struct limit limit = limit_from(site, owner, cap);
+        limit.tally = join_tally(site, identity, owner,
+                                 cap->per == SCOPE_GLOBAL ? NULL : identity->credentials[cap->per]);
+        g_array_append_val(identity->limits, limit);
+    }
+}
+
 static void gather_limits(struct site *site, struct identity *identity)
 {
     for (enum scope scope = 0; scope < N_CREDENTIALS; scope++) {
@@ -310,6 +324,11 @@ static void gather_limits(struct site *site, struct identity *identity)
     POINTERS_FOREACH (identity->credentials[SCOPE_QOS]->settings, const struct setting, setting)
         if (setting->key >= KEY_OVERRIDES)
             apply_override(site, identity, setting);
+    const struct job_class *job_class =
+        cluster_find_class(site->cluster, identity->credentials[SCOPE_CLASS]->name);
+    if (job_class)
+        add_host_caps(site, identity, SCOPE_CLASS, job_class->job_caps);
+    add_host_caps(site, identity, SCOPE_SYSTEM, site->cluster->job_caps);
 }
 
 static void gather_numbers(const struct site *site, struct identity *identity)
@@ -321,7 +340,8 @@ static void gather_numbers(const struct site *site, struct identity *identity)
     overrun = overrun ? overrun : site->policy->globals[KEY_MAX_OVERRUN];
     bool cancels = overrun && (!overrun->is_dormant || site->preemption == PREEMPTION_ON);
     identity->default_time_limit = time_limit ? (seconds_t)time_limit->number : 0;
-    identity->max_overrun = cancels ? (seconds_t)overrun->number : NEVER;
+    seconds_t hosts_overrun = site->cluster->max_overrun ? site->cluster->max_overrun : NEVER;
+    identity->max_overrun = cancels ? (seconds_t)overrun->number : hosts_overrun;
     identity->queue_time_weight = settings_number(qos, KEY_QUEUE_TIME_WEIGHT, 0);
     identity->xfactor_weight = settings_number(qos, KEY_XFACTOR_WEIGHT, 0);
     identity->queue_time_target = settings_number(qos, KEY_QUEUE_TIME_TARGET, 0);

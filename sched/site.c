@@ -194,6 +194,7 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
         POINTERS_FOREACH (policy->records[scope], const struct record, record)
             POINTERS_FOREACH (record->settings, const struct setting, setting)
                 note_setting(site, scope, setting);
+    site->has_credential_limits |= cluster_caps_jobs(site->cluster);
     site->preemption = policy_number(policy, KEY_PREEMPTION);
     if (terms.restraint && site->preemption != PREEMPTION_OFF)
         site->preemption = terms.restraint;

@@ -23,8 +23,8 @@ bool call_may(struct call *call, enum right right)
 {
     return call->rights & right
            || fail(call->error,
-                   "user %s is not authorized to %s; that takes root, the SlurmUser or a user "
-                   "named in ADMIN1%s",
+                   "user %s is not authorized to %s; that takes root, the scheduler's own user or "
+                   "a user named in ADMIN1%s",
                    call->user, right_phrase(right), right < RIGHT_RESERVE ? " or ADMIN2" : "");
 }
 
@@ -112,7 +112,9 @@ static bool is_trusted(void *service, uid_t uid)
 static bool listen_as_configured(struct service *service, struct server *server, char **complaint)
 {
     g_mutex_lock(&service->lock);
-    unsigned port = (unsigned)policy_number(service->policy, KEY_SERVER_PORT);
+    unsigned port = service->settings->leaves_port
+                        ? 0
+                        : (unsigned)policy_number(service->policy, KEY_SERVER_PORT);
     g_autofree char *address = g_strdup(service->settings->address),
                     *munge_socket = g_strdup(service->settings->munge_socket);
     g_mutex_unlock(&service->lock);

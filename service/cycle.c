@@ -44,7 +44,7 @@ static void recall_state(struct service *service)
     if (!error)
         return;
     service->state_problem = g_strdup_printf(
-        "Lanai's saved state cannot be read (%s); mend or remove it, and restart slurmctld",
+        "Lanai's saved state cannot be read (%s); mend or remove it, and restart the scheduler",
         error->message);
     host_log(service->host, MESSAGE_ERROR, "no job starts: %s", service->state_problem);
 }

@@ -28,6 +28,7 @@ struct host_settings {
     unsigned privacy; /* enum privacy */
     char *address; /* at which to listen on TCP; NULL: every one */
     char *munge_socket; /* may be NULL */
+    bool leaves_port; /* SERVERPORT is another scheduler's */
 };
 
 /* They are applied in this order. */
@@ -91,6 +92,8 @@ struct host {
     bool (*intervene)(void *context, const struct intervention *intervention, GError **error);
     /* From any thread. */
     void (*log)(enum message_kind level, const char *message);
+    /* From any thread, just before a policy comes into force. It may be NULL. */
+    void (*hear_policy)(void *context, const struct policy *policy);
     _Atomic int64_t locked_microseconds; /* for which it has kept its own clients waiting */
 };
 

@@ -9,12 +9,18 @@
 
 enum { MOST_LEVELS = 64 };
 
+#define CAP_FIELDS(owner, i) \
+    FIELD(owner, job_caps[i].number, REAL), FIELD(owner, job_caps[i].soft, REAL)
+#define CAPS_FIELDS(owner) CAP_FIELDS(owner, 0), CAP_FIELDS(owner, 1), CAP_FIELDS(owner, 2)
+
 static const struct field cluster_fields[] = {FIELD(cluster, n_levels, WHOLE, 0, MOST_LEVELS),
                                               FIELD(cluster, n_switches, WHOLE, 0, 1 << 24),
                                               FIELD(cluster, has_priority_weights, FLAG),
                                               FIELD(cluster, preempts, FLAG),
                                               FIELD(cluster, is_pool, FLAG),
                                               FIELD(cluster, is_real, FLAG),
+                                              FIELD(cluster, max_overrun, WHOLE, 0, NEVER),
+                                              CAPS_FIELDS(cluster),
                                               {0}},
                           node_fields[] = {FIELD(node, host_name, TEXT),
                                            FIELD(node, grain, WHOLE, 1, AMOUNT_MAX),
@@ -33,6 +39,7 @@ static const struct field class_fields[] = {
     FIELD(job_class, max_procs_per_node, WHOLE, 0, AMOUNT_MAX),
     FIELD(job_class, max_time, WHOLE, 0, NEVER),
     FIELD(job_class, is_default, FLAG),
+    CAPS_FIELDS(job_class),
     {0}};
 static const struct field reservation_fields[] = {FIELD(reservation, start, WHOLE, 0, NEVER),
                                                   FIELD(reservation, end, WHOLE, 0, NEVER),

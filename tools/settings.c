@@ -147,8 +147,8 @@ COMMAND(schedctl)
     char **words = parse_action_options(command, argv, entries, &json, 0, INT_MAX);
     words += *words && !g_ascii_strcasecmp(*words, "config");
     if (kills)
-        return complain("Lanai runs inside slurmctld, which scontrol shutdown ends; -s only stops "
-                        "scheduling");
+        return complain("Lanai runs inside slurmctld, which scontrol shutdown ends, or as lanaid, "
+                        "which SIGTERM ends; -s only stops scheduling");
     if (stops + pauses + resumes + reloads + modifies + lists != 1)
         usage_error("give one of -s, -p, -r, -R, -m and -l");
     if (modifies)
