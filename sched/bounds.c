@@ -10,35 +10,47 @@ static const tick_t lengths[] = {1,        5 * MINUTE,  15 * MINUTE, 30 * MINUTE
 
 enum { N_LENGTHS = G_N_ELEMENTS(lengths), MAX_LEVELS = 48 };
 
+/* A gap is room that ends, and that lasts for at least the table's length. */
+struct gaps {
+    tick_t first_start[NODES_PER_WORD]; /* TICK_NEVER if there is none */
+    tick_t last_end[NODES_PER_WORD];
+};
+
+struct bounds_table {
+    struct bounds_level *level;
+    struct gaps *gaps; /* by block */
+    tick_t *good_from, *first_start, *last_end; /* by block, the least or greatest of its nodes' */
+};
+
+struct reading {
+    unsigned version : 27; /* of the node's steps, plus one */
+    unsigned lengths_with_gap : 5;
+};
+
 /* Needs, each rounded down to a power of two. */
 struct bounds_level {
     bool whole_node;
     int32_t *need;
-    tick_t *good_from;
+    int64_t readings_made;
+    tick_t *good_from; /* by node: there is room for ever from here */
+    struct reading *readings;
     struct bounds_table *tables[N_LENGTHS];
+};
+
+/* Every level has to read every change, so shapes share levels that leave memory out. A shape gets
+ * a finer one once that has cost it as much in misses as the finer one would have in readings. */
+struct shape_level {
+    struct bounds_level *level;
+    int64_t misses;
+    bool is_fine;
 };
 
 struct bounds {
     const struct timeline *timeline;
     int n_blocks;
     GPtrArray *levels;
-    GPtrArray *by_shape;
+    GArray *by_shape;
 };
-
-static int padded_nodes(const struct bounds *bounds)
-{
-    return bounds->n_blocks * NODES_PER_WORD;
-}
-
-static tick_t *create_ticks(const struct bounds *bounds, tick_t unknown, tick_t padding)
-{
-    tick_t *ticks = g_new(tick_t, padded_nodes(bounds) + bounds->n_blocks);
-    for (int i = 0; i < padded_nodes(bounds) + bounds->n_blocks; i++)
-        ticks[i] = unknown;
-    for (int i = bounds->timeline->machine->n_nodes; i < padded_nodes(bounds); i++)
-        ticks[i] = padding;
-    return ticks;
-}
 
 static void free_level(void *data)
 {
@@ -46,12 +58,13 @@ static void free_level(void *data)
     for (int i = 0; i < N_LENGTHS; i++) {
         if (!level->tables[i])
             continue;
-        g_free(level->tables[i]->first_gap);
-        g_free(level->tables[i]->last_gap_end);
+        g_free(level->tables[i]->gaps);
+        g_free(level->tables[i]->good_from);
         g_free(level->tables[i]);
     }
     g_free(level->need);
     g_free(level->good_from);
+    g_free(level->readings);
     g_free(level);
 }
 
@@ -59,14 +72,15 @@ struct bounds *bounds_create(const struct timeline *timeline)
 {
     struct bounds *bounds = g_new(struct bounds, 1);
     *bounds = (struct bounds){timeline, timeline->open->n_words,
-                              g_ptr_array_new_with_free_func(free_level), g_ptr_array_new()};
+                              g_ptr_array_new_with_free_func(free_level),
+                              g_array_new(false, true, sizeof(struct shape_level))};
     return bounds;
 }
 
 void bounds_destroy(struct bounds *bounds)
 {
     g_ptr_array_unref(bounds->levels);
-    g_ptr_array_unref(bounds->by_shape);
+    g_array_unref(bounds->by_shape);
     g_free(bounds);
 }
 
@@ -75,7 +89,7 @@ void bounds_forget(struct bounds *bounds)
     if (!bounds->levels->len)
         return;
     g_ptr_array_set_size(bounds->levels, 0);
-    g_ptr_array_set_size(bounds->by_shape, 0);
+    g_array_set_size(bounds->by_shape, 0);
 }
 
 static int32_t round_down(int64_t amount)
@@ -83,7 +97,20 @@ static int32_t round_down(int64_t amount)
     return amount > 0 ? 1 << (g_bit_storage(MIN(amount, AMOUNT_MAX)) - 1) : 0;
 }
 
-static struct bounds_level *find_level(struct bounds *bounds, const struct shape *shape)
+static struct bounds_level *create_level(struct bounds *bounds, bool whole_node, int32_t *need)
+{
+    int padded = bounds->n_blocks * NODES_PER_WORD;
+    struct bounds_level *level = g_new(struct bounds_level, 1);
+    *level = (struct bounds_level){whole_node, need, .good_from = g_new0(tick_t, padded),
+                                   .readings = g_new0(struct reading, padded)};
+    for (int node = bounds->timeline->machine->n_nodes; node < padded; node++)
+        level->good_from[node] = TICK_NEVER;
+    g_ptr_array_add(bounds->levels, level);
+    return level;
+}
+
+static struct bounds_level *find_level(struct bounds *bounds, const struct shape *shape,
+                                       bool is_fine)
 {
     int stride = bounds->timeline->machine->stride;
     bool whole_node = shape->rules.whole_nodes || shape->rules.keeps_nodes;
@@ -91,83 +118,119 @@ static struct bounds_level *find_level(struct bounds *bounds, const struct shape
     /* Past the limit, new levels go by processors alone, of which there are few. */
     int lanes = whole_node ? 0 : bounds->levels->len < MAX_LEVELS ? stride : LANE_PROCS + 1;
     for (int lane = LANE_PROCS; lane < lanes; lane++) {
-        int64_t by_procs =
-            lane == LANE_MEMORY ? (int64_t)shape->least_procs * shape->rules.memory_per_proc : 0;
-        need[lane] = round_down(lane == LANE_PROCS
-                                    ? shape->least_procs
-                                    : shape->per_node[lane] + shape->per_task[lane] + by_procs);
+        int64_t amount = (int64_t)shape->per_node[lane] + shape->per_task[lane];
+        if (lane == LANE_MEMORY)
+            amount =
+                is_fine ? amount + (int64_t)shape->least_procs * shape->rules.memory_per_proc : 0;
+        need[lane] = round_down(lane == LANE_PROCS ? shape->least_procs : amount);
     }
     POINTERS_FOREACH (bounds->levels, struct bounds_level, level)
         if (level->whole_node == whole_node && !memcmp(level->need, need, stride * sizeof *need))
             return level;
-    struct bounds_level *level = g_new0(struct bounds_level, 1);
-    level->whole_node = whole_node;
-    level->need = g_steal_pointer(&need);
-    level->good_from = create_ticks(bounds, 0, TICK_NEVER);
-    g_ptr_array_add(bounds->levels, level);
-    return level;
+    return create_level(bounds, whole_node, g_steal_pointer(&need));
+}
+
+/* Where a gap of this length is known to be, a shorter table bounds it; else it is read again. */
+static struct bounds_table *create_table(const struct bounds *bounds, struct bounds_level *level,
+                                         int length)
+{
+    int n_blocks = bounds->n_blocks;
+    const struct bounds_table *shorter = NULL;
+    for (int i = 0; i < length; i++)
+        shorter = level->tables[i] ? level->tables[i] : shorter;
+    struct bounds_table *table = g_new(struct bounds_table, 1);
+    tick_t *summaries = g_new0(tick_t, 3 * (size_t)n_blocks);
+    *table = (struct bounds_table){level, g_new(struct gaps, n_blocks), summaries,
+                                   summaries + n_blocks, summaries + 2 * (size_t)n_blocks};
+    for (int block = 0; block < n_blocks; block++) {
+        struct gaps *gaps = &table->gaps[block];
+        struct reading *readings = level->readings + (size_t)block * NODES_PER_WORD;
+        for (int i = 0; i < NODES_PER_WORD; i++) {
+            bool has_gap = readings[i].lengths_with_gap > length;
+            gaps->first_start[i] = !has_gap  ? TICK_NEVER
+                                   : shorter ? shorter->gaps[block].first_start[i]
+                                             : 0;
+            gaps->last_end[i] = has_gap ? TICK_NEVER : 0;
+            readings[i].version = has_gap ? 0 : readings[i].version;
+        }
+    }
+    return table;
 }
 
 struct bounds_table *bounds_table(struct bounds *bounds, const struct shape *shape, tick_t duration)
 {
     if (bounds->by_shape->len <= (guint)shape->id)
-        g_ptr_array_set_size(bounds->by_shape, shape->id + 1);
-    if (!bounds->by_shape->pdata[shape->id])
-        bounds->by_shape->pdata[shape->id] = find_level(bounds, shape);
-    struct bounds_level *level = bounds->by_shape->pdata[shape->id];
+        g_array_set_size(bounds->by_shape, shape->id + 1);
+    struct shape_level *own = &g_array_index(bounds->by_shape, struct shape_level, shape->id);
+    bool refines = own->level && !own->is_fine && own->misses > own->level->readings_made;
+    if (!own->level || refines)
+        *own = (struct shape_level){find_level(bounds, shape, refines), .is_fine = refines};
     int length = N_LENGTHS - 1;
     while (length > 0 && lengths[length] > duration)
         length--;
-    if (!level->tables[length]) {
-        level->tables[length] = g_new(struct bounds_table, 1);
-        *level->tables[length] = (struct bounds_table){level, lengths[length], level->good_from,
-                                                       create_ticks(bounds, 0, TICK_NEVER),
-                                                       create_ticks(bounds, TICK_NEVER, 0)};
-    }
-    return level->tables[length];
+    struct bounds_table **table = &own->level->tables[length];
+    return *table ? *table : (*table = create_table(bounds, own->level, length));
 }
 
-static void bound_range(const struct bounds_table *table, int first, int count, tick_t end,
-                        tick_t *restrict result)
+void bounds_note_miss(struct bounds *bounds, const struct shape *shape)
 {
-    const tick_t *good_from = table->good_from + first, *first_gap = table->first_gap + first;
-    const tick_t *last_gap_end = table->last_gap_end + first;
-    for (int i = 0; i < count; i++) {
-        tick_t gap = first_gap[i], good = good_from[i];
-        result[i] = last_gap_end[i] >= end ? gap : good;
-    }
+    g_array_index(bounds->by_shape, struct shape_level, shape->id).misses++;
+}
+
+static tick_t bound(tick_t good_from, tick_t first_start, tick_t last_end, tick_t end)
+{
+    return MIN(good_from, last_end >= end ? first_start : TICK_NEVER);
 }
 
 void bounds_of_blocks(const struct bounds *bounds, const struct bounds_table *table, tick_t end,
-                      tick_t *blocks)
+                      tick_t *restrict blocks)
 {
-    bound_range(table, padded_nodes(bounds), bounds->n_blocks, end, blocks);
+    for (int i = 0; i < bounds->n_blocks; i++)
+        blocks[i] = bound(table->good_from[i], table->first_start[i], table->last_end[i], end);
 }
 
-void bounds_of_nodes(const struct bounds *bounds, struct bounds_table *table, int block, tick_t end,
-                     tick_t *nodes)
+void bounds_of_nodes(const struct bounds_table *table, int block, tick_t end,
+                     tick_t *restrict nodes)
 {
-    int first = block * NODES_PER_WORD, summary = padded_nodes(bounds) + block;
-    bound_range(table, first, NODES_PER_WORD, end, nodes);
-    tick_t good_from = TICK_NEVER, first_gap = TICK_NEVER, last_gap_end = 0;
-    for (int node = first; node < first + NODES_PER_WORD; node++) {
-        good_from = MIN(good_from, table->good_from[node]);
-        first_gap = MIN(first_gap, table->first_gap[node]);
-        last_gap_end = MAX(last_gap_end, table->last_gap_end[node]);
+    const tick_t *good_from = table->level->good_from + (size_t)block * NODES_PER_WORD;
+    const struct gaps *gaps = &table->gaps[block];
+    for (int i = 0; i < NODES_PER_WORD; i++)
+        nodes[i] = bound(good_from[i], gaps->first_start[i], gaps->last_end[i], end);
+}
+
+tick_t bounds_of_node(const struct bounds_table *table, int node, tick_t end)
+{
+    const struct gaps *gaps = &table->gaps[node / NODES_PER_WORD];
+    return bound(table->level->good_from[node], gaps->first_start[node % NODES_PER_WORD],
+                 gaps->last_end[node % NODES_PER_WORD], end);
+}
+
+void bounds_sum_up(struct bounds_table *table, int block)
+{
+    const tick_t *each_good_from = table->level->good_from + (size_t)block * NODES_PER_WORD;
+    const struct gaps *gaps = &table->gaps[block];
+    tick_t good_from = TICK_NEVER, first_start = TICK_NEVER, last_end = 0;
+    for (int i = 0; i < NODES_PER_WORD; i++) {
+        good_from = MIN(good_from, each_good_from[i]);
+        first_start = MIN(first_start, gaps->first_start[i]);
+        last_end = MAX(last_end, gaps->last_end[i]);
     }
-    table->good_from[summary] = good_from;
-    table->first_gap[summary] = first_gap;
-    table->last_gap_end[summary] = last_gap_end;
+    table->good_from[block] = good_from;
+    table->first_start[block] = first_start;
+    table->last_end[block] = last_end;
 }
 
-void bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
+bool bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
                   tick_t now)
 {
     struct bounds_level *level = table->level;
     const struct profile *profile = &bounds->timeline->rows[node];
+    struct reading before = level->readings[node], after = {profile->version + 1};
+    if (before.version == after.version)
+        return false;
     if (level->whole_node)
         level->need[LANE_PROCS] = machine_capacity(bounds->timeline->machine, node)[LANE_PROCS];
-    tick_t first_gap[N_LENGTHS], last_gap_end[N_LENGTHS], start;
+    tick_t first_start[N_LENGTHS], last_end[N_LENGTHS], start;
     int with_gap = 0;
     for (int step = profile_find(profile, now);;) {
         step = profile_seek(profile, step, level->need, true);
@@ -179,17 +242,23 @@ void bounds_learn(const struct bounds *bounds, const struct bounds_table *table,
         for (int length = 0; length < N_LENGTHS && lengths[length] <= end - MAX(start, now);
              length++) {
             if (length == with_gap)
-                first_gap[with_gap++] = start;
-            last_gap_end[length] = end;
+                first_start[with_gap++] = start;
+            last_end[length] = end;
         }
     }
     if (level->whole_node)
         level->need[LANE_PROCS] = 0;
     level->good_from[node] = start;
-    for (int length = 0; length < N_LENGTHS; length++) {
+    for (int length = 0; length < MAX(with_gap, before.lengths_with_gap); length++) {
         if (!level->tables[length])
             continue;
-        level->tables[length]->first_gap[node] = length < with_gap ? first_gap[length] : start;
-        level->tables[length]->last_gap_end[node] = length < with_gap ? last_gap_end[length] : 0;
+        struct gaps *gaps = &level->tables[length]->gaps[node / NODES_PER_WORD];
+        gaps->first_start[node % NODES_PER_WORD] =
+            length < with_gap ? first_start[length] : TICK_NEVER;
+        gaps->last_end[node % NODES_PER_WORD] = length < with_gap ? last_end[length] : 0;
     }
+    after.lengths_with_gap = with_gap;
+    level->readings[node] = after;
+    level->readings_made++;
+    return true;
 }

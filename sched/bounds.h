@@ -10,15 +10,8 @@
 
 struct bounds;
 
-/* The bounds for one size and one length of job. Each array has an entry for each node, and then
- * one for each block of 64 nodes. */
-struct bounds_table {
-    struct bounds_level *level;
-    tick_t shortest; /* a gap counts if it is at least this long */
-    tick_t *good_from; /* there is room for ever from here */
-    tick_t *first_gap; /* or good_from, if there is no gap */
-    tick_t *last_gap_end;
-};
+/* The bounds for one size and one length of job. */
+struct bounds_table;
 
 struct bounds *bounds_create(const struct timeline *timeline);
 void bounds_destroy(struct bounds *bounds);
@@ -30,11 +23,15 @@ struct bounds_table *bounds_table(struct bounds *bounds, const struct shape *sha
 /* For a job that cannot end before `end`: a bound for each block, and for each node of a block. */
 void bounds_of_blocks(const struct bounds *bounds, const struct bounds_table *table, tick_t end,
                       tick_t *blocks);
-void bounds_of_nodes(const struct bounds *bounds, struct bounds_table *table, int block, tick_t end,
-                     tick_t *nodes);
+void bounds_of_nodes(const struct bounds_table *table, int block, tick_t end, tick_t *nodes);
 
-/* Reads the node's steps, after its bound has proved too low. */
-void bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
+/* Reads the node's steps, if they have changed since it last did. Returns whether they had. */
+bool bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
                   tick_t now);
+tick_t bounds_of_node(const struct bounds_table *table, int node, tick_t end);
+/* Tightens a block's bound, after its nodes' bounds have been learned. */
+void bounds_sum_up(struct bounds_table *table, int block);
+/* A bound that was up to date has proved too low for the shape. */
+void bounds_note_miss(struct bounds *bounds, const struct shape *shape);
 
 #endif

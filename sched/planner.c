@@ -52,7 +52,9 @@ struct planner *planner_create(const struct timeline *timeline)
     planner->offers = g_new(struct offer, n_nodes + 1);
     planner->parts = g_new(int, n_nodes);
     planner->node_due = g_new(tick_t, (size_t)n_blocks * NODES_PER_WORD);
-    planner->block_due = g_new(tick_t, n_blocks);
+    planner->block_due = g_new(tick_t, n_blocks + NODES_PER_WORD);
+    for (int padding = n_blocks; padding < n_blocks + NODES_PER_WORD; padding++)
+        planner->block_due[padding] = TICK_NEVER;
     planner->block_open = g_new(bool, n_blocks);
     return planner;
 }
@@ -160,7 +162,8 @@ static tick_t earliest_of(const tick_t *ticks, int count)
     return earliest;
 }
 
-static uint64_t nodes_due(const tick_t *due, tick_t time)
+/* Of 64 nodes or blocks. */
+static uint64_t those_due(const tick_t *due, tick_t time)
 {
     uint8_t flags[NODES_PER_WORD];
     for (int i = 0; i < NODES_PER_WORD; i++)
@@ -180,8 +183,7 @@ static void open_block(struct search *search, int block)
     struct planner *planner = search->planner;
     tick_t *due = planner->node_due + (size_t)block * NODES_PER_WORD;
     if (search->table)
-        bounds_of_nodes(planner->bounds, search->table, block,
-                        search->time + search->query->duration, due);
+        bounds_of_nodes(search->table, block, search->time + search->query->duration, due);
     else
         memset(due, 0, NODES_PER_WORD * sizeof *due);
     for (uint64_t word = ~planner->usable->words[block]; word; word &= word - 1)
@@ -194,11 +196,17 @@ static bool visit_node(struct search *search, int node)
 {
     struct planner *planner = search->planner;
     struct offer *offer = &search->offers[search->count];
+    if (search->table && bounds_learn(planner->bounds, search->table, node, planner->now)) {
+        planner->node_due[node] =
+            bounds_of_node(search->table, node, search->time + search->query->duration);
+        if (planner->node_due[node] > search->time)
+            return false;
+    }
     bool offered = ask_node(search, node, false, offer);
     if (!offered || offer->from > search->time) {
         planner->node_due[node] = offered ? offer->from : TICK_NEVER;
         if (search->table)
-            bounds_learn(planner->bounds, search->table, node, planner->now);
+            bounds_note_miss(planner->bounds, search->want->shape);
         return false;
     }
     planner->node_due[node] = TICK_NEVER;
@@ -212,20 +220,32 @@ static bool visit_node(struct search *search, int node)
     return good && search->query->n_wants == 1 && has_enough_yet(search);
 }
 
-static bool visit_due_nodes(struct search *search)
+static bool visit_block(struct search *search, int block)
 {
     struct planner *planner = search->planner;
-    for (int block = 0; block < planner->usable->n_words; block++) {
-        if (planner->block_due[block] > search->time)
-            continue;
-        if (!planner->block_open[block])
-            open_block(search, block);
-        const tick_t *due = planner->node_due + (size_t)block * NODES_PER_WORD;
-        for (uint64_t word = nodes_due(due, search->time); word; word &= word - 1)
-            if (visit_node(search, block * NODES_PER_WORD + __builtin_ctzll(word)))
+    const tick_t *due = planner->node_due + (size_t)block * NODES_PER_WORD;
+    if (!planner->block_open[block])
+        open_block(search, block);
+    uint64_t nodes = those_due(due, search->time);
+    /* Their steps lie all over memory, so they are sent for together. */
+    for (uint64_t word = nodes & (nodes - 1); word; word &= word - 1)
+        __builtin_prefetch(planner->timeline->rows[block * NODES_PER_WORD + __builtin_ctzll(word)].steps);
+    bool is_done = false;
+    for (; nodes && !is_done; nodes &= nodes - 1)
+        is_done = visit_node(search, block * NODES_PER_WORD + __builtin_ctzll(nodes));
+    planner->block_due[block] = earliest_of(due, NODES_PER_WORD);
+    if (search->table)
+        bounds_sum_up(search->table, block);
+    return is_done;
+}
+
+static bool visit_due_nodes(struct search *search)
+{
+    const tick_t *due = search->planner->block_due;
+    for (int first = 0; first < search->planner->usable->n_words; first += NODES_PER_WORD)
+        for (uint64_t word = those_due(due + first, search->time); word; word &= word - 1)
+            if (visit_block(search, first + __builtin_ctzll(word)))
                 return true;
-        planner->block_due[block] = earliest_of(due, NODES_PER_WORD);
-    }
     return has_enough(search);
 }
 
@@ -247,7 +267,7 @@ static void drop_lapsed_offers(struct search *search)
 }
 
 /* Moves `time` on from one node's bound to the next, until enough nodes have room at once. */
-static bool gather_earliest(struct search *search)
+WIDE_VECTORS static bool gather_earliest(struct search *search)
 {
     struct planner *planner = search->planner;
     int n_blocks = planner->usable->n_words;

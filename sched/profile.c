@@ -80,6 +80,7 @@ void profile_add(struct profile *profile, tick_t from, tick_t to, const int32_t 
 {
     if (from >= to)
         return;
+    profile->version++;
     int first = profile_split(profile, from), end = profile_split(profile, to),
         stride = profile->stride;
     for (int lane = 0; lane < stride; lane += LANES) {

@@ -20,10 +20,19 @@ enum { LANES = 4, LANE_TIME = 0, LANE_PROCS = 1, LANE_MEMORY = 2 };
 typedef int32_t lanes_t
     __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(4), may_alias));
 
+/* The function, with all that it calls, is also compiled for wider vectors, and the processor
+ * picks one when it is loaded. That happens before a thread checker is ready for it. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define WIDE_VECTORS
+#endif
+
 struct profile {
     int32_t *steps; /* the first is at tick 0; the last goes on for ever */
     int count, room;
     int stride;
+    unsigned version; /* counts the calls of profile_add */
 };
 
 static inline int32_t *profile_step(const struct profile *profile, int index)
