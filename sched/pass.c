@@ -409,7 +409,7 @@ static bool fits_now(struct pass *pass, const struct turn *turn)
         return false;
     if (start_fits(pass, turn, NULL))
         return true;
-    if (turn->plain_duration)
+    if (turn->plain_duration && !turn->option->licences.count)
         *misfit = (struct misfit){turn->placement, pass->serial, turn->plain_duration};
     return false;
 }

@@ -186,10 +186,9 @@ void turn_init(struct turn *turn, struct contender *contender, const struct opti
                     : option->request->tier
                           + (option->identity->flags & FLAG_NEXT_TO_RUN ? NEXT_TO_RUN_TIER : 0),
         .procs = (int)MIN(option->procs, INT32_MAX), .placement = option->placement,
-        .plain_duration =
-            option->licences.count || option->request->deadline || option->request->n_parts > 1
-                ? 0
-                : (tick_t)option->least_duration,
+        .plain_duration = option->request->deadline || option->request->n_parts > 1
+                              ? 0
+                              : (tick_t)option->least_duration,
         /* A host may give a requeued job a new submit time. */
         .submitted = MIN(option->claim->job->submission->time, contender->queued_since),
         .standing = option->refusal || contender->bar.code ? STANDING_BLOCKED : STANDING_ELIGIBLE};

@@ -69,7 +69,7 @@ struct turn {
     /* Of the option, here so that a sweep of the queue reads nothing else. */
     int procs;
     const struct placement *placement;
-    tick_t plain_duration; /* 0, unless this and the placement alone decide whether it fits */
+    tick_t plain_duration; /* 0, unless this and the placement decide if nodes have room */
     enum standing standing : 8;
     bool is_at_quota; /* nothing but a quota's cap blocks it */
 };

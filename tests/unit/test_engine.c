@@ -138,7 +138,7 @@ static void run_deep_queue(int seed)
             g_clear_pointer(&replan, replan_destroy);
             adopted++;
         }
-        trial_settle(trial, STEP_STANDING_PLAN);
+        trial_settle(trial, seed / 2 % 2 && round % 7 ? STEP_QUICK : STEP_STANDING_PLAN);
         check_first_in_line(trial, &promise);
         if (!replan && replan_is_wanted(trial->engine))
             replan_run(replan = replan_begin(trial->engine), NULL);
@@ -153,9 +153,49 @@ static void a_deep_queue_runs_by_its_standing_plan(void)
         run_deep_queue(seed);
 }
 
+static void expect_same_queue(const struct trial *one, const struct trial *other)
+{
+    g_autoptr(snapshot_t) ours = engine_snapshot(one->engine, false),
+                          theirs = engine_snapshot(other->engine, false);
+    CU_ASSERT_EQUAL_FATAL(ours->waiting->len, theirs->waiting->len);
+    for (guint i = 0; i < ours->waiting->len; i++) {
+        const struct job_status *a = &g_array_index(ours->waiting, struct job_status, i),
+                                *b = &g_array_index(theirs->waiting, struct job_status, i);
+        if (!EXPECT(a->claim->job->key == b->claim->job->key && a->reason.code
+                        && reason_blocks(&a->reason) == reason_blocks(&b->reason),
+                    "seed %d: the queues differ at place %u", one->seed, i))
+            return;
+    }
+}
+
+/* Where time changes no priority, ranking only the arrivals loses nothing. */
+static void quick_steps_make_the_same_starts(void)
+{
+    static const char *const timeless[] = {
+        "QUEUETIMEWEIGHT 0\nPROCWEIGHT 1",
+        "QUEUETIMEWEIGHT 0\nWALLTIMEWEIGHT 1\nRESERVATIONDEPTH 2",
+        "QUEUETIMEWEIGHT 0\nPROCWEIGHT 1\nUSERCFG[DEFAULT] MAXJOB=4,6"};
+    for (int seed = 0; seed < 6; seed++) {
+        const char *policy = timeless[seed % G_N_ELEMENTS(timeless)];
+        g_autoptr(trial_t) quick = trial_create(seed, 20, policy),
+                           whole = trial_create(seed, 20, policy);
+        for (int round = 0; round < 40; round++) {
+            for (struct trial *each = quick; each; each = each == quick ? whole : NULL) {
+                trial_pass_time(each, 10);
+                trial_submit(each, round ? 5 : 600);
+                trial_settle(each, each == quick ? STEP_QUICK : STEP_STANDING_PLAN);
+            }
+            expect_same_queue(quick, whole);
+        }
+        CU_ASSERT(trial_step(quick, STEP_QUICK)->was_quick && quick->n_started > 30);
+        EXPECT(g_string_equal(quick->history, whole->history), "seed %d: the starts differ", seed);
+    }
+}
+
 CU_TestInfo engine_tests[] = {TEST(every_job_runs_and_nothing_is_overbooked),
                               TEST(a_short_plan_makes_the_same_starts),
                               TEST(hard_limits_are_never_passed),
                               TEST(the_first_in_line_is_never_put_back),
                               TEST(a_deep_queue_runs_by_its_standing_plan),
+                              TEST(quick_steps_make_the_same_starts),
                               CU_TEST_INFO_NULL};

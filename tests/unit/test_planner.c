@@ -59,6 +59,34 @@ static void clusters_of_several_blocks(void)
     CU_ASSERT(later > 3000);
 }
 
+/* Wide jobs leave gaps of every length, which a block's bounds must not hide from shorter jobs. */
+static void gaps_between_wide_jobs(void)
+{
+    static const seconds_t lengths[] = {5 * MINUTE, 30 * MINUTE, HOUR, 4 * HOUR, DAY};
+    for (int seed = 0; seed < 12; seed++) {
+        g_autoptr(trial_t) trial = trial_create(seed, 130, "");
+        for (int number = 1; number <= 300; number++) {
+            g_autoptr(submission_t) submission = submission_create(1);
+            struct request *request = submission->requests;
+            request_init(request, g_array_index(trial->cluster->classes, struct job_class, 0).name,
+                         1, trial->cluster->n_resources);
+            struct part *part = request->parts;
+            part->tasks = part->min_nodes = part->max_nodes = 1 << between(trial->dice, 0, 6);
+            part->per_task[RESOURCE_PROCS] = part->whole_nodes = true;
+            request_add_up(request);
+            request->time_limit = lengths[between(trial->dice, 0, G_N_ELEMENTS(lengths) - 1)];
+            submission->licences = licences_create();
+            submission->user = g_strdup("u0");
+            submission->group = g_strdup("staff");
+            submission->time = trial->now;
+            g_autofree char *id = g_strdup_printf("%d", number);
+            g_autoptr(lanai_job_t) job = job_create(number, id, submission);
+            engine_put_job(trial->engine, job);
+        }
+        CU_ASSERT(compare_plan(trial) > 200);
+    }
+}
+
 static void the_oracle_sees_overbooking(void)
 {
     g_autoptr(trial_t) trial = trial_create(7, 4, "");
@@ -72,4 +100,5 @@ static void the_oracle_sees_overbooking(void)
 }
 
 CU_TestInfo planner_tests[] = {TEST(small_clusters), TEST(clusters_of_several_blocks),
-                               TEST(the_oracle_sees_overbooking), CU_TEST_INFO_NULL};
+                               TEST(gaps_between_wide_jobs), TEST(the_oracle_sees_overbooking),
+                               CU_TEST_INFO_NULL};
