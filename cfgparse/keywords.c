@@ -17,7 +17,7 @@ static const struct word server_modes[] = {
 static const struct word backfill_policies[] = {
     {"FIRSTFIT", BACKFILL_FIRST_FIT}, {"BESTFIT", BACKFILL_BEST_FIT},
     {"GREEDY", BACKFILL_GREEDY, .in_maui = "Maui backfills nothing under it"}, {"NONE", BACKFILL_NONE},
-    {"PREEMPT", BACKFILL_PREEMPT},
+    {"PREEMPT", BACKFILL_PREEMPT}, {"PREDICTIVE", BACKFILL_PREDICTIVE},
     {"ON", BACKFILL_FIRST_FIT}, {"TRUE", BACKFILL_FIRST_FIT},
     {"OFF", BACKFILL_NONE}, {"FALSE", BACKFILL_NONE}, {"NO", BACKFILL_NONE}, {"0", BACKFILL_NONE}, {0}};
 static const struct word backfill_metrics[] = {
@@ -205,10 +205,12 @@ const struct keyword keywords[] = {
     {"SHARES", KEY_SHARES, IN(SCOPE_SHARE), TYPE_AMOUNT, "Its part of its parent, against its siblings' shares. Unset: 1."},
     {"MEMBERLIST", KEY_SHARE_MEMBERS, IN(SCOPE_SHARE), TYPE_MEMBERS, "Its children: other FSTREE names, and credentials as in `user:bob,acct:chem`."},
 
-    {"BACKFILLPOLICY", KEY_BACKFILL_POLICY, PER_PARTITION, TYPE_CHOICE, "How jobs without a reservation fill gaps: by priority, by largest metric, by the best combination, or not at all. Under PREEMPT nobody reserves, and the first job in a pool evicts those that went ahead of it.", "FIRSTFIT", backfill_policies, .section = "Backfill and job reservations"},
+    {"BACKFILLPOLICY", KEY_BACKFILL_POLICY, PER_PARTITION, TYPE_CHOICE, "How jobs without a reservation fill gaps: by priority, by largest metric, by the best combination, or not at all. Under PREEMPT nobody reserves, and the first job in a pool evicts those that went ahead of it. PREDICTIVE learns how long jobs really run, and favours the short ones.", "FIRSTFIT", backfill_policies, .section = "Backfill and job reservations"},
     {"BACKFILLDEPTH", KEY_BACKFILL_DEPTH, PER_PARTITION, TYPE_COUNT, "Jobs that backfill considers in each pool, among those that fit. 0: all.", "0"},
     {"BACKFILLMETRIC", KEY_BACKFILL_METRIC, PER_PARTITION, TYPE_CHOICE, "What BESTFIT and GREEDY maximise.", "PROCS", backfill_metrics},
     {"BACKFILLMAXSCHEDULES", KEY_BACKFILL_MAX_SCHEDULES, PER_PARTITION, TYPE_COUNT, "Steps that GREEDY may search in one cycle.", "10000"},
+    {"WAITTARGET", KEY_WAIT_TARGET, GLOBAL, TYPE_DURATION, "With PREDICTIVE: the wait from which a job's reservation is firm. 0: it follows the longest wait of the last year.", "0"},
+    {"PREDICTIONWEIGHT", KEY_PREDICTION_WEIGHT, GLOBAL, TYPE_AMOUNT, "With PREDICTIVE: the points of priority that half the predicted run time is worth.", "4000"},
     {"BFCHUNKDURATION", KEY_CHUNK_DURATION, PER_PARTITION, TYPE_DURATION, "With FIRSTFIT: for this long after a job ends, freed processors are kept for a large job.", "0"},
     {"BFCHUNKSIZE", KEY_CHUNK_SIZE, PER_PARTITION, TYPE_COUNT, "Processors that make a job large for BFCHUNKDURATION.", "0"},
     {"RESERVATIONPOLICY", KEY_RESERVATION_POLICY, PER_PARTITION, TYPE_CHOICE, "A job loses its reservation when overtaken, keeps it until it starts, or gets none.", "CURRENTHIGHEST", reservation_policies},

@@ -115,6 +115,30 @@ static void review_share_tree(const struct review *review)
     }
 }
 
+static void review_prediction(const struct review *review)
+{
+    bool everywhere = policy_number(review->policy, KEY_BACKFILL_POLICY) == BACKFILL_PREDICTIVE,
+         anywhere = everywhere;
+    POINTERS_FOREACH (review->policy->records[SCOPE_PARTITION], const struct record, record)
+        anywhere |=
+            settings_number(record->settings, KEY_BACKFILL_POLICY, 0) == BACKFILL_PREDICTIVE;
+    for (enum key key = KEY_WAIT_TARGET; key <= KEY_PREDICTION_WEIGHT && !anywhere; key++)
+        if (written(review, key))
+            findings_add(review->findings, SEVERITY_NOTE, written(review, key)->source,
+                         "%s has no effect here: it works only with BACKFILLPOLICY PREDICTIVE",
+                         name_of(key));
+    const struct setting *depth = written(review, KEY_RESERVATION_DEPTH),
+                         *reserving = written(review, KEY_RESERVATION_POLICY);
+    if (everywhere && depth)
+        findings_add(review->findings, SEVERITY_NOTE, depth->source,
+                     "RESERVATIONDEPTH has no effect under BACKFILLPOLICY PREDICTIVE, which makes "
+                     "one firm reservation in each pool, and three others");
+    if (everywhere && reserving && reserving->number == RESERVE_HIGHEST)
+        findings_add(review->findings, SEVERITY_NOTE, reserving->source,
+                     "HIGHEST acts as CURRENTHIGHEST under BACKFILLPOLICY PREDICTIVE, where "
+                     "WAITTARGET says when a reservation is firm");
+}
+
 static void review_backfill(const struct review *review)
 {
     const struct policy *policy = review->policy;
@@ -271,6 +295,7 @@ void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArr
     review_fairshare(&review);
     review_share_tree(&review);
     review_backfill(&review);
+    review_prediction(&review);
     review_evictions(policy, findings);
     POINTERS_FOREACH (policy->records[SCOPE_STANDING], const struct record, record)
         review_reservation(&review, record);

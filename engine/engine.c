@@ -47,6 +47,7 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->addresses =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
     engine->settling_licences = licences_create();
+    engine->predictor = predictor_create();
     engine->earliest_end = NEVER;
     engine->last_job_end = -NEVER;
     g_autoptr(cluster_t) empty = cluster_create(0, NULL);
@@ -87,6 +88,7 @@ void engine_destroy(struct engine *engine)
     g_array_unref(engine->running);
     g_array_unref(engine->decisions.starts);
     ledger_destroy(engine->ledger);
+    predictor_destroy(engine->predictor);
     layout_unref(engine->layout);
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);

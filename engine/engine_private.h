@@ -44,6 +44,8 @@ struct entry {
     seconds_t overtaken_from;
     char *overtaken_by;
     uint32_t overtaker_uid;
+    struct subject subject;
+    seconds_t competes_since; /* with nothing but other jobs in its way */
 };
 
 static inline struct entry *entry_of(const struct turn *turn)
@@ -83,6 +85,8 @@ struct engine {
 
     struct ledger *ledger;
     seconds_t charged_until;
+    struct predictor *predictor;
+    seconds_t next_prediction; /* when time alone next changes one */
 
     GHashTable *entries; /* by key */
     GHashTable *recalled; /* key to struct job_memory, until the first step */
@@ -159,6 +163,11 @@ void evictions_resume(struct engine *engine, const struct situation *situation);
 
 /* licences.c */
 void licences_refresh(struct engine *engine, bool has_new_site);
+
+/* predictions.c */
+void predictions_take_change(struct engine *engine, struct entry *entry, bool is_over);
+/* Before the queue is ranked, where the site predicts. */
+void predictions_refresh(struct engine *engine, const struct situation *situation);
 
 /* step.c */
 struct situation engine_situation(const struct engine *engine);

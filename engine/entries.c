@@ -373,6 +373,7 @@ static void take_change(struct engine *engine, struct entry *entry)
         settle_run(engine, entry);
     else if (entry->running_index >= 0 && job->state == JOB_IS_SUSPENDED)
         charge(engine, entry->claim, engine->now);
+    predictions_take_change(engine, entry, is_over);
     evictions_take_change(engine, entry, is_over);
     detach(engine, entry);
     if (is_over) {

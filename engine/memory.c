@@ -45,6 +45,7 @@ void memory_destroy(struct memory *memory)
     g_array_unref(memory->spent);
     g_free(memory->paused_by);
     history_destroy(memory->history);
+    predictor_destroy(memory->predictor);
     g_free(memory);
 }
 
@@ -110,6 +111,7 @@ struct memory *engine_remember(const struct engine *engine)
     memory->paused_by = g_strdup(engine->paused_by);
     if (engine->history)
         history_recall(memory->history = history_create(), engine->history, 0);
+    memory->predictor = predictor_copy(engine->predictor);
     memory->ledger = engine->ledger ? ledger_copy(engine->ledger) : NULL;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
@@ -134,6 +136,10 @@ void engine_recall(struct engine *engine, struct memory *memory)
     engine->charged_until = memory->charged_until;
     engine->hands_back_until = memory->hands_back_until;
     engine->ledger = g_steal_pointer(&memory->ledger);
+    if (memory->predictor) {
+        predictor_destroy(engine->predictor);
+        engine->predictor = g_steal_pointer(&memory->predictor);
+    }
     engine->paused_by = g_steal_pointer(&memory->paused_by);
     if (engine->history && memory->history)
         history_recall(engine->history, memory->history, memory->charged_until);

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "engine/history.h"
 #include "sched/ledger.h"
+#include "sched/predictor.h"
 
 /* An eviction that is under way, as its victim has it. */
 struct doom_memory {
@@ -54,6 +55,7 @@ struct memory {
     GPtrArray *evictions;
     char *paused_by;
     struct history *history; /* only its totals are kept; may be NULL */
+    struct predictor *predictor; /* may be NULL */
 };
 
 struct memory *memory_create(void);

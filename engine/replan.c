@@ -130,7 +130,9 @@ struct replan *replan_begin(const struct engine *engine)
                 original->bypassed,
                 original->keeps_reservation ? booking_ref(original->booking) : NULL,
                 original->keeps_reservation,
-                .hold = booking_ref(original->hold)};
+                .hold = booking_ref(original->hold),
+                .system_priority = original->system_priority,
+                .prediction = original->prediction};
         }
         if (original->claim->n_options > 1)
             g_hash_table_insert(copies, (void *)original, contender);

@@ -129,6 +129,8 @@ static void rate_from(struct engine *engine, const struct situation *situation, 
 static bool rank_from(struct engine *engine, const struct situation *situation, int first)
 {
     rate_from(engine, situation, first);
+    if (engine->site->predicts)
+        predictions_refresh(engine, situation);
     return queue_sort(situation->turns + first, situation->n_turns - first);
 }
 
@@ -154,8 +156,8 @@ static void rank(struct engine *engine, const struct situation *situation, enum 
         share_tree_update(engine->site->share_tree);
     /* Where time changes no order and nobody sees the numbers, only arrivals need ranking, against
      * the job that was last before them. */
-    bool only_arrivals =
-        kind == STEP_STARTS_ONLY && engine->formula.keeps_order && !engine->was_judged;
+    bool only_arrivals = kind == STEP_STARTS_ONLY && engine->formula.keeps_order
+                         && !engine->was_judged && !engine->site->predicts;
     int first = only_arrivals ? MAX(first_arrival(situation, last_serial) - 1, 0) : 0;
     bool moved = rank_from(engine, situation, first);
     if (moved && first > 0)
@@ -280,6 +282,8 @@ static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
         || ((evicts || engine->board->timeline->free_procs > 0) && time_matters(engine));
     POINTERS_FOREACH (engine->timed, const struct entry, entry)
         wake = MIN(wake, entry->wait_until);
+    if (engine->site->predicts && engine->turns->len)
+        wake = MIN(wake, engine->next_prediction);
     if (kind >= STEP_STANDING_PLAN)
         wake = MIN(wake, engine->earliest_end);
     if (kind >= STEP_STANDING_PLAN || (engine->turns->len && may_start))
@@ -311,7 +315,8 @@ static void decide(struct engine *engine, const struct situation *situation, enu
 static bool may_be_quick(const struct engine *engine, bool has_new_site)
 {
     return queue_is_deep(engine) && !has_new_site && !engine->needs_judging
-           && !engine->formula.needs_usage && !usage_quotas(engine->usage);
+           && !engine->formula.needs_usage && !usage_quotas(engine->usage)
+           && !engine->site->predicts;
 }
 
 const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind)
@@ -358,9 +363,10 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     if (engine->history && !engine->history->counted_until)
         history_pass_time(engine->history, &situation);
 
-    decisions->step_again = decisions->starts->len && !engine->only_watches
-                            && (kind != STEP_STARTS_ONLY || engine->site->has_limits
-                                || engine->site->charter || engine->formula.needs_usage);
+    decisions->step_again =
+        decisions->starts->len && !engine->only_watches
+        && (kind != STEP_STARTS_ONLY || engine->site->has_limits || engine->site->charter
+            || engine->formula.needs_usage || engine->site->predicts);
     decisions->wake_at = next_wake(engine, kind);
     decisions->considered = situation.n_turns;
     return decisions;

@@ -204,5 +204,7 @@ void backfill(struct pass *pass, const struct rules *rules, bool soft)
     g_autofree int *counts = full ? g_new0(int, full->size) : NULL;
     struct sweep sweep = {
         pass, rules, {OUTCOME_BACKFILL, soft, pass->frozen}, {true, full, counts}};
-    (rules->backfill == BACKFILL_FIRST_FIT ? first_fit : best_fit)(&sweep);
+    bool goes_in_order =
+        rules->backfill == BACKFILL_FIRST_FIT || rules->backfill == BACKFILL_PREDICTIVE;
+    (goes_in_order ? first_fit : best_fit)(&sweep);
 }

@@ -271,11 +271,14 @@ static void follow_standing_plan(struct pass *pass, struct turn *turn)
 
 static bool reserve(struct pass *pass, struct visit visit)
 {
-    if (pass->searches_left == 0) {
+    if (option_is_predictive(visit.first->option)) {
+        let_short_jobs_pass(pass, visit.first);
+    } else if (pass->searches_left == 0) {
         follow_standing_plan(pass, visit.first);
         return true;
+    } else {
+        pass->searches_left--;
     }
-    pass->searches_left--;
     return search_reservation(pass, visit, pass->situation->now) != NULL;
 }
 
@@ -355,6 +358,12 @@ static struct visit visit_at(const struct pass *pass, struct turn *turn)
     return visit;
 }
 
+bool pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest)
+{
+    return may_reserve(pass, turn) && !start_in_turn(pass, turn, true)
+           && search_reservation(pass, visit_at(pass, turn), MAX(earliest, pass->situation->now));
+}
+
 static int compare_old_starts(const void *first, const void *second)
 {
     const struct booking *a = (*(struct turn *const *)first)->contender->booking,
@@ -414,8 +423,7 @@ static bool fits_now(struct pass *pass, const struct turn *turn)
     return false;
 }
 
-/* The first turn from here on that fits now, on the timeline as it stands. */
-static struct turn *next_that_fits(struct pass *pass, struct turn *turn)
+struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn)
 {
     struct turn *end = pass->situation->turns + pass->situation->n_turns;
     int64_t free_procs = pass->board->timeline->free_procs;
@@ -435,7 +443,7 @@ static void walk(struct pass *pass)
         /* Bookings only add, so what does not fit now never will in this pass. */
         guint mark = timeline_mark(pass->board->timeline);
         if (is_lazy && !pass->has_leftovers && (!hopeful || hopeful < turn || mark != tested_at)
-            && !(hopeful = next_that_fits(pass, hopeful ? MAX(hopeful, turn) : turn)))
+            && !(hopeful = pass_next_that_fits(pass, hopeful ? MAX(hopeful, turn) : turn)))
             return;
         tested_at = mark;
         queue_prefetch(turn, end);
@@ -512,6 +520,8 @@ GArray *pass_run(struct pass *pass, const struct situation *situation, const str
     pass->serial = serial;
     pass->searches_left = goal->searches;
     serve_holds(pass);
+    if (pass->site->predicts)
+        serve_seniors(pass);
     if (pass->site->reserves_early)
         reserve_early(pass);
     walk(pass);

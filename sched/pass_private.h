@@ -5,6 +5,7 @@
 #define LANAI_SCHED_PASS_PRIVATE_H
 
 #include "sched/pass.h"
+#include "sched/predictive.h"
 
 /* Reservations are counted by node, which comes to the same as by pool. */
 struct bucket {
@@ -20,7 +21,7 @@ struct pass {
     const struct situation *situation;
     const struct pass_goal *goal;
     uint64_t serial;
-    int searches_left;
+    int searches_left, sweeps_left;
     GArray *decisions;
     GPtrArray *resumed; /* struct claim */
     struct bucket *buckets;
@@ -54,6 +55,18 @@ static inline bool pass_has_procs_for(const struct pass *pass, const struct turn
     return turn->procs <= pass->board->timeline->free_procs;
 }
 
+/* A predictive pass makes so few reservations that it can always make them afresh. */
+static inline bool pass_follows_plan(const struct pass *pass, const struct turn *turn)
+{
+    return pass->goal->follows_plan && !option_is_predictive(turn->option);
+}
+
+/* The first turn from here on that fits now, on the timeline as it stands. */
+struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn);
+/* Out of turn, if the job may reserve at all. Returns whether it has a reservation, which is for
+ * no sooner than `earliest`. */
+bool pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest);
+
 struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct turn *turn,
                              struct booking *booking);
 bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum column column,
@@ -71,6 +84,9 @@ struct booking *start_place(struct pass *pass, const struct turn *turn, const st
                             struct start_terms terms, struct nodeset **spare_nodes);
 
 void serve_holds(struct pass *pass);
+/* predictive.c. The first comes before the walk, and the second before a job reserves in it. */
+void serve_seniors(struct pass *pass);
+void let_short_jobs_pass(struct pass *pass, const struct turn *ahead);
 void backfill(struct pass *pass, const struct rules *rules, bool soft);
 
 #endif

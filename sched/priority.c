@@ -202,7 +202,7 @@ static int compare_turns(const void *first, const void *second)
 {
     const struct turn *a = first, *b = second;
     ORDER_BY(b->tier, a->tier);
-    ORDER_BY(b->priority, a->priority);
+    ORDER_BY(b->priority + b->lead, a->priority + a->lead);
     /* Nice still counts where the floor of 1 has levelled two priorities. */
     const struct job *a_job = a->option->claim->job, *b_job = b->option->claim->job;
     ORDER_BY(a_job->submission->nice, b_job->submission->nice);

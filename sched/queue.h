@@ -6,6 +6,7 @@
 
 #include "model/licence.h"
 #include "sched/claim.h"
+#include "sched/prediction.h"
 
 struct running {
     const struct claim *claim;
@@ -54,6 +55,7 @@ struct contender {
     uint64_t seen_in, started_in, placed_in;
     double lateness; /* in its quota group */
     bool hold_is_void, goes_first, is_provided_for;
+    struct prediction prediction;
 };
 
 enum standing { STANDING_ELIGIBLE, STANDING_OVER_SOFT_LIMIT, STANDING_BLOCKED };
@@ -70,8 +72,9 @@ struct turn {
     int procs;
     const struct placement *placement;
     tick_t plain_duration; /* 0, unless this and the placement decide if nodes have room */
-    enum standing standing : 8;
-    bool is_at_quota; /* nothing but a quota's cap blocks it */
+    int lead : 29; /* what its prediction adds to its priority, for the order alone */
+    enum standing standing : 2;
+    bool is_at_quota : 1; /* nothing but a quota's cap blocks it */
 };
 
 /* A sweep of a deep queue would otherwise spend its time waiting for memory. */

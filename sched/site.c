@@ -3,6 +3,7 @@
 #include "sched/site.h"
 
 #include "sched/charter.h"
+#include "sched/predictive.h"
 
 #include <stdlib.h>
 
@@ -34,6 +35,12 @@ static const struct rules *make_rules(struct site *site, int partition)
                            ? RESERVE_NEVER
                            : rule(site, partition, KEY_RESERVATION_POLICY);
     rules->reservation_depth = (int)rule(site, partition, KEY_RESERVATION_DEPTH);
+    if (rules->backfill == BACKFILL_PREDICTIVE) {
+        rules->reservation_depth = PREDICTIVE_DEPTH;
+        if (rules->reserving == RESERVE_HIGHEST)
+            rules->reserving = RESERVE_CURRENT_HIGHEST;
+        rules->chunk_size = 0;
+    }
     rules->threshold = rule(site, partition, KEY_THRESHOLD_TYPE);
     rules->threshold_value = rule(site, partition, KEY_THRESHOLD_VALUE);
     rules->allocation = rule(site, partition, KEY_NODE_ALLOCATION);
@@ -44,6 +51,7 @@ static const struct rules *make_rules(struct site *site, int partition)
     site->has_node_rules |= rules->access == ACCESS_SINGLE_USER;
     site->tracks_occupants |= rules->allocation == ALLOCATE_BY_FORMULA;
     site->orders_starts |= rules->backfill == BACKFILL_NONE;
+    site->predicts |= rules->backfill == BACKFILL_PREDICTIVE;
     site->reserves_early |= rules->reserving == RESERVE_HIGHEST;
     g_ptr_array_add(site->distinct_rules, rules);
     return g_steal_pointer(&rules);
@@ -195,6 +203,8 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
             POINTERS_FOREACH (record->settings, const struct setting, setting)
                 note_setting(site, scope, setting);
     site->has_credential_limits |= cluster_caps_jobs(site->cluster);
+    for (int node = 0; node < site->cluster->n_nodes; node++)
+        site->procs += machine_capacity(site->machine, node)[LANE_PROCS];
     site->preemption = policy_number(policy, KEY_PREEMPTION);
     if (terms.restraint && site->preemption != PREEMPTION_OFF)
         site->preemption = terms.restraint;

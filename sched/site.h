@@ -73,6 +73,8 @@ struct site {
     bool tracks_occupants;
     bool orders_starts; /* some jobs may not be backfilled */
     bool reserves_early; /* some jobs reserve before their turn */
+    bool predicts; /* some partition has BACKFILLPOLICY PREDICTIVE */
+    int64_t procs;
 
     struct interner *credentials, *tallies, *identities, *reaches, *accesses, *shapes, *placements,
         *quorums;

@@ -86,7 +86,7 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn,
                                 const struct domain *domain, struct start_terms terms,
                                 struct nodeset **spare_nodes)
 {
-    const struct booking *planned = pass->goal->follows_plan ? turn->contender->booking : NULL;
+    const struct booking *planned = pass_follows_plan(pass, turn) ? turn->contender->booking : NULL;
     struct planner *planner = pass->board->planner;
     struct booking *booking = NULL;
     ATTEMPT(attempt, pass->board, turn->option, domain);

@@ -232,6 +232,60 @@ struct policy *policy_from_texts(json_object *object, GError **error)
     return policy;
 }
 
+static json_object *predictor_to_json(const struct predictor *predictor)
+{
+    json_object *object = json_object_new_object();
+    put_integer(object, "period", predictor->period);
+    json_object *list = put_object(object, "longest_waits", json_object_new_array());
+    for (int i = 0; i < WAIT_PERIODS_KEPT; i++)
+        json_object_array_add(list, json_object_new_int64(predictor->longest_waits[i]));
+    list = put_object(object, "users", json_object_new_array());
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, predictor->users);
+    for (const struct habits *habits; g_hash_table_iter_next(&iterator, NULL, (void **)&habits);) {
+        json_object *user = append_object(list);
+        put_text(user, "name", habits->user);
+        put_integer(user, "last_event", habits->last_event);
+        /* Processors, limit and length, for each in turn. */
+        json_object *runs = put_object(user, "runs", json_object_new_array());
+        for (const struct past_run *run = habits->runs; run < habits->runs + habits->n_runs;
+             run++) {
+            json_object_array_add(runs, json_object_new_int(run->demand.procs));
+            json_object_array_add(runs, json_object_new_int(run->demand.limit));
+            json_object_array_add(runs, json_object_new_int(run->length));
+        }
+    }
+    return object;
+}
+
+static int32_t element_within(const json_object *array, size_t index, int32_t least, int32_t most)
+{
+    int64_t value = json_object_get_int64(json_object_array_get_idx(array, index));
+    return (int32_t)CLAMP(value, least, most);
+}
+
+static struct predictor *predictor_from_json(json_object *object)
+{
+    struct predictor *predictor = predictor_create();
+    predictor->period = CLAMP(get_integer(object, "period"), 0, NEVER / WAIT_PERIOD);
+    json_object *waits = get_object(object, "longest_waits");
+    for (size_t i = 0; i < MIN(array_length(waits), WAIT_PERIODS_KEPT); i++)
+        predictor->longest_waits[i] = element_within(waits, i, 0, INT32_MAX);
+    JSON_FOREACH (get_object(object, "users"), user) {
+        if (!get_text(user, "name"))
+            continue;
+        struct habits *habits = predictor_habits(predictor, get_text(user, "name"));
+        json_object *runs = get_object(user, "runs");
+        habits->last_event = CLAMP(get_integer(user, "last_event"), 0, NEVER);
+        habits->n_runs = (int)MIN(array_length(runs) / 3, RUNS_KEPT);
+        for (size_t i = 0; i < (size_t)habits->n_runs; i++)
+            habits->runs[i] = (struct past_run){{element_within(runs, 3 * i, 1, AMOUNT_MAX),
+                                                 element_within(runs, 3 * i + 1, 0, YEAR)},
+                                                element_within(runs, 3 * i + 2, 1, YEAR)};
+    }
+    return predictor;
+}
+
 json_object *state_to_json(const struct memory *memory)
 {
     json_object *document = document_create(state_file.format, state_file.version);
@@ -242,6 +296,8 @@ json_object *state_to_json(const struct memory *memory)
         put_text(document, "paused_by", memory->paused_by);
     if (memory->history)
         put_object(document, "statistics", history_to_json(memory->history, NULL));
+    if (memory->predictor && g_hash_table_size(memory->predictor->users))
+        put_object(document, "learned", predictor_to_json(memory->predictor));
     put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : NULL);
     json_object *list = put_object(document, "jobs", json_object_new_array());
     for (guint i = 0; i < memory->jobs->len; i++)
@@ -377,6 +433,8 @@ struct memory *state_from_json(json_object *document, GError **error)
     memory->paused_by = g_strdup(get_text(document, "paused_by"));
     if (get_object(document, "statistics"))
         memory->history = history_from_json(get_object(document, "statistics"));
+    if (get_object(document, "learned"))
+        memory->predictor = predictor_from_json(get_object(document, "learned"));
     if (get_object(document, "fairshare")
         && !(memory->ledger = ledger_from_json(get_object(document, "fairshare"), error)))
         return NULL;

@@ -4,10 +4,7 @@
 
 #include "engine/memory.h"
 
-enum {
-    SLOWDOWN_FLOOR = 10, /* seconds; shorter runs count as this long */
-    PROGRESS_EVERY = 4096, /* jobs */
-};
+enum { PROGRESS_EVERY = 4096 }; /* jobs */
 
 struct simulated_job {
     uint64_t key;

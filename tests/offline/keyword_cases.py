@@ -171,6 +171,10 @@ CASES[-1].jobs[0] |= {"nodes": 1}
 PAIR = gap({"procs": 3, "run": 600}, {"procs": 2, "run": 600}, {"procs": 2, "run": 600}, free=4)
 case("BACKFILLPOLICY GREEDY", PAIR, {5: 5, 6: 5}, BEST, SIX)
 case("BACKFILLMAXSCHEDULES 1", PAIR, {4: 5}, "BACKFILLPOLICY GREEDY", SIX)
+LONG_THEN_SHORT = race({"limit": 36000})
+case("BACKFILLPOLICY PREDICTIVE", LONG_THEN_SHORT, OVERTAKES)
+case("WAITTARGET 900", LONG_THEN_SHORT, IN_ORDER, "BACKFILLPOLICY PREDICTIVE")
+case("PREDICTIONWEIGHT 0", LONG_THEN_SHORT, IN_ORDER, "BACKFILLPOLICY PREDICTIVE")
 case("BACKFILLDEPTH 1", SMALL_OR_LARGE, {4: 5}, BEST, SIX)
 # Processors come free one at a time; job 6 wants two of them, and job 7 one.
 TRICKLE = [job(0, 1000, 2), job(0, 100, 1), job(0, 130, 1), job(1, 100, 4), job(2, 100, 4), job(3, 300, 2),

@@ -41,6 +41,7 @@ int main(int argc, char **argv)
         {"planner", .pTests = planner_tests},
         {"arrangement", .pTests = arrangement_tests},
         {"engine", .pTests = engine_tests},
+        {"predictive", .pTests = predictive_tests},
         {"eviction", .pTests = eviction_tests},
         {"reasons", .pTests = reason_tests},
         {"lmstat", .pTests = lmstat_tests},

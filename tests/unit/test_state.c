@@ -33,6 +33,15 @@ static void version_1_opens_whole(void)
     CU_ASSERT_EQUAL(g_array_index(memory->jobs, struct job_memory, 0).holds, HOLD_DEFER);
 }
 
+static void so_does_what_was_learned(void)
+{
+    g_autoptr(memory_t) memory = open_whole("state/1-learned");
+    if (!memory)
+        return;
+    CU_ASSERT_EQUAL(predictor_habits(memory->predictor, "ann")->runs[1].length, 40000);
+    CU_ASSERT_EQUAL(predictor_longest_wait(memory->predictor, MONDAY), 190000);
+}
+
 static void save(const char *directory, int version, int mark)
 {
     g_autoptr(json_object) document = document_create(state_file.format, version);
@@ -76,6 +85,6 @@ static void a_newer_file_is_refused_and_left_alone(void)
     CU_ASSERT_EQUAL(remove_directory(directory), 1);
 }
 
-CU_TestInfo state_tests[] = {TEST(version_1_opens_whole),
+CU_TestInfo state_tests[] = {TEST(version_1_opens_whole), TEST(so_does_what_was_learned),
                              TEST(a_damaged_file_is_kept_and_its_previous_copy_used),
                              TEST(a_newer_file_is_refused_and_left_alone), CU_TEST_INFO_NULL};

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* Tells the predictor what has happened, and gives each waiting job its prediction. */
+#include "engine/engine_private.h"
+#include "sched/predictive.h"
+
+static bool has_run_its_course(const struct engine *engine, const struct entry *entry)
+{
+    const struct job *job = entry->job;
+    return job->allocation && job->state != JOB_IS_WAITING && job->state != JOB_IS_SUSPENDED
+           && entry->cluster_serial == engine->cluster_serial && !entry->contender.past.doom
+           && !entry->contender.past.evictions;
+}
+
+void predictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
+{
+    const struct job *job = entry->job;
+    struct predictor *predictor = engine->predictor;
+    struct subject *subject = &entry->subject;
+    bool predicts = engine->site->predicts;
+    /* A cluster learns under any policy, so that it has no cold start if that is changed. */
+    if (is_over && (predicts || engine->history) && has_run_its_course(engine, entry))
+        predictor_note_run(predictor, subject, job,
+                           job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now)
+                                                     : engine->now);
+    if (is_over || !predicts) {
+        if (subject->kind)
+            entry->contender.prediction = (struct prediction){0};
+        predictor_let_go(predictor, subject, entry->key);
+        return;
+    }
+    if (subject->kind && !subject->start && job->allocation)
+        predictor_note_wait(predictor, job->allocation->start - entry->competes_since, engine->now);
+    if (!subject->kind || subject->start)
+        entry->competes_since = engine->now;
+    if (job->state == JOB_IS_WAITING)
+        entry->contender.prediction.has_passed = false;
+    predictor_follow(predictor, subject, job);
+    if (job->state != JOB_IS_WAITING && !entry->contender.prediction.run.mean)
+        entry->contender.prediction.run = *kind_estimate(subject->kind, engine->now);
+}
+
+static void find_first_of_each_kind(const struct situation *situation, uint64_t serial)
+{
+    for (const struct turn *turn = situation->turns, *end = turn + situation->n_turns; turn < end;
+         turn++) {
+        queue_prefetch(turn, end);
+        const struct entry *entry = entry_of(turn);
+        struct job_kind *kind = entry->subject.kind;
+        if (kind->counted_in != serial) {
+            kind->counted_in = serial;
+            kind->first_key = UINT64_MAX;
+            kind->ready = 0;
+        }
+        if (entry->contender.bar.code || turn->option != entry->claim->options)
+            continue;
+        kind->first_key = MIN(kind->first_key, entry->key);
+        kind->ready++;
+    }
+}
+
+void predictions_refresh(struct engine *engine, const struct situation *situation)
+{
+    seconds_t now = engine->now, target = predictive_target(engine->policy, engine->predictor, now),
+              seniority = predictive_seniority(target);
+    find_first_of_each_kind(situation, ++engine->serial);
+    engine->next_prediction = now - now % PREDICTION_TICK + PREDICTION_TICK;
+    for (struct turn *turn = situation->turns, *end = turn + situation->n_turns; turn < end;
+         turn++) {
+        queue_prefetch(turn, end);
+        struct entry *entry = entry_of(turn);
+        struct job_kind *kind = entry->subject.kind;
+        struct prediction *prediction = &entry->contender.prediction;
+        seconds_t since = entry->contender.queued_since;
+        prediction->run = *kind_estimate(kind, now);
+        prediction->is_scout = !kind->running && kind->first_key == entry->key;
+        prediction->due = since + seniority <= now ? since + target : 0;
+        if (!prediction->due)
+            engine->next_prediction = MIN(engine->next_prediction, since + seniority);
+        turn->lead = option_is_predictive(turn->option)
+                         ? predictive_lead(turn, kind->ready, target, now)
+                         : 0;
+        /* What holds, limits and tiers make a job wait says nothing of how busy the cluster is. */
+        if (turn->standing != STANDING_ELIGIBLE || turn->tier < situation->turns->tier)
+            entry->competes_since = now;
+    }
+}
