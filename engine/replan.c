@@ -9,10 +9,17 @@ enum {
     MAX_ARRIVALS = 1000, /* placed in one step; the rest wait for the full pass */
 };
 
+/* One that the last step decided on, and that is not yet among the running jobs. */
+struct made_start {
+    const struct claim *claim; /* a contender has the reference */
+    struct booking *booking;
+};
+
 struct replan {
     struct situation situation;
     struct contender *contenders; /* one for each turn, of which a job's first is used */
     uint64_t version, upsets, cluster_serial, serial;
+    GArray *starts; /* struct made_start */
     struct board *board;
     struct usage *usage;
     struct pass *pass;
@@ -108,17 +115,32 @@ bool replan_is_wanted(const struct engine *engine)
            && (!engine->standing || engine->version != engine->planned_version);
 }
 
+/* Its nodes are chosen already, so the plan must not give it others. */
+static GArray *gather_starts(const struct engine *engine)
+{
+    GArray *starts = g_array_new(false, false, sizeof(struct made_start));
+    for (guint i = 0; !engine->only_watches && i < engine->decisions.starts->len; i++) {
+        const struct start *start = &g_array_index(engine->decisions.starts, struct start, i);
+        struct made_start made = {entry_find(engine, start->job->key)->claim,
+                                  booking_ref(start->booking)};
+        g_array_append_val(starts, made);
+    }
+    return starts;
+}
+
 struct replan *replan_begin(const struct engine *engine)
 {
     struct replan *replan = g_new(struct replan, 1);
     struct situation live = engine_situation(engine), *copy = &replan->situation;
     *replan = (struct replan){situation_keep(&live),  g_new0(struct contender, live.n_turns),
                               engine->version,        engine->upsets,
-                              engine->cluster_serial, engine->serial};
+                              engine->cluster_serial, engine->serial,
+                              gather_starts(engine)};
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
     copy->n_turns = live.n_turns;
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < live.n_turns; i++) {
+        queue_prefetch(live.turns + i, live.turns + live.n_turns);
         const struct contender *original = live.turns[i].contender;
         struct contender *contender =
             original->claim->n_options > 1 ? g_hash_table_lookup(copies, original) : NULL;
@@ -137,6 +159,8 @@ struct replan *replan_begin(const struct engine *engine)
         if (original->claim->n_options > 1)
             g_hash_table_insert(copies, (void *)original, contender);
         copy->turns[i].contender = contender;
+        if (replan->starts->len && original->started_in == engine->serial)
+            copy->turns[i].standing = STANDING_BLOCKED;
     }
     return replan;
 }
@@ -152,6 +176,11 @@ void replan_run(struct replan *replan, const int *cancelled)
     if (situation->site->has_limits)
         usage_count(replan->usage, situation);
     board_begin(replan->board, situation, true);
+    for (guint i = 0; i < replan->starts->len; i++) {
+        const struct made_start *made = &g_array_index(replan->starts, struct made_start, i);
+        board_book(replan->board, &made->claim->options[made->booking->request], made->booking,
+                   made->booking->start, made->booking->end + PLAN_START_SLACK, NULL);
+    }
     struct pass_goal goal = {.whole_plan = true,
                              .searches = INT_MAX,
                              .start_slack = PLAN_START_SLACK,
@@ -197,6 +226,9 @@ void replan_destroy(struct replan *replan)
         booking_unref(replan->contenders[i].booking);
         booking_unref(replan->contenders[i].hold);
     }
+    for (guint i = 0; i < replan->starts->len; i++)
+        booking_unref(g_array_index(replan->starts, struct made_start, i).booking);
+    g_array_unref(replan->starts);
     situation_release(situation);
     g_free(situation->turns);
     g_free(replan->contenders);

@@ -200,13 +200,8 @@ static bool rest(struct cycle *cycle)
 static void run_cycle(struct cycle *cycle, bool must_step)
 {
     int64_t began = g_get_monotonic_time();
-    /* Waiting for starts to settle is counted from the first of them. */
-    if (!cycle->is_urgent) {
-        cycle->publish_after =
-            cycle->wants_publish ? cycle->publish_after : MAX(cycle->publish_after, began);
-        cycle->replan_after =
-            cycle->wants_replan ? cycle->replan_after : MAX(cycle->replan_after, began);
-    }
+    bool owed_publish = cycle->wants_publish || cycle->is_urgent,
+         owed_replan = cycle->wants_replan || cycle->is_urgent;
     cycle->host->collect(cycle->host->context, &cycle->changes);
     must_step |= cycle->changes.settings || !changes_are_empty(&cycle->changes);
     if (cycle->changes.settings || cycle->changes.cluster)
@@ -216,6 +211,11 @@ static void run_cycle(struct cycle *cycle, bool must_step)
         step(cycle);
     cycle->is_urgent &= cycle->service->cluster != NULL;
     int64_t ended = g_get_monotonic_time();
+    /* Waiting for starts to settle is counted from when the first of them have been made. */
+    if (!owed_publish)
+        cycle->publish_after = MAX(cycle->publish_after, ended);
+    if (!owed_replan)
+        cycle->replan_after = MAX(cycle->replan_after, ended);
     cycle->cycle_after = ended + MIN(CYCLE_REST_FACTOR * (ended - began), LONGEST_SILENCE);
 }
 

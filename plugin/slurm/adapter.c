@@ -66,6 +66,7 @@ static bool has_news(void *context)
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
     return pulse != adapter->pulse || may_have_missed || scan_is_due(adapter)
+           || (adapter->owes_nodes && g_get_monotonic_time() >= adapter->nodes_due)
            || now >= MIN(adapter->next_sweep, adapter->next_due)
            || g_atomic_int_get(&adapter->is_reconfigured) || g_atomic_int_get(&adapter->wants_scan);
 }

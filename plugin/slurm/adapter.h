@@ -43,6 +43,11 @@ struct job_note {
     uint64_t shown; /* a fingerprint; 0 if the record may say otherwise */
 };
 
+struct status_note {
+    uint64_t fingerprint;
+    unsigned bits; /* the node's, in Slurm's bitmaps */
+};
+
 struct priority_weights {
     uint32_t factors[6];
     char *tres;
@@ -104,7 +109,11 @@ struct adapter {
     uint64_t cluster_fingerprint, reservation_fingerprint;
     int *slurm_indexes, *own_indexes; /* of nodes; Slurm's table can have holes */
     int *shifts; /* by resource: it is planned in units of 2 to this power */
-    uint64_t *statuses; /* a fingerprint of each node's */
+    struct status_note *statuses; /* by node */
+    uint64_t tables_fingerprint;
+    time_t nodes_read_at;
+    int64_t nodes_due; /* when every node's record is read again, on the monotonic clock */
+    bool owes_nodes;
     GPtrArray *fabrics; /* the nodes of each tree of switches; NULL unless there are several */
     uint64_t readings; /* of slurm.conf and the files beside it */
     GHashTable *filters; /* a description to the nodes that meet it */
@@ -241,7 +250,7 @@ void takeover_hand_back(struct adapter *adapter);
 
 /* cluster.c */
 void cluster_collect(struct adapter *adapter, struct changes *changes);
-void cluster_collect_statuses(struct adapter *adapter, struct changes *changes);
+void cluster_collect_statuses(struct adapter *adapter, bool reads_all, struct changes *changes);
 /* Quick. While it stays the same, every node and partition that was described is still there. */
 uint64_t cluster_tables_fingerprint(void);
 /* Takes what depends on the nodes' numbers back out of the changes, and forgets the cluster. */
@@ -369,6 +378,8 @@ void count_cycle(void *adapter, const struct cycle_figures *figures);
 bool intervene(void *adapter, const struct intervention *intervention, GError **error);
 
 /* locks.c: the scheduling locks, on the scheduling thread. */
+enum { SHORTEST_PAUSE = 300 }; /* in microseconds; the locks favour whoever asks again first */
+void locks_pause(struct adapter *adapter, int microseconds);
 void locks_take(struct adapter *adapter);
 void locks_release(struct adapter *adapter);
 bool locks_are_due(const struct adapter *adapter);

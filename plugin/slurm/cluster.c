@@ -12,6 +12,8 @@
  */
 enum { FLOAT_MARGIN = MINUTE };
 
+enum { MANY_NODES = 500, REST_PER_NODE = 50 /* microseconds */ };
+
 struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap)
 {
     struct nodeset *nodes = nodeset_create(adapter->cluster->n_nodes);
@@ -110,7 +112,7 @@ uint64_t cluster_tables_fingerprint(void)
 {
     uint64_t hash = node_record_count;
     for (int index = 0; index < node_record_count; index++)
-        hash = mix(hash, (uintptr_t)node_record_table_ptr[index]);
+        hash += mix(index, (uintptr_t)node_record_table_ptr[index]);
     SLURM_FOREACH (part_list, part_record_t, partition)
         hash = mix_text(hash, partition->name);
     return hash;
@@ -227,7 +229,7 @@ static void describe_cluster(struct adapter *adapter)
     adapter->clusters++;
     adapter->slurm_indexes = g_new(int, node_record_count);
     adapter->own_indexes = g_new0(int, node_record_count);
-    adapter->statuses = g_new0(uint64_t, node_record_count);
+    adapter->statuses = g_new0(struct status_note, node_record_count);
     int n_nodes = 0;
     NODES_FOREACH (node, index) {
         adapter->slurm_indexes[n_nodes] = index;
@@ -255,20 +257,31 @@ static enum node_state state_of(const node_record_t *node, int index)
                                                                               : NODE_UP;
 }
 
-void cluster_collect_statuses(struct adapter *adapter, struct changes *changes)
+static void collect_status(struct adapter *adapter, int own, struct changes *changes)
 {
-    NODES_FOREACH (node, index) {
-        struct node_status status = {
-            state_of(node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
-            IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node)};
-        int own = adapter->own_indexes[index];
-        uint64_t fingerprint = mix_text(
-            mix(node->cpu_load, status.state << 2 | status.is_asleep << 1 | status.is_drained),
-            node->reason);
-        if (fingerprint != adapter->statuses[own])
-            g_array_append_vals(changes->nodes,
-                                &(struct node_change){own, status, g_strdup(node->reason)}, 1);
-        adapter->statuses[own] = fingerprint;
+    int index = adapter->slurm_indexes[own];
+    const node_record_t *node = node_record_table_ptr[index];
+    struct node_status status = {
+        state_of(node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
+        IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node)};
+    uint64_t fingerprint =
+        mix_text(mix(node->cpu_load, status.state << 2 | status.is_asleep << 1 | status.is_drained),
+                 node->reason);
+    if (fingerprint != adapter->statuses[own].fingerprint)
+        g_array_append_vals(changes->nodes,
+                            &(struct node_change){own, status, g_strdup(node->reason)}, 1);
+    adapter->statuses[own].fingerprint = fingerprint;
+}
+
+void cluster_collect_statuses(struct adapter *adapter, bool reads_all, struct changes *changes)
+{
+    for (int own = 0; own < adapter->cluster->n_nodes; own++) {
+        int index = adapter->slurm_indexes[own];
+        unsigned bits = bit_test(avail_node_bitmap, index) << 2
+                        | bit_test(cg_node_bitmap, index) << 1 | bit_test(rs_node_bitmap, index);
+        if (reads_all || bits != adapter->statuses[own].bits)
+            collect_status(adapter, own, changes);
+        adapter->statuses[own].bits = bits;
     }
 }
 
@@ -336,15 +349,30 @@ static void collect_reservations(struct adapter *adapter, struct changes *change
         g_ptr_array_add(changes->reservations, describe_reservation(adapter, record));
 }
 
+/* Reading every node's record takes long on a large cluster. So between readings, Slurm's bitmaps
+ * alone say which nodes can take a job. */
 void cluster_collect(struct adapter *adapter, struct changes *changes)
 {
-    uint64_t fingerprint = fingerprint_cluster(adapter);
-    if (!adapter->cluster || fingerprint != adapter->cluster_fingerprint) {
+    int64_t began = g_get_monotonic_time();
+    uint64_t tables = mix(mix(cluster_tables_fingerprint(), adapter->readings), last_part_update);
+    bool reads_all =
+        !adapter->cluster || tables != adapter->tables_fingerprint || began >= adapter->nodes_due;
+    adapter->tables_fingerprint = tables;
+    adapter->owes_nodes = !reads_all && last_node_update >= adapter->nodes_read_at;
+    bool is_new = !adapter->cluster
+                  || (reads_all && fingerprint_cluster(adapter) != adapter->cluster_fingerprint);
+    if (is_new) {
         cluster_retract(adapter, changes);
         describe_cluster(adapter);
         adapter->cluster_fingerprint = fingerprint_cluster(adapter);
         changes->cluster = cluster_ref(adapter->cluster);
     }
-    cluster_collect_statuses(adapter, changes);
+    cluster_collect_statuses(adapter, reads_all, changes);
     collect_reservations(adapter, changes);
+    if (!reads_all)
+        return;
+    adapter->nodes_read_at = adapter->collected_at;
+    adapter->nodes_due = adapter->cluster->n_nodes < MANY_NODES
+                             ? 0
+                             : began + (int64_t)adapter->cluster->n_nodes * REST_PER_NODE;
 }

@@ -3,10 +3,7 @@
 /* The scheduling thread's use of slurmctld's locks, which every client waits for. */
 #include "plugin/slurm/adapter.h"
 
-enum {
-    SLICE_MICROSECONDS = 2000,
-    PAUSE_MICROSECONDS = 300, /* the locks favour whoever asks again first */
-};
+enum { SLICE_MICROSECONDS = 2000 };
 
 void locks_take(struct adapter *adapter)
 {
@@ -25,11 +22,15 @@ bool locks_are_due(const struct adapter *adapter)
     return g_get_monotonic_time() - adapter->locked_since >= SLICE_MICROSECONDS;
 }
 
+void locks_pause(struct adapter *adapter, int microseconds)
+{
+    locks_release(adapter);
+    g_usleep(microseconds);
+    locks_take(adapter);
+}
+
 void locks_yield(struct adapter *adapter)
 {
-    if (!locks_are_due(adapter))
-        return;
-    locks_release(adapter);
-    g_usleep(PAUSE_MICROSECONDS);
-    locks_take(adapter);
+    if (locks_are_due(adapter))
+        locks_pause(adapter, SHORTEST_PAUSE);
 }

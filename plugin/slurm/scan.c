@@ -15,7 +15,8 @@ enum {
     LONGEST_SCAN_REST = 3 * G_USEC_PER_SEC,
     UNUSED_IDS_IN_A_ROW = 64, /* refused submissions leave gaps */
     VISITS_PER_LOOK_AT_THE_CLOCK = 16,
-    MOST_RESTARTS = 3, /* of one collection, for partitions or reservations that keep changing */
+    QUIET_MICROSECONDS = 100000,
+    MOST_WAITS_FOR_QUIET = 5,
 };
 
 void scan_init(struct scan *scan)
@@ -245,26 +246,49 @@ static bool go_on(struct collection *collection)
 }
 
 /* Returns false if slurmctld began to shut down meanwhile. */
+static bool pause_for(struct collection *collection, int microseconds)
+{
+    uint64_t tables = cluster_tables_fingerprint();
+    locks_pause(collection->adapter, microseconds);
+    if (!slurm_has_state())
+        return false;
+    if (tables != cluster_tables_fingerprint())
+        cluster_collect(collection->adapter, collection->changes);
+    return true;
+}
+
+/* A script opens one partition after another. Acting on each would cost a whole scan, and let the
+ * jobs of the first pass better ones. */
+static bool wait_for_quiet(struct collection *collection)
+{
+    struct adapter *adapter = collection->adapter;
+    uint64_t last = adapter->epoch;
+    for (int waits = 0; list_count(job_list) >= MANY_JOBS && waits < MOST_WAITS_FOR_QUIET;
+         waits++) {
+        uint64_t epoch = take_epoch(adapter, adapter->rights_fingerprint);
+        if (epoch == last)
+            break;
+        if (!pause_for(collection, QUIET_MICROSECONDS))
+            return false;
+        last = epoch;
+    }
+    return true;
+}
+
 static bool visit_in_slices(struct collection *collection)
 {
     struct adapter *adapter = collection->adapter;
     begin(collection);
     int slices = 1;
-    for (int restarts = 0; !go_on(collection); slices++) {
-        uint64_t tables = cluster_tables_fingerprint();
-        locks_yield(adapter);
-        if (!slurm_has_state())
+    for (; !go_on(collection); slices++) {
+        if (!pause_for(collection, SHORTEST_PAUSE))
             return false;
-        if (tables != cluster_tables_fingerprint())
-            cluster_collect(adapter, collection->changes);
-        if (collection->cluster != adapter->clusters
-            || (take_epoch(adapter, adapter->rights_fingerprint) != adapter->epoch
-                && restarts++ < MOST_RESTARTS))
+        if (collection->cluster != adapter->clusters)
             begin(collection);
     }
     /* The nodes of a job that was seen to end are not free until its epilog has. */
     if (slices > 1)
-        cluster_collect_statuses(adapter, collection->changes);
+        cluster_collect_statuses(adapter, false, collection->changes);
     return true;
 }
 
@@ -292,7 +316,7 @@ void scan_jobs(struct adapter *adapter, struct changes *changes)
                       ids = g_array_new(false, false, sizeof(uint32_t)),
                       settling = licences_create();
     struct collection collection = {adapter, changes, ids, choices, settling};
-    if (visit_in_slices(&collection))
+    if (wait_for_quiet(&collection) && visit_in_slices(&collection))
         follow_up(&collection);
     else
         cluster_retract(adapter, changes);

@@ -153,6 +153,32 @@ static void a_deep_queue_runs_by_its_standing_plan(void)
         run_deep_queue(seed);
 }
 
+/* On a busy cluster there is never a moment at which every start has been heard of. */
+static void a_plan_leaves_room_for_starts_under_way(void)
+{
+    for (int seed = 0; seed < 6; seed++) {
+        g_autoptr(trial_t) trial = trial_create(seed, 200, "");
+        trial_submit(trial, 800);
+        trial_step(trial, STEP_STANDING_PLAN);
+        struct replan *replan = replan_begin(trial->engine);
+        replan_run(replan, NULL);
+        replan_adopt(replan, trial->engine);
+        replan_destroy(replan);
+        g_autoptr(snapshot_t) snapshot = engine_snapshot(trial->engine, false);
+        int planned = 0;
+        for (guint i = 0; i < snapshot->waiting->len; i++) {
+            const struct job_status *each = &g_array_index(snapshot->waiting, struct job_status, i);
+            if (!each->booking
+                || !EXPECT(!oracle_objection(trial->oracle, each->claim->job, each->booking),
+                           "seed %d: job %s has no room", seed, each->claim->job->id))
+                continue;
+            oracle_book(trial->oracle, each->claim->job, each->booking);
+            planned++;
+        }
+        CU_ASSERT(trial->n_started > 10 && planned > 300 && planned + trial->n_started <= 800);
+    }
+}
+
 static void expect_same_queue(const struct trial *one, const struct trial *other)
 {
     g_autoptr(snapshot_t) ours = engine_snapshot(one->engine, false),
@@ -197,5 +223,6 @@ CU_TestInfo engine_tests[] = {TEST(every_job_runs_and_nothing_is_overbooked),
                               TEST(hard_limits_are_never_passed),
                               TEST(the_first_in_line_is_never_put_back),
                               TEST(a_deep_queue_runs_by_its_standing_plan),
+                              TEST(a_plan_leaves_room_for_starts_under_way),
                               TEST(quick_steps_make_the_same_starts),
                               CU_TEST_INFO_NULL};
