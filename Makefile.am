@@ -4,7 +4,8 @@ AM_CPPFLAGS = -DSOURCE_DIRECTORY='"$(srcdir)"' -I$(srcdir) -D_GNU_SOURCE -DSLURM
 # slurmctld exports thousands of short names, so none of Lanai's may be visible or replaceable.
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
 	-fvisibility=hidden -pthread
-AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(if $(SLURM_SOURCE),$(SLURM_SOURCE),no)
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(if $(SLURM_SOURCE),$(SLURM_SOURCE),no) \
+	$(if $(PBS_CONFIG),PBS_CONFIG=$(PBS_CONFIG),--without-torque)
 
 noinst_LTLIBRARIES = libcore.la
 libcore_la_LIBADD = $(DEPS_LIBS) -lm
@@ -28,13 +29,15 @@ noinst_PROGRAMS = eviction-bench
 eviction_bench_SOURCES = bench/eviction_bench.c
 eviction_bench_LDADD = libcore.la
 
+include plugin/torque/sources.am
+
 completiondir = $(datadir)/bash-completion/completions
 
 man1_MANS = man/lanai.1 $(COMMANDS:%=man/lanai-%.1)
 man5_MANS = man/lanai.cfg.5
 $(man1_MANS) $(man5_MANS): lanai$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./lanai manual $(patsubst lanai-%,%,$(basename $(@F))) >$@.new && mv $@.new $@
-MOSTLYCLEANFILES = $(man1_MANS) $(man5_MANS)
+MOSTLYCLEANFILES = $(man1_MANS) $(man5_MANS) lanaid.service
 
 nobase_doc_DATA = README.md $(shell cd $(srcdir) && echo docs/*.md examples/*)
 
@@ -102,13 +105,16 @@ endif
 
 # For scripts/lint, which gives the files' names on standard input.
 tidy:
-	cd $(srcdir) && xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
-		$(DEFS) $(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
+	$(if $(PBS_CONFIG),,@echo "skipped plugin/torque/libtorque.c: Torque was not found")
+	cd $(srcdir) && sed '$(if $(PBS_CONFIG),,/libtorque.c$$/d)' | \
+		xargs -P"$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
+		$(DEFS) $(AM_CPPFLAGS) $(DAEMON_DEFINES) $(TORQUE_INCLUDES) \
+		$(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
 # A folder that also has objects in the build tree cannot be listed whole.
 EXTRA_DIST = $(PAGES) README.md .clang-format .clang-tidy docs examples scripts setup.cfg \
-	debian lanai.spec tools/lanai.bash \
-	$(shell cd $(srcdir) && echo bench/*.py) bench/rpc.c \
+	debian lanai.spec tools/lanai.bash $(TORQUE_FILES) \
+	$(shell cd $(srcdir) && echo bench/*.py tests/torque/*.py) bench/rpc.c \
 	tests/data tests/live tests/offline tests/support.py
 
 dist-hook:

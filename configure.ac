@@ -20,6 +20,38 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_WITH([torque],
+  [AS_HELP_STRING([--with-torque@<:@=DIR@:>@],
+    [build lanaid, for the Torque that is installed under DIR @<:@if pbs-config is found@:>@])],
+  [], [with_torque=check])
+AC_ARG_VAR([PBS_CONFIG], [Torque's pbs-config])
+AS_CASE([$with_torque], [no], [PBS_CONFIG=],
+  [yes|check], [AC_PATH_PROG([PBS_CONFIG], [pbs-config], [], [$PATH:/usr/local/bin])],
+  [AC_PATH_PROG([PBS_CONFIG], [pbs-config], [], [$with_torque/bin])])
+AS_IF([test -n "$PBS_CONFIG"], [
+  TORQUE_CFLAGS=$("$PBS_CONFIG" --cflags)
+  TORQUE_LIBS=$("$PBS_CONFIG" --libs)
+  saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+  CPPFLAGS="$CPPFLAGS $TORQUE_CFLAGS" LIBS="$LIBS $TORQUE_LIBS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <pbs_ifl.h>]], [[return pbs_connect(0);]])], [],
+    [AC_MSG_ERROR([$PBS_CONFIG is there, but a program does not build with what it gives.
+Install Torque's headers and library (torque-devel), or give --without-torque.])])
+  CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+], [test "$with_torque" != no && test "$with_torque" != check],
+  [AC_MSG_ERROR([Torque's pbs-config is not found.
+Give --with-torque=DIR, where DIR has bin/pbs-config.])])
+AC_SUBST([TORQUE_CFLAGS])
+AC_SUBST([TORQUE_LIBS])
+AM_CONDITIONAL([WITH_TORQUE], [test -n "$PBS_CONFIG"])
+# A site with Torque need not say that it has no Slurm.
+AS_IF([test -n "$PBS_CONFIG" && test -z "$with_slurm_source"], [with_slurm_source=no])
+
+AC_ARG_WITH([systemd-unitdir],
+  [AS_HELP_STRING([--with-systemd-unitdir=DIR],
+    [where to install lanaid.service @<:@PREFIX/lib/systemd/system@:>@])],
+  [], [with_systemd_unitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdunitdir], [$with_systemd_unitdir])
+
 AC_ARG_WITH([slurm-confdir],
   [AS_HELP_STRING([--with-slurm-confdir=DIR], [where slurm.conf is @<:@/etc/slurm@:>@])],
   [], [with_slurm_confdir=/etc/slurm])
@@ -41,7 +73,8 @@ AS_IF([test "$with_slurm_source" != no], [
   AS_IF([test ! -f "$with_slurm_source/src/slurmctld/slurmctld.h" || test ! -f "$with_slurm_source/META"],
     [AC_MSG_ERROR([Slurm's private headers are missing; libslurm-dev does not have them.
 Give --with-slurm-source=DIR, where DIR is the unpacked source of the very Slurm that is installed.
-On Debian and Ubuntu, scripts/build fetches it. To build only the commands, give --without-slurm-source.])])
+On Debian and Ubuntu, scripts/build fetches it. For Torque, give --with-torque=DIR.
+To build only the commands, give --without-slurm-source.])])
   SLURM_SOURCE=$(cd "$with_slurm_source" && pwd)
   slurm_release=$(awk '$[]1 == "Version:" { print $[]2 }' "$SLURM_SOURCE/META")
   AS_IF([test "$SLURMCTLD" != none],
@@ -68,3 +101,4 @@ AM_CONDITIONAL([WITH_SLURM], [test "$with_slurm_source" != no])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AS_IF([test -z "$PBS_CONFIG"], [AC_MSG_NOTICE([without Torque's pbs-config, lanaid is not built])])

@@ -50,7 +50,7 @@ static void report_unknown(struct builder *builder, enum scope scope, const char
 {
     if (scope == SCOPE_MANAGER) {
         SAY(builder, SEVERITY_NOTE,
-            "%s has no effect here: Lanai runs inside slurmctld, and takes from RMCFG only a "
+            "%s has no effect here: Lanai takes from RMCFG only where Torque's server is, and a "
             "licence script",
             name);
         return;
@@ -150,6 +150,8 @@ static char *combined_value(struct builder *builder, const struct record *record
     }
     if (removes && value_is_list(keyword->type))
         return list_without(old ? old->text : "", value);
+    if (keyword->type == TYPE_EXCESSES && old)
+        return g_strconcat(old->text, " ", value, NULL);
     bool adds = compound || keyword->type == TYPE_ACL || keyword->key == KEY_JOB_FLAGS
                 || keyword->key == KEY_SHARE_MEMBERS;
     return adds && old && *old->text && value_is_list(keyword->type)

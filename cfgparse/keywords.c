@@ -39,6 +39,8 @@ static const struct word node_accesses[] = {
     {"SHARED", ACCESS_SHARED}, {"SINGLEUSER", ACCESS_SINGLE_USER}, {"SINGLEJOB", ACCESS_SINGLE_JOB},
     {"SINGLETASK", ACCESS_SINGLE_TASK},
     {"DEDICATED", ACCESS_SINGLE_JOB, .in_maui = "Maui reads it as SHARED"}, {0}};
+static const struct word node_matches[] = {
+    {"EXACTNODE", MATCH_EXACT_NODES}, {"EXACTPROC", MATCH_EXACT_PROCS}, {"NONE", 0}, {"AUTO", 0, .in_maui = UNKNOWN}, {0}};
 static const struct word availabilities[] = {
     {"DEDICATED", TRUST_REQUESTS}, {"COMBINED", TRUST_LOAD_TOO},
     {"UTILIZED", TRUST_LOAD_TOO, .in_maui = "Maui then ignores requests, which Slurm does not allow"}, {0}};
@@ -91,7 +93,7 @@ static const struct word signals[] = {
 static const struct word backfill_orders[] = {
     {"RANDOM", BACKFILL_BY_PRIORITY}, {"DURATION", BACKFILL_SHORTEST_FIRST},
     {"HWDURATION", BACKFILL_SHORTEST_FIRST, "Lanai keeps no record of how true time limits are, so it acts as DURATION"}, {0}};
-#define SLURM_KNOWS "sbatch --requeue and --no-requeue say this in Slurm"
+#define HOST_KNOWS "sbatch --requeue and qsub -r say this"
 #define EVERY_CREDENTIAL "Maui lifts the limit for every credential, not only the user"
 static const struct word job_flags[] = {
     {"RESERVEALWAYS", FLAG_RESERVE_ALWAYS}, {"NORESERVATION", FLAG_NO_RESERVATION, .in_maui = IGNORED},
@@ -112,8 +114,8 @@ static const struct word job_flags[] = {
     {"IGNMAXJOB", FLAG_IGNORE_JOBS, .in_maui = IGNORED}, {"IGNSYSMAXPROC", FLAG_IGNORE_SYSTEM_PROCS},
     {"IGNSYSMAXPS", FLAG_IGNORE_SYSTEM_PROC_SECONDS}, {"IGNSYSMAXTIME", FLAG_IGNORE_SYSTEM_TIME, .in_maui = IGNORED},
     {"PREEMPTOR", FLAG_PREEMPTOR}, {"PREEMPTEE", FLAG_PREEMPTEE}, {"PREEMPTSPV", FLAG_PREEMPTEE_OVER_SOFT_LIMIT},
-    {"RESTARTPREEMPT", 0, SLURM_KNOWS}, {"RESTARTABLE", 0, SLURM_KNOWS}, {"SUSPENDABLE", 0, "Slurm can suspend any job"},
-    {"IGNHOSTLIST", 0, "Slurm does not start a job without the nodes that it names"},
+    {"RESTARTPREEMPT", 0, HOST_KNOWS}, {"RESTARTABLE", 0, HOST_KNOWS}, {"SUSPENDABLE", 0, "any batch job can be suspended"},
+    {"IGNHOSTLIST", 0, "no job starts without the nodes that it names"},
     {"NOQUEUE", 0, "srun --immediate does this in Slurm"},
     {"BYNAME", 0, "it belongs on a reservation"}, {"BESTEFFORT", 0, "a range of node counts does this in Slurm"},
     {"PROVISION", 0, "Slurm provisions nodes"}, {"TRIGGER", 0, "Lanai runs no triggers"},
@@ -125,6 +127,9 @@ static const struct word job_flags[] = {
 #define OWNERS (IN(SCOPE_USER) | IN(SCOPE_GROUP) | IN(SCOPE_ACCOUNT) | IN(SCOPE_CLASS) | IN(SCOPE_SYSTEM))
 #define EVICTORS (IN(SCOPE_RULE) | IN(SCOPE_QUOTA) | IN(SCOPE_NODE))
 #define FIVE (IN(SCOPE_SYSTEM) - 1)
+
+#define FINDS_SLURM "Lanai runs inside slurmctld, and its commands find it through slurm.conf"
+#define SLURMS_LOG "Lanai writes to slurmctld's log"
 
 #define COMPONENT(name, cap, component, what) \
     {name "WEIGHT", KEY_COMPONENT_WEIGHTS + (component), GLOBAL, TYPE_NUMBER, "Weight of " what ".", "1"}, \
@@ -143,8 +148,8 @@ static const struct word job_flags[] = {
 
 const struct keyword keywords[] = {
     {"RMPOLLINTERVAL", KEY_POLL_INTERVAL, GLOBAL, TYPE_INTERVAL, "Longest time between cycles. Events start one at once.", "00:01:00", .section = "The scheduler"},
-    {"SERVERMODE", KEY_SERVER_MODE, GLOBAL, TYPE_CHOICE, "Loaded beside another scheduler, Lanai is always in TEST mode. Under sched/lanai, any mode but NORMAL is an error.", "NORMAL", server_modes},
-    {"ADMIN1", KEY_ADMIN1, GLOBAL, TYPE_NAMES, "Users who may do anything, beside root and the SlurmUser."},
+    {"SERVERMODE", KEY_SERVER_MODE, GLOBAL, TYPE_CHOICE, "In TEST mode lanaid only watches another scheduler; a change takes a restart. In Slurm, Lanai is in TEST mode whenever it is loaded beside another scheduler, and under sched/lanai any mode but NORMAL is an error.", "NORMAL", server_modes},
+    {"ADMIN1", KEY_ADMIN1, GLOBAL, TYPE_NAMES, "Users who may do anything, beside root and the user that the scheduler runs as."},
     {"ADMIN2", KEY_ADMIN2, GLOBAL, TYPE_NAMES, "Users who may hold, cancel, start and change any job."},
     {"ADMIN3", KEY_ADMIN3, GLOBAL, TYPE_NAMES, "Users who see every job even under Slurm's PrivateData; ALL does not grant that."},
     {"USERS", KEY_ADMIN_USERS, IN(SCOPE_ADMIN), TYPE_NAMES, "Users who have the level's rights."},
@@ -154,7 +159,21 @@ const struct keyword keywords[] = {
     {"DEFERSTARTCOUNT", KEY_DEFER_START_COUNT, GLOBAL, TYPE_COUNT, "Failed starts after which a job is deferred.", "3", .maui_fallback = "1"},
     {"DEFERTIME", KEY_DEFER_TIME, GLOBAL, TYPE_DURATION, "How long a deferred job waits. 0: never defer.", "00:05:00", .maui_fallback = "1:00:00"},
     {"DEFERCOUNT", KEY_DEFER_COUNT, GLOBAL, TYPE_COUNT, "Deferrals after which the next gives a batch hold. 0: never.", "24"},
-    {"JOBMAXOVERRUN", KEY_MAX_OVERRUN, GLOBAL | IN(SCOPE_CLASS), TYPE_DURATION, "Cancel a job this long after its time limit, if Slurm's OverTimeLimit has let it run on."},
+    {"JOBMAXOVERRUN", KEY_MAX_OVERRUN, GLOBAL | IN(SCOPE_CLASS), TYPE_DURATION, "Cancel a job this long after its time limit, if the resource manager has let it run on. Unset: never in Slurm, and after 10 minutes in Torque."},
+
+    {"TYPE", KEY_MANAGER_TYPE, IN(SCOPE_MANAGER), TYPE_TEXT, "PBS or TORQUE marks the RMCFG that describes pbs_server. So does having no TYPE and no licence script.", .section = "Torque", .in_slurm = FINDS_SLURM},
+    {"HOST", KEY_MANAGER_HOST, IN(SCOPE_MANAGER), TYPE_TEXT, "Where pbs_server runs. Unset: where Torque's own commands find it.", .in_slurm = FINDS_SLURM},
+    {"PORT", KEY_MANAGER_PORT, IN(SCOPE_MANAGER), TYPE_COUNT, "Its port. Unset: Torque's default.", .in_slurm = FINDS_SLURM},
+    {"EPORT", KEY_MANAGER_EVENT_PORT, IN(SCOPE_MANAGER), TYPE_COUNT, "The port on which lanaid hears the server's wake-ups. Unset: 15004. 0: it only polls.", .in_slurm = FINDS_SLURM},
+    {"TIMEOUT", KEY_MANAGER_TIMEOUT, IN(SCOPE_MANAGER), TYPE_DURATION, "How long the server may take to answer. Unset: 30 seconds.", .in_slurm = FINDS_SLURM},
+    {"SERVERHOST", KEY_SERVER_HOST, GLOBAL, TYPE_TEXT, "Where commands on other hosts find lanaid. If it is a loopback address, lanaid listens only there.", .in_slurm = FINDS_SLURM},
+    {"LOGFILE", KEY_LOG_FILE, GLOBAL, TYPE_TEXT, "lanaid's log. Unset, and in TEST mode: standard error.", .in_slurm = SLURMS_LOG},
+    {"LOGDIR", KEY_LOG_DIRECTORY, GLOBAL, TYPE_TEXT, "Where a LOGFILE that is not an absolute path lies. Unset: `log` beside the policy file.", .in_slurm = SLURMS_LOG},
+    {"LOGLEVEL", KEY_LOG_LEVEL, GLOBAL, TYPE_COUNT, "Errors, starts and evictions are always logged. From 4, so is each wake-up, each look at the server and each cycle.", "0", .in_slurm = SLURMS_LOG},
+    {"LOGFILEMAXSIZE", KEY_LOG_MAX_SIZE, GLOBAL, TYPE_AMOUNT, "Bytes at which the log is rolled. 0: never.", "10000000", .in_slurm = SLURMS_LOG},
+    {"LOGFILEROLLDEPTH", KEY_LOG_ROLL_DEPTH, GLOBAL, TYPE_COUNT, "Rolled logs to keep.", "1", .in_slurm = SLURMS_LOG},
+    {"JOBNODEMATCHPOLICY", KEY_NODE_MATCH, GLOBAL, TYPE_FLAGS, "What `nodes=2:ppn=4` gets: two nodes (EXACTNODE), two that have just four processors (EXACTPROC), or two lots of four that may share a node (NONE, which is Maui's default).", "EXACTNODE", node_matches, .in_slurm = "a Slurm job gets the layout that it asks for"},
+    {"RESOURCELIMITPOLICY", KEY_EXCESS_POLICY, GLOBAL, TYPE_EXCESSES, "What befalls a job that uses more PROC, MEM or SWAP than it asked for, as in `MEM:ALWAYS:CANCEL PROC:EXTENDEDVIOLATION:SUSPEND:00:10:00`. With no action, it is requeued.", .in_slurm = "Slurm enforces what a job may use, through its task/cgroup plugin"},
 
     {"PRIORITYSOURCE", KEY_PRIORITY_SOURCE, GLOBAL, TYPE_CHOICE, "Whose formula orders the queue. Unset: HOST where Slurm runs multifactor with weights and no setting in this section is changed, else LANAI.", NULL, priority_sources, .section = "Priority"},
     {"JOBPRIOACCRUALPOLICY", KEY_ACCRUAL, GLOBAL, TYPE_CHOICE, "Queue time restarts at a hard limit (QUEUEPOLICY), whenever the job is blocked (FULLPOLICY) or never (ALWAYS); ACCRUE pauses it while blocked.", "QUEUEPOLICY", accruals},
@@ -166,7 +185,7 @@ const struct keyword keywords[] = {
     FACTOR("GROUP", FACTOR_GROUP, "0", "the group's PRIORITY"),
     FACTOR("ACCOUNT", FACTOR_ACCOUNT, "0", "the account's PRIORITY"),
     FACTOR("QOS", FACTOR_QOS, "0", "the QOS's PRIORITY"),
-    FACTOR("CLASS", FACTOR_CLASS, "0", "the class's PRIORITY, or else a PriorityJobFactor other than 1"),
+    FACTOR("CLASS", FACTOR_CLASS, "0", "the class's PRIORITY, or else a Torque queue's Priority, or a PriorityJobFactor other than 1"),
     COMPONENT("FS", "FSCAP", COMPONENT_FS, "the fairshare component"),
     FACTOR("FSUSER", FACTOR_FS_USER, "0", "the user's FSTARGET less its usage"),
     FACTOR("FSGROUP", FACTOR_FS_GROUP, "0", "the group's FSTARGET less its usage"),
@@ -256,8 +275,8 @@ const struct keyword keywords[] = {
 
     {"PARTITION", KEY_PARTITION, EVICTORS | IN_RESERVATIONS, TYPE_NAME, "The partition that a node is in, that a reservation lies in, or to which a rule or quota applies.", .section = "Nodes"},
     {"FEATUREPARTITIONHEADER", KEY_PARTITION_HEADER, GLOBAL, TYPE_NAME, "A node feature that starts with this names the node's partition."},
-    {"FEATURES", KEY_FEATURES, IN(SCOPE_NODE), TYPE_NAMES, "Features to add, for patterns, node sets and DEFAULT.FEATURES. Slurm's --constraint knows only Slurm's own."},
-    {"GRES", KEY_GENERIC_RESOURCES, IN(SCOPE_NODE), TYPE_COUNTS, "Generic resources, as in `gpu:2`; under NODECFG[GLOBAL], licences. A live cluster's counts can only be lowered."},
+    {"FEATURES", KEY_FEATURES, IN(SCOPE_NODE), TYPE_NAMES, "Features to add, for patterns, node sets and DEFAULT.FEATURES. Torque's feature= sees them too; Slurm's --constraint does not."},
+    {"GRES", KEY_GENERIC_RESOURCES, IN(SCOPE_NODE), TYPE_COUNTS, "Generic resources, as in `gpu:2`; under NODECFG[GLOBAL], licences. Counts that the resource manager gives can only be lowered."},
     {"CFGMEM", KEY_NODE_MEMORY, IN(SCOPE_NODE), TYPE_SIZE, "Memory to plan with. A live node's can only be lowered."},
     {"CFGSWAP", KEY_NODE_SWAP, IN(SCOPE_NODE), TYPE_SIZE, "Swap, for processor equivalents."},
     {"CFGDISK", KEY_NODE_DISK, IN(SCOPE_NODE), TYPE_SIZE, "Disk, for processor equivalents."},
@@ -341,10 +360,10 @@ const struct keyword keywords[] = {
     {"JOBS", KEY_QUOTA_JOBS, IN(SCOPE_QUOTA), TYPE_ACL, "Job sets that are in the group. Unset: jobs whose account, or a parent of it, has the group's name."},
     {"SURPLUS", KEY_SURPLUS, IN(SCOPE_QUOTA), TYPE_CHOICE, "It may borrow what others leave unused. Otherwise its guarantee is also its cap.", NULL, booleans},
     {"RECLAIM", KEY_RECLAIM, IN(SCOPE_QUOTA), TYPE_CHOICE, "It evicts borrowers to get its guarantee. Children inherit this, and MODE, GRACETIME and MINRUNTIME.", NULL, booleans},
-    {"COUNT", KEY_LICENCE_COUNT, IN(SCOPE_LICENCE), TYPE_COUNT, "How many the cluster's jobs may hold. A live cluster's count can only be lowered."},
+    {"COUNT", KEY_LICENCE_COUNT, IN(SCOPE_LICENCE), TYPE_COUNT, "How many the cluster's jobs may hold. Slurm's own count can only be lowered."},
     {"SERVER", KEY_LICENCE_SERVER, IN(SCOPE_LICENCE), TYPE_TEXT, "The FlexLM server to poll, as in `27000@lic1`."},
     {"FEATURE", KEY_LICENCE_FEATURE, IN(SCOPE_LICENCE), TYPE_TEXT, "Its exact name there. Unset: the name in the brackets."},
-    {"LMUTIL", KEY_LMUTIL, IN(SCOPE_LICENCE), TYPE_TEXT, "The path of lmutil. Unset: it is looked for in slurmctld's PATH."},
+    {"LMUTIL", KEY_LMUTIL, IN(SCOPE_LICENCE), TYPE_TEXT, "The path of lmutil. Unset: it is looked for in the scheduler's PATH."},
     {"MARGIN", KEY_LICENCE_MARGIN, IN(SCOPE_LICENCE), TYPE_COUNT, "How many to leave free on the server."},
     {"RESOURCETYPE", KEY_MANAGER_RESOURCE, IN(SCOPE_MANAGER), TYPE_TEXT, "LICENSE makes CLUSTERQUERYURL a licence script."},
     {"CLUSTERQUERYURL", KEY_QUERY_SCRIPT, IN(SCOPE_MANAGER), TYPE_TEXT, "`exec://PATH` of a script that prints `GLOBAL CRES=name:issued ARES=name:free`."},
@@ -356,7 +375,7 @@ const struct keyword keywords[] = {
 
 const struct record_kind record_kinds[] = {
     {"USERCFG", SCOPE_USER, "users"}, {"GROUPCFG", SCOPE_GROUP, "groups"},
-    {"ACCOUNTCFG", SCOPE_ACCOUNT, "accounts"}, {"CLASSCFG", SCOPE_CLASS, "classes: Slurm's partitions"},
+    {"ACCOUNTCFG", SCOPE_ACCOUNT, "accounts"}, {"CLASSCFG", SCOPE_CLASS, "classes: Slurm's partitions or Torque's queues"},
     {"QOSCFG", SCOPE_QOS, "qualities of service"}, {"SYSCFG", SCOPE_SYSTEM, "all jobs together; it needs no index"},
     {"NODECFG", SCOPE_NODE, "nodes"}, {"PARCFG", SCOPE_PARTITION, "partitions"},
     {"SRCFG", SCOPE_STANDING, "a standing reservation"},
@@ -364,7 +383,7 @@ const struct record_kind record_kinds[] = {
     {"FSTREE", SCOPE_SHARE, "a branch of the fairshare tree"},
     {"JOBSET", SCOPE_JOB_SET, "a named set of jobs"}, {"PREEMPTCFG", SCOPE_RULE, "a rule on who may evict whom"},
     {"QUOTACFG", SCOPE_QUOTA, "a quota group; `A.sys` is a child of `A`"}, {"LICENSECFG", SCOPE_LICENCE, "a licence"},
-    {"RMCFG", SCOPE_MANAGER, "a licence script; its other attributes have no effect"},
+    {"RMCFG", SCOPE_MANAGER, "Torque's server, or a licence script"},
     {"ADMINCFG", SCOPE_ADMIN, "a level of admins; 1 to 3 are those of ADMIN1 to ADMIN3"},
     {"SYSTEMCFG", SCOPE_SYSTEM}, {"SCHEDCFG", SCOPE_SERVICE},
     {0},

@@ -39,6 +39,7 @@ enum value_type {
     TYPE_FS_TARGET,
     TYPE_COMPARISON,
     TYPE_MODES,
+    TYPE_EXCESSES,
     TYPE_QUOTA,
     TYPE_RESOURCE,
     TYPE_TEXT,
@@ -64,6 +65,7 @@ struct keyword {
     const char *in_maui;
     const char *maui_fallback; /* the default in a file named maui.cfg or moab.cfg */
     const char *section; /* it opens this section of the reference page */
+    const char *in_slurm; /* why it has no effect there, if only lanaid heeds it */
 };
 
 /* Ends with an empty one. */

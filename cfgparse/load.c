@@ -176,3 +176,21 @@ char *policy_file_for(const char *directory, const char *parameters)
     }
     return NULL;
 }
+
+char *policy_file_of_lanaid(void)
+{
+    g_auto(GStrv) homes = g_regex_split_simple(", | or ", POLICY_HOMES_TEXT, 0, 0);
+    for (char **home = homes; *home; home++) {
+        bool is_variable = **home == '$';
+        const char *directory = is_variable ? g_getenv(*home + 1) : *home;
+        if (!directory || !*directory)
+            continue;
+        g_autofree char *inner = g_build_filename(directory, "etc", NULL);
+        char *path = policy_file_for(directory, NULL);
+        path = path ? path : policy_file_for(inner, NULL);
+        /* A home that was named is the only one. */
+        if (path || is_variable)
+            return path;
+    }
+    return NULL;
+}

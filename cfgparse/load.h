@@ -24,4 +24,10 @@ struct policy *policy_parse(const char *name, const char *text, GPtrArray *findi
  * else lanai.cfg, maui.cfg or moab.cfg in the directory; else NULL. The caller frees it. */
 char *policy_file_for(const char *directory, const char *parameters);
 
+/* The policy file in the first of lanaid's homes that has one, or NULL. The caller frees it. */
+char *policy_file_of_lanaid(void);
+#define POLICY_HOMES_TEXT \
+    "$LANAI_HOME, $MAUIHOMEDIR, $MOABHOMEDIR, /etc/lanai, /usr/local/maui, /var/spool/maui, " \
+    "/opt/maui or /opt/moab"
+
 #endif

@@ -155,17 +155,20 @@ static void review_backfill(const struct review *review)
         findings_add(
             review->findings, SEVERITY_NOTE, written(review, KEY_BACKFILL_ORDER)->source,
             "BFPRIORITYPOLICY has no effect here: it works only with BACKFILLPOLICY PREEMPT");
-    if (policy_number(policy, KEY_SERVER_PORT) > UINT16_MAX)
-        findings_add(review->findings, SEVERITY_ERROR, written(review, KEY_SERVER_PORT)->source,
-                     "SERVERPORT: a port is at most %d", UINT16_MAX);
+    POINTERS_FOREACH (policy->settings, const struct setting, port)
+        if ((port->key == KEY_SERVER_PORT || port->key == KEY_MANAGER_PORT
+             || port->key == KEY_MANAGER_EVENT_PORT)
+            && port->number > UINT16_MAX)
+            REFUSE(review, port, "%s: a port is at most %d", port->keyword, UINT16_MAX);
     if (mode && mode->number == MODE_TEST)
         findings_add(review->findings, SEVERITY_NOTE, mode->source,
-                     "SERVERMODE %s is for JobSubmitPlugins=lanai beside sched/backfill; under "
-                     "sched/lanai it is an error",
+                     "SERVERMODE %s is for lanaid beside Maui, or JobSubmitPlugins=lanai beside "
+                     "sched/backfill; under sched/lanai it is an error",
                      mode->text);
     else if (mode && mode->number != MODE_NORMAL)
         WARN(review, mode,
-             "under sched/lanai, SERVERMODE %s is an error; write NORMAL, and use lanai simulate "
+             "for sched/lanai and for lanaid, SERVERMODE %s is an error; write NORMAL, and use "
+             "lanai simulate "
              "for trials",
              mode->text);
     POINTERS_FOREACH (policy->records[SCOPE_BUCKET], const struct record, bucket) {
@@ -354,7 +357,7 @@ static void review_class(const struct review *review, const struct cluster *clus
             return;
         guess_consider(&guess, name);
     }
-    WARN(review, record, "CLASSCFG[%s] matches none of Slurm's partitions%s%s%s", record->name,
+    WARN(review, record, "CLASSCFG[%s] matches none of the cluster's classes%s%s%s", record->name,
          guess.best ? "; did you mean " : "", guess.best ? guess.best : "", guess.best ? "?" : "");
 }
 
@@ -366,7 +369,7 @@ static void review_resource(const struct review *review, const struct layout *la
         && !policy_find(layout->policy, SCOPE_LICENCE, name))
         WARN(review, setting,
              "%s: the cluster has no generic resource or licence named %s; a job can ask only for "
-             "what slurm.conf lists",
+             "what the resource manager lists",
              setting->keyword, name);
 }
 
@@ -411,4 +414,17 @@ void review_server_mode(const struct policy *policy, GPtrArray *findings)
         findings_add(findings, SEVERITY_ERROR, mode->source,
                      "SERVERMODE %s would leave the cluster with no scheduler; write NORMAL",
                      mode->text);
+}
+
+void review_for_slurm(const struct policy *policy, GPtrArray *findings)
+{
+    POINTERS_FOREACH (policy->settings, const struct setting, setting) {
+        const struct keyword *keyword = keyword_for_key(setting->key, SCOPE_GLOBAL);
+        keyword = keyword ? keyword : keyword_for_key(setting->key, SCOPE_MANAGER);
+        if (setting->source.file && keyword && keyword->in_slurm)
+            findings_add(findings, SEVERITY_NOTE, setting->source,
+                         "%s has no effect here: %s; it is for Torque", keyword->name,
+                         keyword->in_slurm);
+    }
+    findings_sort(findings);
 }

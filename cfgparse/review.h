@@ -19,6 +19,8 @@ void review_licences(const struct policy *policy, const struct cluster *cluster,
 void review_set_names(const struct policy *policy, const struct record *record,
                       GPtrArray *findings);
 
+/* Points out the lines that only lanaid heeds. */
+void review_for_slurm(const struct policy *policy, GPtrArray *findings);
 /* For where Lanai is the scheduler. */
 void review_server_mode(const struct policy *policy, GPtrArray *findings);
 

@@ -195,6 +195,74 @@ static bool read_availability(const struct reading *reading, const char *text)
     return true;
 }
 
+/* Of Moab's "soft,hard" pair of words, the second. */
+static const struct word *read_hard_word(const struct reading *reading, const struct word *words,
+                                         const char *pair)
+{
+    struct reading own = *reading;
+    own.keyword = &(struct keyword){.words = words};
+    return read_word(&own, strchr(pair, ',') ? strrchr(pair, ',') + 1 : pair);
+}
+
+/* RESOURCE[:POLICY[:ACTION[:TIME]]] */
+static bool read_excess(const struct reading *reading, const char *text)
+{
+    static const char unmeasured[] = "Lanai watches only PROC, MEM and SWAP",
+                      undone[] = "Lanai can only cancel, requeue or suspend the job";
+    /* A resource's value is the index of its usual spelling. */
+    static const struct word resources[] = {{"PROC", 0},
+                                            {"MEM", 1},
+                                            {"SWAP", 2},
+                                            {"PROCS", 0},
+                                            {"JOBPROC", 0},
+                                            {"JOBMEM", 1},
+                                            {"JOBSWAP", 2},
+                                            {"DISK", 0, unmeasured},
+                                            {"CPUTIME", 0, unmeasured},
+                                            {"WALLTIME", 0, unmeasured},
+                                            {"NETWORK", 0, unmeasured},
+                                            {"MINJOBPROC", 0, unmeasured},
+                                            {0}},
+                             policies[] = {{"ALWAYS", false},
+                                           {"EXTENDEDVIOLATION", true},
+                                           {"BLOCKEDWORKLOADONLY", 0, "Maui has no such policy"},
+                                           {0}},
+                             actions[] = {{"REQUEUE", EVICT_REQUEUE}, {"CANCEL", EVICT_CANCEL},
+                                          {"SUSPEND", EVICT_SUSPEND}, {"NOTIFY", 0, undone},
+                                          {"CHECKPOINT", 0, undone},  {"MIGRATE", 0, undone},
+                                          {"SIGNAL", 0, undone},      {0}};
+    g_auto(GStrv) fields = g_strsplit(text, ":", 4);
+    guint count = g_strv_length(fields);
+    const struct word *const lists[] = {resources, policies, actions};
+    const struct word *words[] = {resources, policies, actions};
+    bool has_effect = true;
+    for (guint i = 0; i < MIN(count, G_N_ELEMENTS(words)); i++) {
+        if (!(words[i] = read_hard_word(reading, lists[i], fields[i])))
+            return false;
+        has_effect &= !words[i]->no_effect;
+    }
+    const char *times = count == 4 ? fields[3] : "0";
+    double seconds;
+    if (!read_seconds(strchr(times, ',') ? strrchr(times, ',') + 1 : times, &seconds,
+                      reading->error))
+        return false;
+    if (has_effect) {
+        struct item *item = add_item(reading->setting, resources[words[0]->value].name);
+        item->number = words[1]->value ? seconds : 0;
+        item->action = words[2]->value;
+    }
+    return true;
+}
+
+static bool read_excesses(const struct reading *reading, const char *text)
+{
+    g_auto(GStrv) items = text_words(text, " ");
+    for (char **item = items; *item; item++)
+        if (!read_excess(reading, *item))
+            return false;
+    return true;
+}
+
 static bool read_name(const struct reading *reading, const char *text)
 {
     return check_name(reading, text);
@@ -536,6 +604,7 @@ static const struct {
     [TYPE_RESOURCE] = {read_resource, "resource"},
     [TYPE_TEXT] = {read_text, "text"},
     [TYPE_MODES] = {read_modes, "modes", true},
+    [TYPE_EXCESSES] = {read_excesses, "resource limits", true},
     [TYPE_PATTERN] = {read_pattern, "pattern", true},
     [TYPE_FLAGS] = {read_flags, "flags", true},
     [TYPE_NAMES] = {read_names, "names", true},

@@ -214,19 +214,27 @@ void job_unref(struct job *job)
         g_atomic_rc_box_release_full(job, clear_job);
 }
 
+/* Torque's ids end in their server's name. What Slurm puts there names one step of a job. */
+static bool names_a_step(const char *id)
+{
+    const char *suffix = strchr(id, '.');
+    return suffix
+           && (!g_ascii_isalpha(suffix[1]) || !strcmp(suffix, ".batch")
+               || !strcmp(suffix, ".extern"));
+}
+
 bool id_names_job(const char *id, const char *job_id)
 {
-    size_t length = strcspn(id, ".");
-    const char *suffix = id + length;
-    if (!strcmp(id, job_id))
-        return true;
-    /* Torque's ids end in their server's name. What Slurm puts there names one step of a job. */
-    if (*suffix
-        && (!g_ascii_isalpha(suffix[1]) || !strcmp(suffix, ".batch") || !strcmp(suffix, ".extern")))
+    size_t stem = strcspn(id, "_[.");
+    if (strncmp(id, job_id, stem) != 0 || !strchr("_[.", job_id[stem]))
         return false;
-    if (length > 2 && !strncmp(suffix - 2, "[]", 2))
-        return !strncmp(job_id, id, length - 1);
-    return !strncmp(job_id, id, length) && (!job_id[length] || strchr("_[", job_id[length]));
+    if (names_a_step(id) || job_id[stem] == '.')
+        return !strcmp(id, job_id);
+    if (!id[stem] || id[stem] == '.')
+        return true;
+    const char *task = id + stem + 1, *own = job_id + stem + 1;
+    size_t length = strcspn(task, "] .");
+    return job_id[stem] && (!length || (!strncmp(task, own, length) && strchr("]", own[length])));
 }
 
 bool ids_name_job(char *const *ids, const char *job_id)

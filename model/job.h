@@ -154,7 +154,7 @@ int64_t request_total(const struct request *request, int resource);
  */
 char *comment_value(const char *comment, const char *tag);
 
-/* Is this the job's id, or its array's? It may be written as Torque does: 12[].head */
+/* Is this the job's id, or its array's? 12_3 and 12[3].head are the same. */
 bool id_names_job(const char *id, const char *job_id);
 /* Is any of these? NULL stands for every job. */
 bool ids_name_job(char *const *ids, const char *job_id);

@@ -93,8 +93,8 @@ bool action_set_priority(struct call *call)
 static bool may_act(struct call *call)
 {
     return !call->service->host->only_watches
-           || fail(call->error,
-                   "Lanai is in TEST mode, and changes nothing; use Slurm's own commands");
+           || fail(call->error, "Lanai is in TEST mode, and changes nothing; use the resource "
+                                "manager's own commands");
 }
 
 /* With the lock. NULL, with no error, stands for any nodes. */

@@ -89,6 +89,15 @@ static void log_findings(const struct host *host, const GPtrArray *findings)
         host_log(host, MESSAGE_INFO, "lanai check has more to say about the policy");
 }
 
+/* Takes over the policy. */
+static void put_in_force(struct keeper *keeper, const struct host *host, struct policy *policy)
+{
+    policy_unref(keeper->policy);
+    keeper->policy = policy;
+    if (host->hear_policy)
+        host->hear_policy(host->context, policy);
+}
+
 GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
                          const struct host_settings *settings, const struct cluster *cluster)
 {
@@ -112,8 +121,7 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
                                          : "there is no good policy, so no job starts");
         return findings;
     }
-    policy_unref(keeper->policy);
-    keeper->policy = policy;
+    put_in_force(keeper, host, policy);
     keeper->has_good_policy = true;
     g_autoptr(GError) error = NULL;
     if (path && keeper->may_save && !save(keeper, host, policy, &error))
@@ -123,12 +131,13 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
     return findings;
 }
 
-static bool names_a_program(const struct policy *policy)
+static bool names_a_file(const struct policy *policy)
 {
     POINTERS_FOREACH (policy->settings, const struct setting, setting)
         if (!g_strcmp0(setting->source.file, OVERRIDES_NAME)
             && (setting->key == KEY_LMUTIL || setting->key == KEY_QUERY_SCRIPT
-                || setting->key == KEY_TOOLS_DIRECTORY))
+                || setting->key == KEY_TOOLS_DIRECTORY || setting->key == KEY_LOG_FILE
+                || setting->key == KEY_LOG_DIRECTORY))
             return true;
     return false;
 }
@@ -164,17 +173,18 @@ bool keeper_override(struct keeper *keeper, const struct host *host, const struc
     g_autoptr(policy_t) policy = policy_load_texts(keeper->policy->path, texts, findings);
     if (policy && !host->only_watches)
         review_server_mode(policy, findings);
+    if (policy && !host->hear_policy)
+        review_for_slurm(policy, findings);
     if (policy)
         review_against_cluster(policy, cluster, findings);
     const struct finding *finding = objection(findings, adds ? (int)g_strv_length(lines) : -1);
     if (finding || !policy)
         return fail(error, "%s; nothing is changed", finding ? finding->text : "it does not load");
-    /* The program would run as the SlurmUser, which an admin need not be. */
-    if (names_a_program(policy))
-        return fail(error, "only the policy file can name a program");
+    /* It would be run or written as the scheduler's own user, which an admin need not be. */
+    if (names_a_file(policy))
+        return fail(error, "only the policy file can name a program or a log");
     if (!save(keeper, host, policy, error))
         return false;
-    policy_unref(keeper->policy);
-    keeper->policy = g_steal_pointer(&policy);
+    put_in_force(keeper, host, g_steal_pointer(&policy));
     return true;
 }

@@ -17,6 +17,11 @@ char *socket_name(const char *cluster_name, unsigned port)
     return g_strdup_printf("lanai/%.64s/%u", folded, port);
 }
 
+char *socket_name_of_lanaid(void)
+{
+    return g_strdup_printf("lanaid/%.64s", g_getenv("LANAI_NAME") ? g_getenv("LANAI_NAME") : "");
+}
+
 bool socket_binds_one_address(const char *address, const char *parameters)
 {
     return (parameters && strcasestr(parameters, "NoCtldInAddrAny"))
@@ -74,7 +79,7 @@ static GString *converse(int fd, const char *request, GError **error)
         continue;
     bool is_whole = g_str_has_suffix(reply->str, "\n");
     if (!is_whole)
-        fail(error, "the scheduler did not answer (%s); try again, or see slurmctld's log",
+        fail(error, "the scheduler did not answer (%s); try again, or see its log",
              length < 0 ? g_strerror(errno) : "it hung up");
     close(fd);
     return is_whole ? g_steal_pointer(&reply) : NULL;
@@ -88,10 +93,10 @@ char *socket_call(const char *name, uid_t server_uid, const char *request, GErro
         return NULL;
     }
     if (socket_peer(fd) != 0 && socket_peer(fd) != server_uid) {
-        fail(
-            error,
-            "user %u, who is not the SlurmUser, holds the scheduler's socket @%s; end that process",
-            socket_peer(fd), name);
+        fail(error,
+             "user %u, who is not the SlurmUser or the first ADMIN1, holds the scheduler's socket "
+             "@%s; end that process",
+             socket_peer(fd), name);
         close(fd);
         return NULL;
     }

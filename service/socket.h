@@ -21,6 +21,10 @@ enum { SOCKET_UNREACHED = 100 };
 
 /* A cluster's name and port tell it from any other on the machine. The caller frees it. */
 char *socket_name(const char *cluster_name, unsigned port);
+/* $LANAI_NAME tells one from another on the same machine. The caller frees it. */
+char *socket_name_of_lanaid(void);
+/* lanaid and its commands have no slurm.conf to say where munged is. */
+#define MUNGE_SOCKET_VARIABLE "LANAI_MUNGE_SOCKET"
 /* Whether a controller with this address, and Slurm's CommunicationParameters, listens only there.
  */
 bool socket_binds_one_address(const char *address, const char *parameters);

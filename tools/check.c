@@ -139,21 +139,26 @@ static void review_slurm_settings(const struct policy *policy, const struct slur
     findings_sort(findings);
 }
 
-static void print_access(const struct policy *policy, const struct slurmconf *conf)
+static void print_access(const struct policy *policy, const struct slurmconf *conf, bool has_torque)
 {
     unsigned port = (unsigned)policy_number(policy, KEY_SERVER_PORT);
-    const char *address = conf && conf->controllers->len ? conf->controllers->pdata[0] : NULL;
+    const struct setting *host = has_torque ? policy->globals[KEY_SERVER_HOST] : NULL;
+    const char *address = host                             ? host->text
+                          : conf && conf->controllers->len ? conf->controllers->pdata[0]
+                                                           : NULL;
     bool binds_one =
         address
-        && socket_binds_one_address(address, slurmconf_get(conf, "communicationparameters", NULL));
+        && socket_binds_one_address(
+            address, conf ? slurmconf_get(conf, "communicationparameters", NULL) : NULL);
     if (port)
         say("commands: on the controller, and with MUNGE on TCP port %u of %s\n", port,
-            binds_one ? address
-            : conf    ? "every address"
-                      : "the addresses that slurmctld listens on");
+            binds_one            ? address
+            : conf || has_torque ? "every address"
+                                 : "the addresses that slurmctld listens on");
     else
         say("commands: on the controller only; with no SERVERPORT, nothing listens on TCP\n");
-    say("rights: root and the SlurmUser may do everything; an owner may hold and cancel a job\n");
+    say("rights: root and %s may do everything; an owner may hold and cancel a job\n",
+        has_torque ? "lanaid's own user" : "the SlurmUser");
     g_auto(GStrv) levels = rights_describe(policy);
     for (char **level = levels; *level; level++)
         say("rights: %s\n", *level);
@@ -173,14 +178,23 @@ COMMAND(check)
         {0}};
     char **operands = parse_options(command, argv, entries, NULL, 0, 1);
     g_autoptr(GError) error = NULL;
-    g_autoptr(slurmconf_t) conf =
-        conf_path || installed || !operands[0] ? slurmconf_read(conf_path, &error) : NULL;
+    bool has_torque = !conf_path && !installed && site_has_torque();
+    g_autoptr(slurmconf_t) conf = conf_path || installed || !(operands[0] || has_torque)
+                                      ? slurmconf_read(conf_path, &error)
+                                      : NULL;
     g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, &error) : NULL;
     if (error)
         return report_error(error);
-    g_autofree char *path = operands[0] ? g_strdup(operands[0]) : policy_path_of(conf);
+    g_autofree char *path = operands[0] ? g_strdup(operands[0])
+                            : conf      ? policy_path_of(conf)
+                                        : policy_file_of_lanaid();
+    if (!path && !conf)
+        return complain("there is no lanai.cfg, maui.cfg or moab.cfg in %s; name the file",
+                        POLICY_HOMES_TEXT);
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_load(path, NULL, findings);
+    if (policy && !has_torque)
+        review_for_slurm(policy, findings);
     if (policy && cluster) {
         review_against_cluster(policy, cluster, findings);
         review_slurm_settings(policy, conf, findings);
@@ -192,7 +206,7 @@ COMMAND(check)
         return EXIT_FAILURE;
     g_autofree char *text = policy_print(policy);
     if (!prints)
-        print_access(policy, conf);
+        print_access(policy, conf, has_torque);
     if (prints)
         fputs(text, stdout);
     else if (path || !conf)

@@ -4,11 +4,12 @@
 
 #include <pwd.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cfgparse/load.h"
 #include "service/scene.h"
 #include "service/socket.h"
-#include "tools/command.h"
+#include "tools/check.h"
 
 enum { DEFAULT_SLURMCTLD_PORT = 6817 };
 
@@ -36,14 +37,18 @@ json_object *request_show(unsigned sections, char *const *ids)
     return request;
 }
 
-static unsigned tcp_port_of(const struct slurmconf *conf)
+static struct policy *policy_at(const char *path)
+{
+    g_autoptr(GPtrArray) findings = findings_create();
+    return path ? policy_load(path, NULL, findings) : NULL;
+}
+
+static unsigned tcp_port_of(const char *policy_path)
 {
     if (server_choice.port || g_getenv("LANAI_PORT"))
         return server_choice.port ? (unsigned)server_choice.port
                                   : g_ascii_strtoull(g_getenv("LANAI_PORT"), NULL, 10);
-    g_autofree char *path = policy_path_of(conf);
-    g_autoptr(GPtrArray) findings = findings_create();
-    g_autoptr(policy_t) policy = path ? policy_load(path, NULL, findings) : NULL;
+    g_autoptr(policy_t) policy = policy_at(policy_path);
     return policy ? (unsigned)policy_number(policy, KEY_SERVER_PORT) : 0;
 }
 
@@ -51,7 +56,8 @@ static unsigned tcp_port_of(const struct slurmconf *conf)
 static char *call_controllers(const struct slurmconf *conf, const struct realm *realm,
                               uid_t server_uid, const char *request, GError **error)
 {
-    unsigned port = tcp_port_of(conf);
+    g_autofree char *path = policy_path_of(conf);
+    unsigned port = tcp_port_of(path);
     g_autoptr(GString) tried = g_string_new(NULL);
     for (guint i = 0; port && i < (server_choice.host ? 1 : conf->controllers->len); i++) {
         const char *host = server_choice.host ? server_choice.host : conf->controllers->pdata[i];
@@ -76,8 +82,61 @@ static char *call_controllers(const struct slurmconf *conf, const struct realm *
     return NULL;
 }
 
+bool site_has_torque(void)
+{
+    if (g_getenv("SLURM_CONF") || g_getenv("LANAI_HOME") || g_getenv("LANAI_NAME"))
+        return !g_getenv("SLURM_CONF");
+    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, NULL);
+    g_autofree char *name = socket_name_of_lanaid(), *path = policy_file_of_lanaid();
+    if (conf && (lanai_schedules(conf) || has_job_submit_plugin(conf)))
+        return false;
+    int fd = socket_open_local(name, SOCK_NONBLOCK, connect);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0 || (!conf && (path || server_choice.host));
+}
+
+/* As Maui does, it runs as root or as the first ADMIN1. */
+static uid_t lanaid_user(const struct policy *policy)
+{
+    const struct setting *admins = policy ? policy->globals[KEY_ADMIN1] : NULL;
+    const struct passwd *user = admins && admins->items->len
+                                    ? getpwnam(g_array_index(admins->items, struct item, 0).name)
+                                    : NULL;
+    return user ? user->pw_uid : 0;
+}
+
+static char *call_lanaid(const char *request, GError **error)
+{
+    g_autofree char *name = socket_name_of_lanaid(), *path = policy_file_of_lanaid();
+    g_autoptr(policy_t) policy = policy_at(path);
+    uid_t server_uid = lanaid_user(policy);
+    if (!server_choice.host && !server_choice.port) {
+        char *text = socket_call(name, server_uid ? server_uid : getuid(), request, error);
+        if (!g_error_matches(*error, LANAI_ERROR, SOCKET_UNREACHED))
+            return text;
+        g_clear_error(error);
+    }
+    const struct setting *written = policy ? policy->globals[KEY_SERVER_HOST] : NULL;
+    const char *host = server_choice.host ? server_choice.host : written ? written->text : NULL;
+    unsigned port = tcp_port_of(path);
+    if (!host || !port) {
+        fail(error, "lanaid is not running on this machine, or has yet to reach pbs_server. On "
+                    "another host, this command needs its SERVERHOST and SERVERPORT: from a copy "
+                    "of the policy file, or from --host and --port");
+        return NULL;
+    }
+    char *text = socket_call_host(&(struct realm){name, g_getenv(MUNGE_SOCKET_VARIABLE)}, host,
+                                  port, server_uid, request, error);
+    if (g_error_matches(*error, LANAI_ERROR, SOCKET_UNREACHED))
+        g_prefix_error(error, "lanaid is not running here, nor at %s:%u: ", host, port);
+    return text;
+}
+
 static char *call_scheduler(json_object *request, GError **error)
 {
+    if (site_has_torque())
+        return call_lanaid(document_text(request), error);
     g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, error);
     if (!conf)
         return NULL;

@@ -21,6 +21,9 @@ extern struct server_choice {
     int port;
 } server_choice;
 
+/* Is the scheduler lanaid? SLURM_CONF says no, and LANAI_HOME or LANAI_NAME yes. Otherwise it is
+ * what this machine shows signs of. */
+bool site_has_torque(void);
 /* The policy file of the cluster that slurm.conf describes, or NULL. The caller frees it. */
 char *policy_path_of(const struct slurmconf *conf);
 

@@ -460,4 +460,7 @@ SHOWN_ELSEWHERE = {
     "SPACEFLEX": "tests/live/test_reservations.py", "PREEMPTSIGNAL": "tests/live/test_eviction.py",
     **dict.fromkeys(["SERVER", "FEATURE", "LMUTIL", "MARGIN", "RESOURCETYPE", "CLUSTERQUERYURL", "TOOLSDIR",
                      "LICENSEPOLLINTERVAL", "LICENSETIMEOUT"], "tests/live/test_licences.py"),
+    **dict.fromkeys(["TYPE", "HOST", "PORT", "EPORT", "TIMEOUT", "SERVERHOST", "LOGFILE", "LOGDIR", "LOGLEVEL",
+                     "LOGFILEMAXSIZE", "LOGFILEROLLDEPTH", "JOBNODEMATCHPOLICY", "RESOURCELIMITPOLICY"],
+                    "tests/offline/test_torque_replies.py"),
 }

@@ -1,0 +1,88 @@
+"""lanaid as a daemon: restarts of either side, TEST mode, and a deep queue."""
+
+import re
+import signal
+from collections import Counter
+
+from torque_site import until
+
+
+def test_no_job_starts_twice_across_restarts(torque):
+    torque.boot("RMPOLLINTERVAL 1")
+    stays, held = torque.qsub(), torque.qsub("-l nodes=2:ppn=4")
+    torque.run("sethold", "-b", held)
+    jobs = [torque.qsub("", "echo $PBS_JOBID >>/tmp/runs; sleep 1") for _ in range(40)]
+    for victim in ("server", "lanaid", "server"):
+        begun = len(torque.starts())
+        until("more starts", lambda: len(torque.starts()) > begun)
+        torque.end(getattr(torque, victim), signal.SIGKILL)
+        if victim == "server":
+            outages = torque.log().count("no job starts until it answers")
+            until("the outage", lambda: torque.log().count("no job starts until it answers") > outages)
+            assert held in torque.run("showq")
+        (torque.start_server if victim == "server" else torque.start_lanaid)()
+    until("every run", lambda: len(set((torque.root / "tmp" / "runs").read_text().split())) == len(jobs))
+    assert set(Counter((torque.root / "tmp" / "runs").read_text().split()).values()) == {1}
+    assert torque.state(stays) == "R"
+    torque.waits(held, "batch hold")
+
+
+def test_the_server_can_stop_while_lanaid_runs(torque):
+    torque.boot()
+    torque.runs(first := torque.qsub())
+    torque.run("qterm")
+    torque.server.wait(120)
+    torque.start_server()
+    torque.runs(first, torque.qsub())
+
+
+def test_nodes_come_and_go(torque):
+    torque.boot("RMPOLLINTERVAL 1")
+    torque.run("pbsnodes", "-o", "-N", "new disk", "n2")
+    job = torque.qsub("-l nodes=2")
+    torque.waits(job, "down or drained")
+    assert "new disk" in torque.run("checknode", "n2")
+    torque.run("pbsnodes", "-c", "n2")
+    torque.runs(job)
+    wide = torque.qsub("-l procs=8")
+    torque.waits(wide, "6 are free")
+    torque.qmgr("set node n1 np=6")
+    torque.runs(wide)
+
+
+def test_test_mode_beside_another_scheduler(torque):
+    torque.boot("USERCFG[DEFAULT] MAXJOB=2", name="other.cfg", schedules=False)
+    (torque.root / "maui.cfg").write_text("SERVERMODE TEST\nRMPOLLINTERVAL 1\nUSERCFG[DEFAULT] MAXJOB=1\n")
+    torque.start_lanaid()
+    jobs = [torque.qsub() for _ in range(3)]
+    until("a verdict", lambda: f"job {jobs[0]} would start" in torque.log())
+    assert torque.running() == set() and torque.field(jobs[1], "comment") == ""
+    torque.spawn("other.log", "env", "LANAI_NAME=other", "lanaid", "--config", "other.cfg", "--state", "other")
+    torque.runs(*jobs[:2])
+    until("the difference", lambda: f"job {jobs[1]} has started, but would have waited" in torque.log())
+
+
+def test_it_runs_as_the_first_admin_and_reloads(torque):
+    torque.boot("ADMIN1 carol\nUSERCFG[DEFAULT] MAXJOB=1", "set server managers=carol@head", schedules=False)
+    lanaid = torque.spawn("lanaid.log", "lanaid", "--state", "/tmp/state", user="carol")
+    first, second = torque.qsub(), torque.qsub()
+    torque.waits(second, "MAXJOB of 1")
+    assert second in torque.run("showq", user="bob")
+    torque.policy_file.write_text("ADMIN1 carol\n")
+    torque.send(lanaid, signal.SIGHUP)
+    torque.runs(first, second)
+    assert torque.end(lanaid) == 0
+
+
+def test_with_10000_queued_a_new_top_job_starts_on_the_next_wake_up(torque):
+    torque.boot("RMPOLLINTERVAL 1:00:00\nLOGLEVEL 4\nUSERWEIGHT 1\nUSERCFG[bob] PRIORITY=1000000", schedules=False)
+    torque.run("qrun", "-H", "n1:ppn=4+n2:ppn=3", torque.qsub("-l procs=7,walltime=2:00:00"))
+    torque.fill(10000, "-l nodes=1:ppn=2")
+    torque.start_lanaid()
+    assert len(torque.json("showq")["jobs"]) == 10001
+    before = len(torque.log())
+    top = torque.qsub(user="bob")
+    until("its start", lambda: f"started job {top} " in torque.log())
+    since = torque.log()[before:].split(f"started job {top} ")[0].split("wake-up", 1)[-1]
+    assert len(re.findall("a (glance|full look)", since)) <= 1
+    until("its run", lambda: "job_state = R" in torque.run("qstat", "-f", top))
