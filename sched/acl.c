@@ -4,6 +4,8 @@
 
 #include "sched/claim.h"
 
+enum { MANY_FENCES = 4 }; /* from here on, it pays to remember what they allow a kind of job */
+
 /* The entries of an access list, taken one at a time. */
 struct verdict {
     bool refused, has_entries, has_plain, plain_matches;
@@ -125,7 +127,8 @@ static void find_open_nodes(struct site *site, struct access *access)
     access->nodes = site_nodeset(site, nodes);
 }
 
-const struct access *access_of(struct site *site, const struct option *option, const char *name)
+static const struct access *make_access(struct site *site, const struct option *option,
+                                        const char *name)
 {
     size_t size = sizeof(struct access) + site->n_fences * sizeof(struct grant);
     g_autofree struct access *access = g_malloc0(size);
@@ -133,7 +136,11 @@ const struct access *access_of(struct site *site, const struct option *option, c
     const struct reservation *own = NULL;
     for (int i = 0; i < site->n_fences; i++) {
         const struct reservation *reservation = site->fences[i].reservation;
-        access->grants[i] = grant_for(reservation, option, name);
+        /* The days of a standing reservation all say the same. */
+        bool is_as_last = i && !name && reservation->origin == ORIGIN_STANDING
+                          && reservation->definition == site->fences[i - 1].reservation->definition;
+        access->grants[i] =
+            is_as_last ? access->grants[i - 1] : grant_for(reservation, option, name);
         if (reservation->origin == ORIGIN_HOST && access->grants[i].affinity > 0)
             own = reservation;
     }
@@ -146,8 +153,6 @@ const struct access *access_of(struct site *site, const struct option *option, c
         if (other->origin == ORIGIN_HOST && (own->is_maintenance || !other->is_maintenance))
             access->grants[i].overlap = TICK_NEVER;
     }
-    if (!site->accesses)
-        site->accesses = interner_create(g_free);
     interner_add(site->accesses, access, size);
     void **slot = interner_slot(site->accesses);
     if (!*slot) {
@@ -155,4 +160,35 @@ const struct access *access_of(struct site *site, const struct option *option, c
         *slot = g_steal_pointer(&access);
     }
     return *slot;
+}
+
+static bool asks_about_size(const struct reservation *reservation)
+{
+    const GPtrArray *settings = reservation->definition ? reservation->definition->settings : NULL;
+    return settings
+           && (settings_find(settings, KEY_TIME_ACCESS) || settings_find(settings, KEY_PROC_ACCESS)
+               || settings_find(settings, KEY_TASK_ACCESS));
+}
+
+const struct access *access_of(struct site *site, const struct option *option, const char *name)
+{
+    if (!site->accesses) {
+        site->accesses = interner_create(g_free);
+        site->applicants = interner_create(NULL);
+        for (int i = 0; i < site->n_fences; i++)
+            site->fences_ask_about_size |= asks_about_size(site->fences[i].reservation);
+    }
+    if (site->n_fences < MANY_FENCES)
+        return make_access(site, option, name);
+    /* All that make_access reads. */
+    const struct request *request = option->request;
+    int64_t facts[] = {(intptr_t)option->identity, (intptr_t)option->affiliation,
+                       request->rights ? request->rights->notice : -1, option->duration,
+                       request->procs};
+    interner_add(site->applicants, facts, (site->fences_ask_about_size ? 5 : 3) * sizeof *facts);
+    for (int i = 0; site->fences_ask_about_size && i < request->n_parts; i++)
+        INTERNER_ADD(site->applicants, request->parts[i].tasks);
+    interner_add_text(site->applicants, name);
+    void **slot = interner_slot(site->applicants);
+    return *slot ? *slot : (*slot = (void *)make_access(site, option, name));
 }

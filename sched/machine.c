@@ -21,6 +21,7 @@ struct machine *machine_create(const struct layout *layout)
     machine->stride = (lanes + LANES - 1) / LANES * LANES;
     machine->capacities = g_new0(int32_t, (size_t)cluster->n_nodes * machine->stride);
     machine->grains = g_new(int, cluster->n_nodes);
+    machine->kinds = g_new(int, cluster->n_nodes);
     machine->leaves = g_new(int, cluster->n_nodes);
     machine->surplus = g_new(amount_t, cluster->n_nodes);
     for (int node = 0; node < cluster->n_nodes; node++) {
@@ -32,6 +33,11 @@ struct machine *machine_create(const struct layout *layout)
         const struct node *own = &cluster->nodes[node];
         machine->grains[node] = own->grain;
         machine->has_grains |= machine->grains[node] > 1;
+        bool is_like_last =
+            node && own->grain == own[-1].grain
+            && !memcmp(capacity, capacity - machine->stride, machine->stride * sizeof *capacity);
+        machine->kinds[node] = is_like_last ? machine->kinds[node - 1] : node;
+        machine->most_procs = MAX(machine->most_procs, capacity[LANE_PROCS]);
         machine->leaves[node] = own->switches ? own->switches[0] : 0;
         machine->surplus[node] =
             (amount_t)MIN((int64_t)own->extra_jobs * capacity[LANE_PROCS], AMOUNT_MAX);
@@ -47,6 +53,7 @@ void machine_destroy(struct machine *machine)
 {
     g_free(machine->capacities);
     g_free(machine->grains);
+    g_free(machine->kinds);
     g_free(machine->leaves);
     g_free(machine->surplus);
     g_free(machine->licences);

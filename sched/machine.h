@@ -13,6 +13,8 @@ struct machine {
     int job_lane; /* counts jobs, where a node has a MAXJOB; else 0 */
     int32_t *capacities;
     int *grains;
+    int *kinds; /* by node: neighbours with the same capacity and grain have the same */
+    amount_t most_procs; /* on any node */
     bool has_grains; /* of more than one processor */
     int *leaves; /* by node: its leaf switch */
     amount_t *surplus; /* by node: processors that the timeline has beyond the real ones */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* While bookings are only added, a shape's earliest start only grows. So what one search found
- * is a lower bound for every job of that shape that is no smaller and no shorter. */
+ * is a lower bound for every job of its family that is no smaller and no shorter. */
 #ifndef LANAI_SCHED_MEMO_H
 #define LANAI_SCHED_MEMO_H
 

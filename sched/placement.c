@@ -20,13 +20,18 @@ enum node_access node_access_of(const struct identity *identity, const struct ru
 }
 
 /* How many tasks every node gets, or 0 where that is left open. */
-static int tasks_per_node(const struct part *part)
+static int tasks_per_node(const struct part *part, const struct machine *machine)
 {
     if (part->max_nodes == 1 && part->tasks <= part->max_tasks_per_node)
         return part->tasks;
     if ((int64_t)part->min_nodes * part->max_tasks_per_node == part->tasks
         && (part->grows || part->max_nodes == part->min_nodes))
         return part->max_tasks_per_node;
+    /* It fills the largest nodes that there are. */
+    int most =
+        MIN(machine->most_procs / MAX(part->per_task[RESOURCE_PROCS], 1), part->max_tasks_per_node);
+    if ((int64_t)part->max_nodes * most == part->tasks)
+        return most;
     return part->min_nodes >= part->tasks ? 1 : 0;
 }
 
@@ -75,9 +80,13 @@ static void keep_usable_nodes(struct site *site, struct shape *shape)
     g_autoptr(nodeset_t) nodes = nodeset_copy(shape->rules.nodes);
     int32_t need[machine->stride];
     shape->least_procs = AMOUNT_MAX;
+    int kind = -1, tasks = 0;
     NODESET_FOREACH (shape->rules.nodes, node) {
+        if (kind == machine->kinds[node] && tasks)
+            continue;
+        kind = machine->kinds[node];
         shape_amounts(shape, machine, node, 1, need);
-        int tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
+        tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
         nodeset_put(nodes, node, tasks > 0);
         shape->least_procs = tasks ? MIN(shape->least_procs, need[LANE_PROCS]) : shape->least_procs;
         shape->most_tasks_on_a_node = MAX(shape->most_tasks_on_a_node, tasks);
@@ -113,6 +122,12 @@ static const struct shape *intern_shape(struct site *site, const struct shape *d
     shape->per_node = shape->per_task + site->machine->stride;
     if (!bare)
         keep_usable_nodes(site, shape);
+    g_autofree struct shape *lean = g_memdup2(draft, size);
+    int32_t *per_task = (int32_t *)(lean + 1), *per_node = per_task + site->machine->stride;
+    shape->memory = per_node[LANE_MEMORY] + (lean->tasks_folded ? per_task[LANE_MEMORY] : 0);
+    per_node[LANE_MEMORY] = 0;
+    per_task[LANE_MEMORY] *= !lean->tasks_folded;
+    shape->family = shape->memory ? intern_shape(site, lean, viewer)->id : id;
     return shape;
 }
 
@@ -140,7 +155,7 @@ static const struct shape *shape_of(const struct subject *subject, const struct 
     struct part part = as_allowed(asked, access, policy_number(site->policy, KEY_MULTI_NODE_JOBS));
     g_autofree struct shape *draft = g_malloc0(shape_size(machine));
     int32_t *per_task = (int32_t *)(draft + 1), *per_node = per_task + machine->stride;
-    int folded = part.min_nodes > part.max_nodes ? 0 : tasks_per_node(&part);
+    int folded = part.min_nodes > part.max_nodes ? 0 : tasks_per_node(&part, machine);
     for (int resource = 0; resource < machine->n_resources; resource++) {
         per_task[LANE_OF(resource)] =
             (int32_t)MIN((int64_t)part.per_task[resource] * MAX(folded, 1), AMOUNT_MAX + 1);

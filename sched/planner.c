@@ -18,6 +18,7 @@ struct planner {
     struct memo *memo;
     /* Scratch. */
     struct profile narrowed;
+    int32_t *need; /* of one task, on a node of the search's `kind` */
     struct nodeset *usable, *taken;
     struct offer *offers; /* those chosen for earlier parts come first */
     int *parts;
@@ -37,6 +38,7 @@ struct search {
     int64_t tasks, fresh_tasks; /* in them all, and in those whose room comes free just at `time` */
     int64_t next_test; /* the count at which to ask again whether they are enough */
     tick_t next_change;
+    int kind; /* of node, plus one */
 };
 
 struct planner *planner_create(const struct timeline *timeline)
@@ -50,6 +52,7 @@ struct planner *planner_create(const struct timeline *timeline)
     planner->usable = nodeset_create(n_nodes);
     planner->taken = nodeset_create(n_nodes);
     planner->offers = g_new(struct offer, n_nodes + 1);
+    planner->need = g_new(int32_t, timeline->machine->stride);
     planner->parts = g_new(int, n_nodes);
     planner->node_due = g_new(tick_t, (size_t)n_blocks * NODES_PER_WORD);
     planner->block_due = g_new(tick_t, n_blocks + NODES_PER_WORD);
@@ -68,6 +71,7 @@ void planner_destroy(struct planner *planner)
     nodeset_unref(planner->taken);
     g_free(planner->offers);
     g_free(planner->parts);
+    g_free(planner->need);
     g_free(planner->node_due);
     g_free(planner->block_due);
     g_free(planner->block_open);
@@ -114,8 +118,11 @@ static bool ask_node(struct search *search, int node, bool exactly, struct offer
                         &planner->narrowed);
         profile = &planner->narrowed;
     }
-    return shape_offer(search->want->shape, planner->machine, node, profile, search->time,
-                       search->query->duration, exactly, offer);
+    if (search->kind != planner->machine->kinds[node] + 1)
+        shape_need(search->want->shape, planner->machine, node, 1, planner->need);
+    search->kind = planner->machine->kinds[node] + 1;
+    return shape_offer(search->want->shape, planner->machine, node, planner->need, profile,
+                       search->time, search->query->duration, exactly, offer);
 }
 
 static bool has_enough(struct search *search)
@@ -229,7 +236,8 @@ static bool visit_block(struct search *search, int block)
     uint64_t nodes = those_due(due, search->time);
     /* Their steps lie all over memory, so they are sent for together. */
     for (uint64_t word = nodes & (nodes - 1); word; word &= word - 1)
-        __builtin_prefetch(planner->timeline->rows[block * NODES_PER_WORD + __builtin_ctzll(word)].steps);
+        __builtin_prefetch(
+            planner->timeline->rows[block * NODES_PER_WORD + __builtin_ctzll(word)].steps);
     bool is_done = false;
     for (; nodes && !is_done; nodes &= nodes - 1)
         is_done = visit_node(search, block * NODES_PER_WORD + __builtin_ctzll(nodes));

@@ -80,11 +80,9 @@ static void count_tasks(const struct shape *shape, const struct machine *machine
 }
 
 bool shape_offer(const struct shape *shape, const struct machine *machine, int node,
-                 const struct profile *profile, tick_t from, tick_t duration, bool exactly,
-                 struct offer *offer)
+                 const int32_t *need, const struct profile *profile, tick_t from, tick_t duration,
+                 bool exactly, struct offer *offer)
 {
-    int32_t need[machine->stride];
-    shape_need(shape, machine, node, 1, need);
     int first = profile_find(profile, from), end;
     if (exactly && !amounts_cover(profile_step(profile, first), need, machine->stride))
         return false;
@@ -169,14 +167,25 @@ int64_t offers_capacity(const struct shape *shape, struct offer *offers, int cou
 int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
                        const struct nodeset *among)
 {
-    g_autofree struct offer *offers = g_new(struct offer, machine->n_nodes);
-    int count = 0;
-    NODESET_FOREACH (shape->rules.nodes, node)
-        if (nodeset_has(among, node))
-            offers[count++] = (struct offer){
-                .node = node,
-                .tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node)),
-                .required = shape->rules.required && nodeset_has(shape->rules.required, node)};
+    const struct shape_rules *rules = &shape->rules;
+    bool takes_all = rules->max_nodes >= machine->n_nodes && !rules->required;
+    g_autofree struct offer *offers = takes_all ? NULL : g_new(struct offer, machine->n_nodes);
+    int count = 0, kind = -1, tasks = 0;
+    int64_t total = 0;
+    NODESET_FOREACH (rules->nodes, node) {
+        if (!nodeset_has(among, node))
+            continue;
+        if (kind != machine->kinds[node])
+            tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
+        kind = machine->kinds[node];
+        if (offers)
+            offers[count] = (struct offer){
+                node, tasks, .required = rules->required && nodeset_has(rules->required, node)};
+        total += tasks;
+        count++;
+    }
+    if (takes_all)
+        return count >= rules->min_nodes ? total : 0;
     return offers_capacity(shape, offers, count);
 }
 

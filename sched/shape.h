@@ -22,6 +22,8 @@ struct shape_rules {
 
 struct shape {
     int id; /* counts from 0 */
+    int family; /* the id of the same shape without its `memory` */
+    amount_t memory; /* that it needs on a node, however many tasks it has there */
     struct shape_rules rules;
     int tasks_folded; /* how many of the request's tasks make one of the shape's; 0 if uneven */
     bool may_grow;
@@ -62,10 +64,11 @@ void shape_need(const struct shape *shape, const struct machine *machine, int no
 int shape_tasks_within(const struct shape *shape, const struct machine *machine, int node,
                        const int32_t *free);
 
-/* The node's first offer for a start at or after `from`; with `exactly`, only at `from`. */
+/* The node's first offer for a start at or after `from`; with `exactly`, only at `from`.
+ * `need` is that of one task. */
 bool shape_offer(const struct shape *shape, const struct machine *machine, int node,
-                 const struct profile *profile, tick_t from, tick_t duration, bool exactly,
-                 struct offer *offer);
+                 const int32_t *need, const struct profile *profile, tick_t from, tick_t duration,
+                 bool exactly, struct offer *offer);
 
 /* The most tasks that these offers hold together. They may be reordered. */
 int64_t offers_capacity(const struct shape *shape, struct offer *offers, int count);

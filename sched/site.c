@@ -224,9 +224,9 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
 static void clear_site(void *data)
 {
     struct site *site = data;
-    struct interner *interners[] = {site->credentials, site->tallies,  site->identities,
-                                    site->reaches,     site->accesses, site->shapes,
-                                    site->placements,  site->quorums};
+    struct interner *interners[] = {site->credentials, site->tallies,    site->identities,
+                                    site->reaches,     site->accesses,   site->applicants,
+                                    site->shapes,      site->placements, site->quorums};
     for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
         g_clear_pointer(&interners[i], interner_destroy);
     for (int i = 0; i < site->n_fences; i++)
@@ -261,6 +261,7 @@ void site_unref(struct site *site)
 guint site_size(const struct site *site)
 {
     return g_hash_table_size(site->nodesets)
+           + (site->applicants ? interner_size(site->applicants) : 0)
            + (site->charter && site->charter->affiliations
                   ? interner_size(site->charter->affiliations)
                   : 0)

@@ -60,6 +60,7 @@ struct site {
     struct fence *fences;
     GArray **posts; /* by node: struct fence_post, or NULL */
     struct nodeset *fenced;
+    bool fences_ask_about_size; /* of a job */
 
     struct ledger *ledger; /* borrowed; NULL while fairshare is off */
     struct share_tree *share_tree;
@@ -76,8 +77,8 @@ struct site {
     bool predicts; /* some partition has BACKFILLPOLICY PREDICTIVE */
     int64_t procs;
 
-    struct interner *credentials, *tallies, *identities, *reaches, *accesses, *shapes, *placements,
-        *quorums;
+    struct interner *credentials, *tallies, *identities, *reaches, *accesses, *applicants, *shapes,
+        *placements, *quorums;
     GHashTable *nodesets;
 };
 

@@ -73,9 +73,9 @@ static double amount_of(const struct option *option, const struct booking *booki
                         const struct nodeset *held)
 {
     if (booking && slot == MEASURE_NODES) {
-        int added = 0;
-        for (int i = 0; i < booking->n_nodes; i++)
-            added += !held || !nodeset_has(held, booking->nodes[i]);
+        int added = booking->n_nodes;
+        for (int i = 0; held && i < booking->n_nodes; i++)
+            added -= nodeset_has(held, booking->nodes[i]);
         return added;
     }
     int resource = slot == MEASURE_PROCS    ? RESOURCE_PROCS
@@ -91,6 +91,15 @@ static void add(struct usage *usage, enum column column, const struct option *op
                 const struct booking *booking, seconds_t time_left, int sign)
 {
     const GArray *tallies = option->identity->tallies;
+    double amounts[usage->n_slots];
+    if (option->measures) {
+        memcpy(amounts, option->measures, sizeof amounts);
+        for (int slot = 0; booking && option->placement && slot < usage->n_slots; slot++)
+            amounts[slot] = amount_of(option, booking, slot, NULL);
+        amounts[MEASURE_PROC_SECONDS] =
+            amounts[MEASURE_PROC_SECONDS] / (double)option->duration * (double)time_left;
+        amounts[MEASURE_WALL_TIME] = (double)time_left;
+    }
     for (guint i = 0; i < tallies->len; i++) {
         struct tally *tally = open_tally(usage, g_array_index(tallies, int, i));
         double *values = tally->values + (size_t)column * usage->n_slots;
@@ -99,13 +108,10 @@ static void add(struct usage *usage, enum column column, const struct option *op
             values[MEASURE_PROCS] += (double)(sign * option->procs);
             continue;
         }
-        for (int slot = 0; slot < usage->n_slots; slot++) {
-            bool is_time = slot == MEASURE_PROC_SECONDS || slot == MEASURE_WALL_TIME;
-            double amount =
-                amount_of(option, booking, slot, column == COLUMN_RUNNING ? tally->nodes : NULL);
-            values[slot] +=
-                sign * (is_time ? amount / (double)option->duration * (double)time_left : amount);
-        }
+        amounts[MEASURE_NODES] = amount_of(option, booking, MEASURE_NODES,
+                                           column == COLUMN_RUNNING ? tally->nodes : NULL);
+        for (int slot = 0; slot < usage->n_slots; slot++)
+            values[slot] += sign * amounts[slot];
         for (int n = 0; column == COLUMN_RUNNING && tally->nodes && n < booking->n_nodes; n++)
             nodeset_put(tally->nodes, booking->nodes[n], true);
     }
