@@ -37,7 +37,7 @@ const struct snapshot *inquiry_snapshot(const struct inquiry *inquiry)
 static guint hash_id(const char *id)
 {
     guint hash = 0;
-    for (; *id && *id != '_'; id++)
+    for (; *id && *id != '_' && *id != '[' && *id != '.'; id++)
         hash = hash * 33 + (unsigned char)*id;
     return hash;
 }

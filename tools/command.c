@@ -89,7 +89,8 @@ seconds_t duration_option(const char *name, const char *text)
 
 char *job_id_from(char *typed)
 {
-    return g_strchomp(g_strdelimit(g_strdelimit(typed, "[", '_'), "]", ' '));
+    typed[strcspn(typed, "]")] = '\0';
+    return g_strdelimit(typed, "[", '_');
 }
 
 /* A negative number is an operand, or an option's value, and no option. */
