@@ -28,6 +28,7 @@ struct entry {
     bool reserved; /* its booking is protected, and not only a forecast */
     bool provisional; /* its booking is on a plan that no longer holds, and so is not shown */
     bool cancelled;
+    bool has_waited; /* it was in the queue before the step that started it */
     char *waited_for; /* its last reason to wait that is worth keeping, in words; or NULL */
     /* As a victim. */
     struct eviction *doom; /* its time is when the grace ends */
@@ -99,6 +100,7 @@ struct engine {
     seconds_t earliest_end; /* no running job ends before it */
     seconds_t now, last_job_end, ranked_at;
     uint64_t serial;
+    uint64_t last_serial; /* as the step began; a turn with a higher one has just arrived */
     struct decisions decisions;
 
     GPtrArray *readings; /* NULL until the first */
@@ -134,7 +136,7 @@ void entry_end_urging(struct entry *entry);
 
 /* entries.c */
 /* What keeps every job from starting, if anything does. */
-struct reason engine_bar(const struct engine *engine);
+struct bar engine_bar(const struct engine *engine);
 struct entry *entry_find(const struct engine *engine, uint64_t key);
 void entry_free(void *entry);
 void entry_touch(struct engine *engine, struct entry *entry);

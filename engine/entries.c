@@ -23,6 +23,7 @@ void entry_free(void *data)
     eviction_unref(entry->doom);
     g_clear_pointer(&entry->contender.past.evictions, g_ptr_array_unref);
     job_unref(entry->job);
+    g_free(entry->contender.earlier);
     g_free(entry->failure);
     g_free(entry->overtaken_by);
     g_free(entry->waited_for);
@@ -84,7 +85,8 @@ void engine_drop_job(struct engine *engine, uint64_t key)
 static void wait_after_failure(struct engine *engine, struct entry *entry, const char *why,
                                seconds_t until)
 {
-    entry->contender.bar = entry->contender.reason = (struct reason){0};
+    entry->contender.bar = (struct bar){0};
+    entry->contender.reason = (struct reason){0};
     g_free(entry->failure);
     entry->failure = g_strdup(why);
     entry->wait_until = until;
@@ -170,7 +172,9 @@ static void detach(struct engine *engine, struct entry *entry)
     if (entry->failure)
         g_ptr_array_remove_fast(engine->timed, entry);
     entry->serial = 0;
-    entry->contender.bar = entry->contender.reason = entry->contender.earlier = (struct reason){0};
+    entry->contender.bar = (struct bar){0};
+    entry->contender.reason = (struct reason){0};
+    g_clear_pointer(&entry->contender.earlier, g_free);
     g_clear_pointer(&entry->claim, claim_unref);
 }
 
@@ -187,28 +191,27 @@ void entries_detach_all(struct engine *engine)
     engine_upset_plan(engine);
 }
 
-struct reason engine_bar(const struct engine *engine)
+struct bar engine_bar(const struct engine *engine)
 {
     if (engine->halted)
-        return (struct reason){REASON_NO_POLICY, .name = engine->halted};
-    return (struct reason){engine->paused_by ? REASON_PAUSED : REASON_NONE,
-                           .name = engine->paused_by};
+        return (struct bar){REASON_NO_POLICY, .name = engine->halted};
+    return (struct bar){engine->paused_by ? REASON_PAUSED : REASON_NONE, .name = engine->paused_by};
 }
 
-static struct reason bar_of(const struct engine *engine, const struct entry *entry)
+static struct bar bar_of(const struct engine *engine, const struct entry *entry)
 {
     static const char *const hold_names[] = {"user", "system", "batch"};
     unsigned holds = entry->holds & ~HOLD_DEFER;
     if (entry->job->host_reason)
-        return (struct reason){REASON_HOST, .name = entry->job->host_reason};
+        return (struct bar){REASON_HOST, .name = entry->job->host_reason};
     if (engine->halted || engine->paused_by)
         return engine_bar(engine);
     if (holds)
-        return (struct reason){REASON_HOLD, .name = hold_names[g_bit_nth_msf(holds, -1)]};
+        return (struct bar){REASON_HOLD, .name = hold_names[g_bit_nth_msf(holds, -1)]};
     if (entry->wait_until > engine->now)
-        return (struct reason){entry->holds & HOLD_DEFER ? REASON_DEFERRED : REASON_REFUSED,
-                               .name = entry->failure, .have = (double)entry->wait_until};
-    return (struct reason){0};
+        return (struct bar){entry->holds & HOLD_DEFER ? REASON_DEFERRED : REASON_REFUSED,
+                            .name = entry->failure, .until = entry->wait_until};
+    return (struct bar){0};
 }
 
 static void attach_waiting(struct engine *engine, struct entry *entry)
@@ -219,7 +222,8 @@ static void attach_waiting(struct engine *engine, struct entry *entry)
     else
         entry->holds &= ~HOLD_DEFER;
     contender->claim = entry->claim;
-    contender->bar = contender->reason = bar_of(engine, entry);
+    contender->bar = bar_of(engine, entry);
+    contender->reason = reason_of_bar(contender->bar);
     if (contender->booking
         && (contender->booking->request >= entry->claim->n_options
             || (contender->bar.code && !entry->job->not_before))) {
@@ -318,11 +322,12 @@ static void note_wait(const struct engine *engine, struct entry *entry, bool is_
     const struct contender *contender = &entry->contender;
     if (!entry->claim || entry->claim->job->state != JOB_IS_WAITING)
         return;
-    /* By the step that starts it, its reason is only that it is about to. */
     bool has_started = entry->job->state != JOB_IS_WAITING;
-    struct reason reason = has_started ? contender->earlier
-                           : is_over   ? contender->reason
-                                       : contender->bar;
+    if (has_started && !contender->earlier && !entry->has_waited)
+        return;
+    struct reason reason = has_started && contender->earlier ? *contender->earlier
+                           : has_started || is_over          ? contender->reason
+                                                             : reason_of_bar(contender->bar);
     if (!reason.code || reason_is_fleeting(&reason))
         return;
     /* Nobody knows yet who will read it. */

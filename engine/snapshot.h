@@ -38,7 +38,7 @@ struct snapshot {
     GArray *running;
     /* Only in a full one. */
     struct situation situation; /* its running jobs are in the same order; it has no turns */
-    struct reason bar; /* what keeps every job from starting, if anything does */
+    struct bar bar; /* what keeps every job from starting, if anything does */
     struct history *history; /* NULL unless the engine keeps one */
     double *breakdowns;
     struct ledger *ledger; /* NULL while fairshare is off */

@@ -143,11 +143,10 @@ static int first_arrival(const struct situation *situation, uint64_t last_serial
     return first;
 }
 
-static void rank(struct engine *engine, const struct situation *situation, enum step_kind kind,
-                 uint64_t last_serial)
+static void rank(struct engine *engine, const struct situation *situation, enum step_kind kind)
 {
     if (kind == STEP_QUICK) {
-        int first = first_arrival(situation, last_serial);
+        int first = first_arrival(situation, engine->last_serial);
         rate_from(engine, situation, first);
         queue_merge(situation->turns, first, situation->n_turns);
         return;
@@ -158,7 +157,7 @@ static void rank(struct engine *engine, const struct situation *situation, enum 
      * the job that was last before them. */
     bool only_arrivals = kind == STEP_STARTS_ONLY && engine->formula.keeps_order
                          && !engine->was_judged && !engine->site->predicts;
-    int first = only_arrivals ? MAX(first_arrival(situation, last_serial) - 1, 0) : 0;
+    int first = only_arrivals ? MAX(first_arrival(situation, engine->last_serial) - 1, 0) : 0;
     bool moved = rank_from(engine, situation, first);
     if (moved && first > 0)
         rank_from(engine, situation, 0);
@@ -180,8 +179,7 @@ static void order_by_quotas(struct engine *engine, const struct situation *situa
     engine->order_fingerprint = fingerprint;
 }
 
-static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind,
-                  uint64_t last_serial)
+static void judge(struct engine *engine, const struct situation *situation, enum step_kind kind)
 {
     enum accrual accrual = policy_number(engine->policy, KEY_ACCRUAL);
     bool has_conditions = admission_is_needed(engine->site, &engine->formula);
@@ -193,13 +191,13 @@ static void judge(struct engine *engine, const struct situation *situation, enum
                                   engine->usage,
                                   ++engine->serial,
                                   kind != STEP_STARTS_ONLY,
-                                  .explained_serial = kind == STEP_QUICK ? last_serial : 0,
+                                  .explained_serial = kind == STEP_QUICK ? engine->last_serial : 0,
                                   .trusts_explained = kind == STEP_QUICK && !has_conditions};
     if (is_needed || engine->was_judged) {
         admission_judge(&admission);
         for (const struct turn *turn = situation->turns, *end = turn + situation->n_turns;
              turn < end; turn++)
-            if (!admission.trusts_explained || turn->serial > last_serial)
+            if (!admission.trusts_explained || turn->serial > engine->last_serial)
                 entry_of(turn)->stalled = turn->standing != STANDING_ELIGIBLE
                                           && stalls(accrual, &turn->contender->reason);
     }
@@ -233,6 +231,7 @@ static void take_start(struct engine *engine, struct decision *decision)
         return;
     }
     entry->contender.past.backfilled = start.backfilled;
+    entry->has_waited = entry->serial <= engine->last_serial;
     entry->starts++;
 }
 
@@ -322,7 +321,7 @@ static bool may_be_quick(const struct engine *engine, bool has_new_site)
 const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind)
 {
     struct decisions *decisions = &engine->decisions;
-    uint64_t last_serial = engine->serial;
+    engine->last_serial = engine->serial;
     engine->now = now;
     if (decisions->starts->len)
         g_array_set_size(decisions->starts, 0);
@@ -350,9 +349,9 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     if (kind == STEP_QUICK && !may_be_quick(engine, has_new_site))
         kind = STEP_STANDING_PLAN;
     decisions->was_quick = kind == STEP_QUICK;
-    rank(engine, &situation, kind, last_serial);
+    rank(engine, &situation, kind);
     board_begin(engine->board, &situation, false);
-    judge(engine, &situation, kind, last_serial);
+    judge(engine, &situation, kind);
     order_by_quotas(engine, &situation);
     evictions_decide(engine, &situation);
     decide(engine, &situation, kind);

@@ -59,15 +59,15 @@ enum obstacle {
 
 /* The strings and the setting are borrowed from the job, the policy or the site. */
 struct reason {
-    enum reason_code code;
-    enum scope scope;
+    enum reason_code code : 8;
+    enum scope scope : 8;
     bool behind; /* a job of higher priority waits for some of the same nodes */
     bool soft; /* it is the soft limit that is in the way */
     bool is_private; /* what others use is left unsaid */
+    enum obstacle obstacle : 8;
     const char *name;
     const struct setting *setting;
     double have, need, limit;
-    enum obstacle obstacle;
     const struct setting *obstacle_line; /* may be NULL */
 };
 

@@ -133,7 +133,7 @@ static enum standing weigh(struct judge *judge, const struct turn *turn, struct 
     const struct site *site = judge->site;
     const struct option *option = turn->option;
     if (turn->contender->bar.code)
-        *reason = turn->contender->bar;
+        *reason = reason_of_bar(turn->contender->bar);
     else if (option->refusal)
         *reason = *option->refusal;
     else if (licence_problem(judge->admission->situation, option))
@@ -276,6 +276,17 @@ static bool join_the_wait(struct judge *judge, const struct placement *placement
     return is_behind;
 }
 
+/* By the step that starts a job, its reason is only that it is about to. */
+static void keep_earlier_reason(struct contender *contender, const struct reason *next)
+{
+    const struct reason *last = &contender->reason;
+    if (!last->code || reason_is_fleeting(last))
+        return;
+    g_clear_pointer(&contender->earlier, g_free);
+    if (next->code == REASON_PRIORITY && last->code != REASON_PRIORITY)
+        contender->earlier = g_memdup2(last, sizeof *last);
+}
+
 static void judge_turn(struct judge *judge, struct turn *turn)
 {
     const struct admission *admission = judge->admission;
@@ -299,9 +310,8 @@ static void judge_turn(struct judge *judge, struct turn *turn)
         if (reason.code != REASON_LICENCE)
             reason.behind = join_the_wait(judge, turn->placement);
     }
-    if (admission->explains && contender->seen_in != admission->serial && contender->reason.code
-        && !reason_is_fleeting(&contender->reason))
-        contender->earlier = contender->reason;
+    if (admission->explains && !admission->is_rehearsal && contender->seen_in != admission->serial)
+        keep_earlier_reason(contender, &reason);
     contender->reason = reason;
     contender->seen_in = admission->serial;
 }

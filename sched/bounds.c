@@ -8,7 +8,7 @@ static const tick_t lengths[] = {1,        5 * MINUTE,  15 * MINUTE, 30 * MINUTE
                                  6 * HOUR, 8 * HOUR,    12 * HOUR,   16 * HOUR,   DAY,
                                  2 * DAY,  4 * DAY,     WEEK};
 
-enum { N_LENGTHS = G_N_ELEMENTS(lengths), MAX_LEVELS = 48 };
+enum { N_LENGTHS = G_N_ELEMENTS(lengths), MAX_LEVELS = 48, STEPS_PER_READING = 32 };
 
 /* A gap is room that ends, and that lasts for at least the table's length. */
 struct gaps {
@@ -220,6 +220,32 @@ void bounds_sum_up(struct bounds_table *table, int block)
     table->last_end[block] = last_end;
 }
 
+/* What a reading finds. */
+struct survey {
+    tick_t good_from, first_start[N_LENGTHS], last_end[N_LENGTHS];
+    int with_gap; /* lengths */
+};
+
+static void take_survey(const struct profile *profile, const int32_t *need, tick_t from,
+                        struct survey *survey)
+{
+    survey->with_gap = 0;
+    for (int step = profile_find(profile, from);;) {
+        step = profile_seek(profile, step, need, true);
+        tick_t start = survey->good_from = profile_time(profile, step);
+        step = profile_seek(profile, step, need, false);
+        if (step == profile->count)
+            return;
+        tick_t end = profile_time(profile, step);
+        for (int length = 0; length < N_LENGTHS && lengths[length] <= end - MAX(start, from);
+             length++) {
+            if (length == survey->with_gap)
+                survey->first_start[survey->with_gap++] = start;
+            survey->last_end[length] = end;
+        }
+    }
+}
+
 bool bounds_learn(const struct bounds *bounds, const struct bounds_table *table, int node,
                   tick_t now)
 {
@@ -228,36 +254,31 @@ bool bounds_learn(const struct bounds *bounds, const struct bounds_table *table,
     struct reading before = level->readings[node], after = {profile->version + 1};
     if (before.version == after.version)
         return false;
+    /* Many steps are read whole only now and then. In between, the gaps known are taken to remain.
+     */
+    unsigned period = profile->count / STEPS_PER_READING + 1;
+    bool is_brief =
+        period > 1 && before.version && before.version / period == after.version / period;
+    int kept = is_brief ? before.lengths_with_gap : 0;
     if (level->whole_node)
         level->need[LANE_PROCS] = machine_capacity(bounds->timeline->machine, node)[LANE_PROCS];
-    tick_t first_start[N_LENGTHS], last_end[N_LENGTHS], start;
-    int with_gap = 0;
-    for (int step = profile_find(profile, now);;) {
-        step = profile_seek(profile, step, level->need, true);
-        start = profile_time(profile, step);
-        step = profile_seek(profile, step, level->need, false);
-        if (step == profile->count)
-            break;
-        tick_t end = profile_time(profile, step);
-        for (int length = 0; length < N_LENGTHS && lengths[length] <= end - MAX(start, now);
-             length++) {
-            if (length == with_gap)
-                first_start[with_gap++] = start;
-            last_end[length] = end;
-        }
-    }
+    struct survey survey;
+    take_survey(profile, level->need, is_brief ? MAX(level->good_from[node], now) : now, &survey);
     if (level->whole_node)
         level->need[LANE_PROCS] = 0;
-    level->good_from[node] = start;
-    for (int length = 0; length < MAX(with_gap, before.lengths_with_gap); length++) {
+    level->good_from[node] = survey.good_from;
+    for (int length = 0; length < MAX(survey.with_gap, is_brief ? 0 : before.lengths_with_gap);
+         length++) {
         if (!level->tables[length])
             continue;
         struct gaps *gaps = &level->tables[length]->gaps[node / NODES_PER_WORD];
-        gaps->first_start[node % NODES_PER_WORD] =
-            length < with_gap ? first_start[length] : TICK_NEVER;
-        gaps->last_end[node % NODES_PER_WORD] = length < with_gap ? last_end[length] : 0;
+        bool has_gap = length < survey.with_gap;
+        if (length >= kept)
+            gaps->first_start[node % NODES_PER_WORD] =
+                has_gap ? survey.first_start[length] : TICK_NEVER;
+        gaps->last_end[node % NODES_PER_WORD] = has_gap ? survey.last_end[length] : 0;
     }
-    after.lengths_with_gap = with_gap;
+    after.lengths_with_gap = MAX(survey.with_gap, kept);
     level->readings[node] = after;
     level->readings_made++;
     return true;

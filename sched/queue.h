@@ -36,6 +36,18 @@ struct urging {
     struct nodeset *nodes; /* NULL: any */
 };
 
+/* A hold or the like, which only the engine knows of: the little that such a reason has. */
+struct bar {
+    enum reason_code code;
+    const char *name;
+    seconds_t until;
+};
+
+static inline struct reason reason_of_bar(struct bar bar)
+{
+    return (struct reason){bar.code, .name = bar.name, .have = (double)bar.until};
+}
+
 /* A job: one that waits, or a running one as eviction sees it. */
 struct contender {
     const struct claim *claim;
@@ -44,11 +56,11 @@ struct contender {
     struct booking *booking; /* its place in the standing plan, or NULL */
     bool keeps_reservation; /* under RESERVATIONPOLICY HIGHEST */
     bool was_refused; /* by the host, on the nodes last named */
-    struct reason bar; /* a hold or the like, which only the engine knows of */
+    struct bar bar;
     struct reason reason; /* why it waits */
     struct past past;
     struct booking *hold; /* what others are being evicted from for it, or NULL */
-    struct reason earlier; /* the reason before that, unless it was a fleeting one */
+    struct reason *earlier; /* if it has just come to fit, the reason before; else NULL */
     int system_priority, priority_offset; /* as an admin set them; 0: none */
     struct urging *urging; /* for one pass; else NULL */
     /* For the pass in hand. */
