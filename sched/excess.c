@@ -18,6 +18,8 @@ enum eviction_mode excess_judge(const struct policy *policy, const struct reques
                                 struct excess *excess, char **why)
 {
     const struct setting *rules = policy->globals[KEY_EXCESS_POLICY];
+    if (rules && rules->is_dormant && policy_number(policy, KEY_PREEMPTION) != PREEMPTION_ON)
+        return EVICT_NONE;
     const struct {
         const char *name, *unit;
         double asked, used, slack_percent;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cfgparse/load.h"
 #include "model/text.h"
 #include "service/state.h"
 #include "simulator/replay.h"
@@ -55,7 +56,10 @@ static bool read_log(const char *path, const struct slurmconf *conf, const struc
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(workload_t) workload = workload_open(path, zone, error);
-    g_autoptr(world_t) world = workload ? world_from_conf(conf, policy, error) : NULL;
+    /* A Torque site has no file that describes its nodes, so only processors are charged. */
+    g_autoptr(world_t) world = !workload ? NULL
+                               : conf    ? world_from_conf(conf, policy, error)
+                                         : world_from_procs(AMOUNT_MAX, policy);
     if (!world)
         return false;
     struct ledger *usage = replay_usage(workload, world, policy, time(NULL));
@@ -95,10 +99,10 @@ COMMAND(fairshare)
     if (strcmp(operands[0], "import") != 0)
         usage_error("did not expect '%s'; diagnose -f shows fairshare", operands[0]);
     g_autoptr(GError) error = NULL;
-    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, &error);
-    if (!conf)
+    g_autoptr(slurmconf_t) conf = site_has_torque() ? NULL : slurmconf_read(NULL, &error);
+    if (error)
         return report_error(error);
-    g_autofree char *path = policy_path_of(conf);
+    g_autofree char *path = conf ? policy_path_of(conf) : policy_file_of_lanaid();
     g_autoptr(policy_t) policy = load_policy(path, SEVERITY_ERROR);
     if (!policy)
         return EXIT_FAILURE;

@@ -167,6 +167,8 @@ COMMAND(handback)
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, not a script"},
         {0}};
     parse_options(command, argv, entries, NULL, 0, 0);
+    if (site_has_torque())
+        return complain("this is for Slurm; to go back to Maui, stop lanaid and start it");
     g_autoptr(GError) error = NULL;
     g_autoptr(json_object) request = request_create("handback");
     put_flag(request, "undo", undo);
