@@ -54,7 +54,8 @@ static GArray *find_candidates(struct sweep *sweep)
     const struct situation *situation = sweep->pass->situation;
     GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
     for (struct turn *turn = situation->turns; turn < situation->turns + situation->n_turns; turn++)
-        if (pass_has_procs_for(sweep->pass, turn) && may_backfill(sweep, turn)
+        if (pass_has_procs_for(sweep->pass, turn) && !pass_has_ruled_out(sweep->pass, turn)
+            && may_backfill(sweep, turn) && pass_fits_now(sweep->pass, turn)
             && start_fits(sweep->pass, turn, sweep->rules) && is_within_depth(sweep, turn))
             g_array_append_vals(
                 candidates,
@@ -84,7 +85,8 @@ static void first_fit(struct sweep *sweep)
     const struct timeline *timeline = pass->board->timeline;
     for (struct turn *turn = situation->turns, *end = turn + situation->n_turns;
          turn < end && timeline->free_procs > 0; turn++) {
-        if (turn->procs > timeline->free_procs && !chunks && !candidates)
+        if ((turn->procs > timeline->free_procs || pass_has_ruled_out(pass, turn)) && !chunks
+            && !candidates)
             continue;
         bool listed = !candidates
                       || (next < candidates->len
@@ -95,7 +97,8 @@ static void first_fit(struct sweep *sweep)
         bool is_small = chunks && turn->procs < rules->chunk_size;
         struct start_terms terms = {OUTCOME_BACKFILL, sweep->terms.soft,
                                     is_small ? kept : sweep->terms.excluded};
-        if (!(listed && start_try(pass, turn, rules, terms)) && chunks && !is_small)
+        if (!(listed && pass_fits_now(pass, turn) && start_try(pass, turn, rules, terms)) && chunks
+            && !is_small)
             nodeset_unite(kept, turn->option->placement->nodes);
     }
 }

@@ -408,18 +408,15 @@ static bool is_all_closed(const struct pass *pass)
     return true;
 }
 
-/* Remembers what did not, so that a deep queue is swept without reading each job. */
-static bool fits_now(struct pass *pass, const struct turn *turn)
+bool pass_fits_now(struct pass *pass, const struct turn *turn)
 {
-    struct misfit *misfit = &pass->board->misfits[placement_hash(turn->placement) % N_MISFITS];
-    if ((misfit->serial == pass->serial && misfit->placement == turn->placement
-         && misfit->duration <= turn->plain_duration)
-        || pass_has_started(pass, turn))
+    if (pass_has_ruled_out(pass, turn) || pass_has_started(pass, turn))
         return false;
     if (start_fits(pass, turn, NULL))
         return true;
     if (turn->plain_duration && !turn->option->licences.count)
-        *misfit = (struct misfit){turn->placement, pass->serial, turn->plain_duration};
+        *pass_misfit(pass, turn) =
+            (struct misfit){turn->placement, pass->serial, turn->plain_duration};
     return false;
 }
 
@@ -428,7 +425,8 @@ struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn)
     struct turn *end = pass->situation->turns + pass->situation->n_turns;
     int64_t free_procs = pass->board->timeline->free_procs;
     for (; turn < end && free_procs > 0; turn++)
-        if (turn->procs <= free_procs && turn->standing != STANDING_BLOCKED && fits_now(pass, turn))
+        if (turn->procs <= free_procs && turn->standing != STANDING_BLOCKED
+            && pass_fits_now(pass, turn))
             return turn;
     return NULL;
 }

@@ -67,6 +67,20 @@ struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn);
  * no sooner than `earliest`. */
 bool pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest);
 
+static inline struct misfit *pass_misfit(const struct pass *pass, const struct turn *turn)
+{
+    return &pass->board->misfits[placement_hash(turn->placement) % N_MISFITS];
+}
+
+/* Has a job like it failed pass_fits_now? So a deep queue is swept without reading each job. */
+static inline bool pass_has_ruled_out(const struct pass *pass, const struct turn *turn)
+{
+    const struct misfit *misfit = pass_misfit(pass, turn);
+    return misfit->serial == pass->serial && misfit->placement == turn->placement
+           && misfit->duration <= turn->plain_duration;
+}
+
+bool pass_fits_now(struct pass *pass, const struct turn *turn);
 struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct turn *turn,
                              struct booking *booking);
 bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum column column,
