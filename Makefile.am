@@ -29,6 +29,11 @@ noinst_PROGRAMS = eviction-bench
 eviction_bench_SOURCES = bench/eviction_bench.c
 eviction_bench_LDADD = libcore.la
 
+# Built only when asked for.
+EXTRA_PROGRAMS = cycle-bench
+cycle_bench_SOURCES = bench/cycle_bench.c
+cycle_bench_LDADD = libcore.la
+
 include plugin/torque/sources.am
 
 completiondir = $(datadir)/bash-completion/completions
@@ -37,7 +42,7 @@ man1_MANS = man/lanai.1 $(COMMANDS:%=man/lanai-%.1)
 man5_MANS = man/lanai.cfg.5
 $(man1_MANS) $(man5_MANS): lanai$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./lanai manual $(patsubst lanai-%,%,$(basename $(@F))) >$@.new && mv $@.new $@
-MOSTLYCLEANFILES = $(man1_MANS) $(man5_MANS) lanaid.service
+MOSTLYCLEANFILES = $(man1_MANS) $(man5_MANS) lanaid.service $(EXTRA_PROGRAMS)
 
 nobase_doc_DATA = README.md $(shell cd $(srcdir) && echo docs/*.md examples/*)
 

@@ -30,7 +30,8 @@ static bool is_dormant(const struct builder *builder, const struct record *recor
 {
     bool is_policy = !record && setting->key == KEY_EVICTION_MODES,
          evicts = setting_evicts_in_maui(setting);
-    if (!evicts && !is_policy && setting->key != KEY_MAX_OVERRUN)
+    if (!evicts && !is_policy && setting->key != KEY_MAX_OVERRUN
+        && setting->key != KEY_EXCESS_POLICY)
         return false;
     const struct setting *old = record && setting->key == KEY_JOB_FLAGS
                                     ? settings_find(record->settings, setting->key)

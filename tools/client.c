@@ -86,14 +86,14 @@ bool site_has_torque(void)
 {
     if (g_getenv("SLURM_CONF") || g_getenv("LANAI_HOME") || g_getenv("LANAI_NAME"))
         return !g_getenv("SLURM_CONF");
-    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, NULL);
     g_autofree char *name = socket_name_of_lanaid(), *path = policy_file_of_lanaid();
-    if (conf && (lanai_schedules(conf) || has_job_submit_plugin(conf)))
-        return false;
     int fd = socket_open_local(name, SOCK_NONBLOCK, connect);
     if (fd >= 0)
         close(fd);
-    return fd >= 0 || (!conf && (path || server_choice.host));
+    if (fd < 0 && !path && !server_choice.host)
+        return false;
+    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, NULL);
+    return !conf || (fd >= 0 && !lanai_schedules(conf) && !has_job_submit_plugin(conf));
 }
 
 /* As Maui does, it runs as root or as the first ADMIN1. */
@@ -138,6 +138,8 @@ static char *call_scheduler(json_object *request, GError **error)
     if (site_has_torque())
         return call_lanaid(document_text(request), error);
     g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, error);
+    if (!conf && !g_getenv("SLURM_CONF"))
+        g_prefix_error(error, "lanaid is not running here, and there is ");
     if (!conf)
         return NULL;
     const struct passwd *slurm_user = getpwnam(slurmconf_get(conf, "slurmuser", "root"));

@@ -63,16 +63,19 @@ void print_command_page(const struct command *command, const GOptionEntry *own,
 
 static void print_main_page(void)
 {
-    print_title("lanai", 1, "A scheduler for Slurm that reads Maui's policy files");
+    print_title("lanai", 1, "A scheduler for Slurm and Torque that reads Maui's policy files");
     puts(".SH SYNOPSIS\n.B lanai\nCOMMAND [OPTION...]\n.SH DESCRIPTION\n"
          "With\n.B SchedulerType=sched/lanai\nin slurm.conf, Lanai decides every job's priority, "
-         "reservation, start and eviction.\nThese commands show and change what it does.\n"
+         "reservation, start and eviction.\nFor Torque, lanaid does.\nThese commands show and "
+         "change what it does.\n"
          "Those that Maui has also run under their own names.\n.SH COMMANDS");
     for (const struct command *command = commands; command->name; command++) {
         printf(".TP\n.BR lanai\\-%s (1)\n", command->name);
         print_line("%s", command->summary);
     }
-    puts(".SH ENVIRONMENT\n.TP\n.B SLURM_CONF\nThe slurm.conf of the cluster.\n.SH EXIT STATUS\n"
+    puts(".SH ENVIRONMENT\n.TP\n.B SLURM_CONF\nThe slurm.conf of the cluster.\n.TP\n.B "
+         "LANAI_HOME\nFor Torque, the directory of the policy file; see\n.BR lanaid (8).\n.SH EXIT "
+         "STATUS\n"
          "0 on success, 1 on failure, and 2 for a mistake in the command line.\n"
          ".SH SEE ALSO\n.BR lanai.cfg (5),\n.BR slurm.conf (5)");
 }
@@ -82,7 +85,8 @@ static void print_policy_page(void)
     print_title("lanai.cfg", 5, "The policy of the Lanai scheduler");
     puts(
         ".SH DESCRIPTION\nLanai reads lanai.cfg, else maui.cfg, else moab.cfg, beside slurm.conf;\n"
-        "or the file that\n.B SchedulerParameters=lanai_config=PATH\nnames.\n"
+        "or the file that\n.B SchedulerParameters=lanai_config=PATH\nnames.\nFor Torque, see\n.BR "
+        "lanaid (8).\n"
         ".B lanai check\nchecks it, and\n.B lanai reload\nputs it in force.\n.PP\n"
         "A line is a setting and its value, or names something and sets its attributes:\n.PP\n.nf");
     print_line("  BACKFILLPOLICY BESTFIT   # a comment\n  USERCFG[bob] MAXJOB=10 MAXPROC=64\n"

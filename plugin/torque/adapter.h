@@ -71,7 +71,7 @@ struct adapter {
     char *outage; /* why the server cannot be asked, or NULL */
     uint64_t looks;
     seconds_t now; /* of the latest */
-    int64_t first_unscanned; /* job number */
+    int64_t first_unscanned, newest_array; /* jobs' numbers */
     char *id_suffix; /* ".head" */
     bool is_woken, owes_scan, must_scan, has_deep_queue;
     bool is_unsettled; /* the latest look left something to look at again */

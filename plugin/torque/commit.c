@@ -23,6 +23,19 @@ static bool ask_for_job(struct adapter *adapter, struct job_note *note, struct l
     return !*error;
 }
 
+/* One that the policy gave. The mom enforces only what the job's record has. */
+static bool set_time_limit(struct adapter *adapter, const struct job_note *note,
+                           const struct booking *booking, GError **error)
+{
+    seconds_t duration = booking->end - booking->start;
+    if (note->job->submission->requests->time_limit || duration >= YEAR)
+        return true;
+    g_autofree char *seconds = g_strdup_printf("%d", (int)duration);
+    return adapter_call(
+        adapter, &(struct job_call){VERB_ALTER, note->name, seconds, "Resource_List", "walltime"},
+        error);
+}
+
 /* The server starts whatever it is told to, so the job is looked at once more. */
 static bool start_job(struct adapter *adapter, const struct start *start, struct changes *changes,
                       GError **error)
@@ -46,7 +59,8 @@ static bool start_job(struct adapter *adapter, const struct start *start, struct
     }
     g_autofree char *hosts =
         host_list_of(adapter->inventory, start->job->submission->requests, start->booking);
-    if (!adapter_call(adapter, &(struct job_call){VERB_RUN, note->name, hosts}, error)) {
+    if (!set_time_limit(adapter, note, start->booking, error)
+        || !adapter_call(adapter, &(struct job_call){VERB_RUN, note->name, hosts}, error)) {
         host_log(&adapter->host, MESSAGE_ERROR, "cannot start job %s on %.200s: %s", note->id,
                  hosts, (*error)->message);
         adapter_watch(adapter, note);

@@ -44,6 +44,8 @@ static struct job_note *add_note(struct adapter *adapter, const char *name)
              task = *rest == '[' ? (g_ascii_strtoull(rest + 1, NULL, 10) + 1) & INT32_MAX : 0;
     struct job_note *note = g_new0(struct job_note, 1);
     note->key = number << 32 | task;
+    if (task)
+        adapter->newest_array = (int64_t)number;
     /* A job that another server has moved here can have the number of one of this server's. */
     bool is_taken = note_by_key(adapter, note->key);
     while (note_by_key(adapter, note->key))
@@ -327,8 +329,7 @@ static void hold_to_request(struct adapter *adapter, const struct listed *record
     g_autofree char *why = NULL;
     enum eviction_mode mode = excess_judge(adapter->policy, note->job->submission->requests, &used,
                                            adapter->now, &note->excess, &why);
-    if (!mode || adapter->host.only_watches
-        || policy_number(adapter->policy, KEY_PREEMPTION) == PREEMPTION_OFF)
+    if (!mode || adapter->host.only_watches)
         return;
     g_autofree char *sentence =
         g_strdup_printf("job %s is %s: %s", note->id, eviction_mode_word(mode), why);

@@ -146,8 +146,13 @@ static GPtrArray *names_to_glance_at(const struct adapter *adapter, int64_t next
          adapter->id_suffix && number < next_number; number++) {
         g_autofree char *name =
             g_strdup_printf("%" G_GINT64_FORMAT "%s", number, adapter->id_suffix);
-        if (!g_hash_table_contains(adapter->notes, name))
-            g_ptr_array_add(names, g_steal_pointer(&name));
+        if (g_hash_table_contains(adapter->notes, name))
+            continue;
+        g_ptr_array_add(names, g_steal_pointer(&name));
+        /* An array's name lists the members that the server has made so far. */
+        if (number > adapter->newest_array)
+            g_ptr_array_add(
+                names, g_strdup_printf("%" G_GINT64_FORMAT "[]%s", number, adapter->id_suffix));
     }
     return names;
 }

@@ -454,8 +454,11 @@ static void reconcile_counts(struct reader *reader)
     struct wishes *wishes = reader->wishes;
     struct lots *first = (struct lots *)wishes->lots->data;
     int64_t procs = 0;
-    for (guint i = 0; i < wishes->lots->len; i++)
+    for (guint i = 0; i < wishes->lots->len; i++) {
+        if (!reader->procs)
+            first[i].procs = MAX(first[i].procs, reader->tasks_per_node);
         procs += (int64_t)first[i].count * first[i].procs;
+    }
     if (reader->cpus > MAX(procs, reader->procs)) {
         first = procs ? first : add_lots(wishes, 1, 1);
         first->procs += (int)((reader->cpus - MAX(procs, 1) + first->count - 1) / first->count);

@@ -243,6 +243,19 @@ def test_a_job_is_cancelled_ten_minutes_past_its_limit(lanaid):
     assert re.findall(r"job (\d+) is cancelled", lanaid.log()) == ["49"]
 
 
+def test_the_policys_time_limit_is_written_to_a_job_that_has_none(lanaid):
+    job = re.sub("Resource_List\twalltime.*\n", "", recorded("idle", "plain"))
+    lanaid.prepare(job, "CLASSCFG[batch] DEFAULT.WCLIMIT=2:00:00").start().first("run")
+    assert lanaid.calls("walltime") == [("0", "7200")]
+
+
+@pytest.mark.parametrize("resources", [
+    {"nodes": 1, "procs": 6}, {"nodes": 1, "ncpus": 6}, {"nodes": "2:ppn=3", "ncpus": 1}, {"ncpus": 1, "procs": 6},
+    {"nodes": 2, "tpn": 3}])
+def test_a_queues_default_takes_nothing_from_a_request(lanaid, resources):
+    assert sum(slots(lanaid.prepare(with_request(0, resources.items())).start().first("run")[1]).values()) == 6
+
+
 def test_a_start_that_comes_back_is_deferred_and_not_repeated(lanaid):
     lanaid.prepare(recorded("idle", "plain")).start()
     assert "deferred" in lanaid.first("comment")[1]
@@ -253,6 +266,7 @@ def test_commands_take_torques_ids(lanaid):
     jobs = recorded("idle", "held", "array")
     array = re.search(r"@ (\d+)\[", jobs)[1]
     lanaid.prepare(changed(jobs, "job_state\t", "H")).start()
+    assert f"checking job {array}[2]" in lanaid.run("checkjob", f"{array}[2].head").stdout
     lanaid.run("setqos", "hi", f"{array}[3]")
     lanaid.run("canceljob", f"{array}[].head")
     lanaid.run("canceljob", array[0], status=1)

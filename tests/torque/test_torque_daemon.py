@@ -1,5 +1,6 @@
 """lanaid as a daemon: restarts of either side, TEST mode, and a deep queue."""
 
+import os
 import re
 import signal
 from collections import Counter
@@ -80,9 +81,29 @@ def test_with_10000_queued_a_new_top_job_starts_on_the_next_wake_up(torque):
     torque.fill(10000, "-l nodes=1:ppn=2")
     torque.start_lanaid()
     assert len(torque.json("showq")["jobs"]) == 10001
-    before = len(torque.log())
-    top = torque.qsub(user="bob")
-    until("its start", lambda: f"started job {top} " in torque.log())
-    since = torque.log()[before:].split(f"started job {top} ")[0].split("wake-up", 1)[-1]
-    assert len(re.findall("a (glance|full look)", since)) <= 1
-    until("its run", lambda: "job_state = R" in torque.run("qstat", "-f", top))
+    for options in ("", "-t 1"):
+        before = len(torque.log())
+        top = torque.qsub(options, user="bob").replace("[]", "[1]")
+        until("its start", lambda: f"started job {top} " in torque.log())
+        until("its run", lambda: "substate = 42" in torque.run("qstat", "-f", top))
+        # With an hour between polls, nothing else can have brought it.
+        woken = torque.log()[before:].split(f"started job {top} ")[0].split("wake-up")[-1]
+        assert len(re.findall("a (glance|full look)", woken)) <= 1
+        torque.run("qdel", top)
+        until("its end", lambda: "job_state = C" in torque.run("qstat", "-f", top))
+
+
+def test_commands_from_another_host(torque):
+    torque.boot("SERVERHOST head\nSERVERPORT 26559", schedules=False)
+    (torque.root / "munge.key").write_bytes(os.urandom(64))
+    torque.env["LANAI_MUNGE_SOCKET"] = "/mnt/munge"
+    torque.spawn("munged.log", "munged", "-Ff", "--key-file=/mnt/munge.key", "--socket=/mnt/munge",
+                 "--pid-file=/mnt/munge.pid", "--seed-file=/mnt/munge.seed")
+    until("munged", (torque.root / "munge").exists)
+    torque.start_lanaid()
+    torque.runs(job := torque.qsub())
+    remote = ["--host", "head", "--port", "26559"]
+    assert "alice" in torque.run("showq", *remote, user="bob")
+    assert "not authorized" in torque.run("canceljob", *remote, job, user="bob", status=1)
+    torque.run("canceljob", *remote, job, user="alice")
+    torque.reaches(job, "C")
