@@ -36,6 +36,7 @@ struct job_note {
     int64_t starts; /* the server's count, when it was launched */
     seconds_t started_at, paused_for;
     seconds_t ordered_at; /* to be requeued, suspended or cancelled */
+    seconds_t warned_at;
     seconds_t warned_until; /* if it fails before then, it has died of its warning */
     seconds_t overran_end; /* the end that it was cancelled for passing */
     struct excess excess;
@@ -69,7 +70,7 @@ struct adapter {
 
     struct link *link; /* NULL while it is idle */
     char *outage; /* why the server cannot be asked, or NULL */
-    uint64_t looks;
+    uint64_t looks, scanned_in;
     seconds_t now; /* of the latest */
     int64_t first_unscanned, newest_array; /* jobs' numbers */
     char *id_suffix; /* ".head" */

@@ -3,6 +3,7 @@
 /* Why a job waits, in its comment, where qstat -f and qstat -s show it. */
 #include "plugin/torque/adapter.h"
 
+#include "model/text.h"
 #include "plugin/torque/request.h"
 
 /* Where only its figures have changed, a comment stands for a minute, or on a deep queue for as
@@ -11,7 +12,9 @@ enum { REWRITES_PER_SECOND = 10 };
 
 static void write_comment(struct adapter *adapter, struct job_note *note, const char *sentence)
 {
-    g_autofree char *comment = g_strconcat(COMMENT_PREFIX, sentence, NULL);
+    /* It can quote a user's request. */
+    g_autofree char *printable = text_printable(sentence),
+                    *comment = g_strconcat(COMMENT_PREFIX, printable, NULL);
     uint64_t digest = digest_add(0, comment);
     if (digest != note->comment_digest)
         errands_comment(adapter->errands, note->name, comment);

@@ -133,6 +133,7 @@ static void warn(struct adapter *adapter, struct job_note *note, const struct or
         return;
     g_autofree char *signal = g_strconcat("SIG", sigabbrev_np(order->signal), NULL);
     errands_add(adapter->errands, &(struct job_call){VERB_SIGNAL, note->name, signal}, "warn");
+    note->warned_at = time(NULL);
     watch_for_its_end(adapter, note, order->eviction);
 }
 

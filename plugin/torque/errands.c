@@ -34,13 +34,26 @@ static void free_errand(void *data)
     g_free(errand);
 }
 
+/* The server would also requeue a job that has just ended, and so run it twice. */
+static bool still_runs(struct link *link, const char *job, GError **error)
+{
+    g_autoptr(listing_t) listing =
+        link_list(link, SUBJECT_JOBS, job, (const char *[]){"job_state", NULL}, error);
+    return listing
+           && ((listing->items->len
+                && !g_strcmp0(listed_text(listing->items->pdata[0], "job_state"), "R"))
+               || fail(error, "it no longer runs"));
+}
+
 /* With the lock, which it gives up meanwhile. */
 static bool make_call(struct errands *errands, const struct job_call *call, GError **error)
 {
     g_mutex_unlock(&errands->lock);
     if (!errands->link)
         errands->link = link_open(errands->server, error);
-    bool is_done = errands->link && link_call(errands->link, call, error);
+    bool is_done = errands->link
+                   && (call->verb != VERB_REQUEUE || still_runs(errands->link, call->job, error))
+                   && link_call(errands->link, call, error);
     if (link_is_broken(*error))
         g_clear_pointer(&errands->link, link_close);
     g_mutex_lock(&errands->lock);

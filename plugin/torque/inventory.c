@@ -197,7 +197,7 @@ static void keep_needed_nodes(const struct inventory *inventory, const char *req
 static struct nodeset *nodes_of_queue(const struct inventory *inventory, const struct listed *queue)
 {
     int n_nodes = inventory->cluster->n_nodes;
-    /* Maui's convention: a list that the server does not enforce names the queue's nodes. */
+    /* By convention, a list that the server does not enforce names the queue's nodes. */
     const char *hosts =
                    listed_flag(queue, "acl_host_enable") ? NULL : listed_text(queue, "acl_hosts"),
                *needed = listed_resource(queue, "resources_default", "neednodes");

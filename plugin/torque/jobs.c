@@ -12,8 +12,13 @@
 /* Of the server's substates. */
 enum { SUBSTATE_DEPENDS = 22, SUBSTATE_STAGE_IN_FAILED = 37, SUBSTATE_RUNNING = 42 };
 /* Of a job's exit statuses. */
-enum { EXIT_OVER_TIME = -11, EXIT_DELETED = 271 };
-enum { MOST_SCRIPT_LICENCES = 256, EFFICIENCY_STEPS = 20, PASSWD_BYTES = 1 << 16 };
+enum { EXIT_OVER_TIME = -11, EXIT_BY_SIGNAL = 128, EXIT_DELETED = 271 };
+enum {
+    DYING_SECONDS = 5,
+    MOST_SCRIPT_LICENCES = 256,
+    EFFICIENCY_STEPS = 20,
+    PASSWD_BYTES = 1 << 16
+};
 #define NOBODY ((uint32_t)-2)
 
 void job_note_free(void *data)
@@ -289,11 +294,14 @@ static uint64_t digest_of(const struct adapter *adapter, const struct listed *re
     return digest + (uint64_t)(int64_t)(busy_processors(adapter, record) * EFFICIENCY_STEPS);
 }
 
-/* A script that does not catch its warning dies of it, and must not be lost for that. */
+/* A script that does not catch its warning dies of it, and must not be lost for that. qdel also
+ * ends a job with a signal, so a death by one counts only just after the warning. */
 static bool revives(struct adapter *adapter, const struct listed *record, struct job_note *note)
 {
-    bool died = note->job && note->warned_until >= adapter->now
-                && listed_number(record, "exit_status") != 0;
+    int64_t status = listed_number(record, "exit_status");
+    bool died = note->job && note->warned_until >= adapter->now && status > 0
+                && (status < EXIT_BY_SIGNAL
+                    || listed_number(record, "comp_time") <= note->warned_at + DYING_SECONDS);
     g_autoptr(GError) error = NULL;
     note->warned_until = 0;
     if (!died)

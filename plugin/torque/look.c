@@ -69,6 +69,8 @@ static bool see_machine(struct adapter *adapter, struct sight *sight, GError **e
     adapter->server_release = (int)listed_number(server, "pbs_version");
     adapter->hides_jobs = !listed_flag(server, "query_other_jobs");
     adapter->keeps_completed = listed_number(server, "keep_completed") > 0;
+    POINTERS_FOREACH (sight->queues->items, const struct listed, queue)
+        adapter->keeps_completed &= g_strcmp0(listed_text(queue, "keep_completed"), "0") != 0;
     bool was_unwoken = adapter->is_unwoken;
     adapter->is_unwoken = adapter->options.wakeup_fd < 0 || !listed_flag(server, "scheduling");
     if (adapter->is_unwoken && !was_unwoken && adapter->options.wakeup_fd >= 0)
@@ -235,6 +237,7 @@ static bool look_once(struct adapter *adapter, struct changes *changes, GError *
         renew_inventory(adapter, &sources, changes);
     if (scans) {
         adapter->owes_scan = adapter->must_scan = false;
+        adapter->scanned_in = adapter->looks;
         take_scan(adapter, jobs, next_number, changes);
     }
     take_nodes(adapter, sight.nodes, changes);
@@ -281,7 +284,7 @@ static void plan_next_looks(struct adapter *adapter, int64_t began)
     int64_t period =
         (int64_t)MIN(policy_number(adapter->policy, KEY_POLL_INTERVAL), DAY) * G_USEC_PER_SEC;
     period = adapter->is_unwoken ? MIN(period, UNWOKEN_POLL) : period;
-    if (!adapter->owes_scan || began >= adapter->poll_at)
+    if (adapter->scanned_in == adapter->looks || began >= adapter->poll_at)
         adapter->poll_at = now + period;
 }
 

@@ -131,3 +131,13 @@ def test_mauis_commands(torque):
     torque.qmgr("set server query_other_jobs=false")
     torque.qsub("-h")
     until("privacy", lambda: "bob" not in torque.run("showq", user="carol"))
+
+
+def test_a_server_that_keeps_no_completed_jobs(torque):
+    torque.boot("FSPOLICY DEDICATEDPS\nCLASSCFG[batch] DEFAULT.WCLIMIT=300", "set server keep_completed=0",
+                "unset server resources_default.walltime", "set queue batch resources_default.nodes=1", nodes=["np=4"])
+    first, second = torque.qsub("-l procs=3", "sleep 2"), torque.qsub("-l ncpus=4", user="bob")
+    torque.runs(second)
+    assert (torque.slots(second), torque.field(second, "Resource_List/walltime")) == ({"n1": 4}, "00:05:00")
+    assert torque.state(first) == "" and "alice" in torque.run("diagnose", "-f")
+    assert [job["id"] for job in torque.json("showq")["jobs"]] == [second]

@@ -122,3 +122,14 @@ def test_a_job_that_dies_of_its_warning_is_requeued(torque):
     assert torque.state(victim) == "Q" and re.search(f"job {victim} ended at its warning, and is req", torque.log())
     torque.cancel(preemptor)
     torque.runs(victim)
+
+
+def test_a_warned_job_that_its_owner_deletes_stays_deleted(torque):
+    torque.boot(RULE + "GRACETIME=00:05:00\nPREEMPTSIGNAL USR1", nodes=["np=1"])
+    victim = torque.qsub("", "trap 'sleep 7; touch saved' USR1; touch ready; while :; do sleep 1; done")
+    until("the victim's trap", (torque.root / "tmp" / "ready").exists)
+    preemptor = torque.qsub(user="bob")
+    until("its answer to the warning", (torque.root / "tmp" / "saved").exists)
+    torque.run("qdel", victim, user="alice")
+    torque.runs(preemptor)
+    assert torque.state(victim) == "C"

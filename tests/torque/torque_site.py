@@ -130,7 +130,7 @@ class Site:
             self._make_folders(self.root / node, MOM_FOLDERS)
             (self.root / node / "mom_priv/config").write_text(
                 "$pbsserver head\n$usecp *:/ /\n$status_update_time 2\n$check_poll_time 1\n$ignmem true\n"
-                "$ignvmem true\n$ignwalltime true\n$source_login_batch false\n")
+                "$ignvmem true\n$ignwalltime true\n$source_login_batch false\n$exec_with_exec true\n")
             self.spawn(f"{node}.log", "pbs_mom", "-F", "-m", "-A", node, "-M", str(port), "-R", str(port + 1),
                        "-d", f"/mnt/{node}")
         until("free nodes", lambda: self.run("pbsnodes", "-a").count("state = free") == len(nodes))
@@ -159,8 +159,8 @@ class Site:
 
     def qsub(self, options="", script="exec sleep 600", user="alice", host="head"):
         """Returns its id as Lanai shows it."""
-        return self.run("qsub", "-o", "/dev/null", "-j", "oe", *options.split(), stdin=script, user=user,
-                        env={"PBS_DEFAULT": host}).split(".")[0]
+        return self.run("qsub", "-o", "/dev/null", "-j", "oe", *options.split(), stdin=f"#!/bin/sh\n{script}\n",
+                        user=user, env={"PBS_DEFAULT": host}).split(".")[0]
 
     def fill(self, count, options):
         """Arrays are much quicker to submit. The server makes only 300 members of one at first."""
