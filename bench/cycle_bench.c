@@ -13,7 +13,7 @@
 #include "cfgparse/load.h"
 #include "engine/engine.h"
 
-enum { N_NODES = 1000, PROCS = 16, N_JOBS = 4000, N_USERS = 100, WARM_UP = 1000, CYCLES = 1000 };
+enum { N_NODES = 1000, PROCS = 16, N_JOBS = 4000, N_USERS = 100, WARM_UP = 1000, CYCLES = 200 };
 
 struct bench {
     struct engine *engine;
@@ -23,11 +23,11 @@ struct bench {
     int last_key, starts;
 };
 
-static struct engine *create_engine(const char *depth)
+static struct engine *create_engine(const char *depth, const char *more)
 {
     g_autofree char *text = g_strconcat("XFACTORWEIGHT 100\nFSPOLICY DEDICATEDPS\nFSUSERWEIGHT 10\n"
                                         "USERCFG[DEFAULT] FSTARGET=1\nRESERVATIONDEPTH ",
-                                        depth, NULL);
+                                        depth, more, NULL);
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_parse("maui.cfg", text, findings);
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
@@ -92,9 +92,9 @@ static int settle(struct bench *bench, enum step_kind kind)
     }
 }
 
-static bool measure(const char *depth, enum step_kind kind, const char *name)
+static bool measure(const char *depth, const char *more, enum step_kind kind, const char *name)
 {
-    struct bench bench = {create_engine(depth), .now = (seconds_t)50 * YEAR};
+    struct bench bench = {create_engine(depth, more), .now = (seconds_t)50 * YEAR};
     if (!bench.engine)
         return false;
     bench.dice = g_rand_new_with_seed(1);
@@ -125,9 +125,12 @@ static bool measure(const char *depth, enum step_kind kind, const char *name)
 
 int main(int argc, char **argv)
 {
-    if (argc == 2 && measure(argv[1], STEP_STARTS_ONLY, "priorities, reservations and backfill")
-        && measure(argv[1], STEP_STANDING_PLAN, "and a reason for every job")
-        && measure(argv[1], STEP_WHOLE_PLAN, "and a start time for every job"))
+    /* Under HIGHEST, a pass does not end once nothing more can start. */
+    const char *depth = argc == 2 ? argv[1] : NULL, *eager = "\nRESERVATIONPOLICY HIGHEST";
+    if (depth && measure(depth, "", STEP_STARTS_ONLY, "starts")
+        && measure(depth, "", STEP_STANDING_PLAN, "starts and reasons")
+        && measure(depth, eager, STEP_STANDING_PLAN, "starts, reasons and every reservation")
+        && measure(depth, "", STEP_WHOLE_PLAN, "a start time for every job"))
         return EXIT_SUCCESS;
     fputs("usage: cycle-bench RESERVATIONDEPTH\n", stderr);
     return 2;

@@ -235,6 +235,24 @@ def test_a_job_past_its_memory(lanaid, line, verb):
     assert re.search(r"job 51 is \w+: it uses [\d.]+ MB of memory, and asked for 1 ", lanaid.log())
 
 
+def test_a_limit_that_maui_ignored_waits_for_preemption_on(lanaid):
+    lanaid.prepare(recorded("busy", r"\w+"), POLICY + "resourcelimitpolicy MEM:ALWAYS:CANCEL", "busy").start()
+    assert "until PREEMPTION ON" in lanaid.log() and "is cancelled" not in lanaid.log()
+    lanaid.run("changeparam", "PREEMPTION", "ON")
+    assert lanaid.first("delete")[0] == "51"
+
+
+def test_fairshare_history_comes_from_mauis_files_and_the_servers_log(lanaid):
+    lanaid.prepare("", "FSPOLICY DEDICATEDPS").start()
+    now = int(time.time())
+    window, log = lanaid.folder / f"FS.{now - 7200}", lanaid.folder / "accounting"
+    window.write_text("# Duration: 3600\nuser erin 3600\nsched total 3600\n")
+    log.write_text(f"01/04/2027 10:00:00;E;5.head;user=dave group=bio queue=batch qtime={now - 4000} "
+                   f"start={now - 3700} end={now - 100} Resource_List.nodes=1:ppn=3\n")
+    assert "imported 4.0 processor-hours" in lanaid.run("fairshare", "import", window, log).stdout
+    assert re.search(r"dave +75\.", lanaid.run("diagnose", "-f").stdout)
+
+
 def test_a_job_is_cancelled_ten_minutes_past_its_limit(lanaid):
     def since(name, minutes):
         job = changed(recorded("busy", name), "start_time\t", str(int(time.time()) - 60 * minutes))
