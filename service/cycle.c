@@ -131,7 +131,7 @@ static void step(struct cycle *cycle)
     bool reviews = service->wants_step || deciding >= cycle->review_after;
     const struct decisions *decisions =
         engine_step(service->engine, now, reviews ? STEP_STANDING_PLAN : STEP_QUICK);
-    cycle->wants_review = decisions->was_quick;
+    cycle->wants_review = service->owes_review = decisions->was_quick;
     if (!decisions->was_quick)
         cycle->review_after =
             deciding

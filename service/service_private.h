@@ -44,6 +44,7 @@ struct service {
     char *policy_problem;
     char *state_problem; /* the saved state cannot be read, and so must not be written */
     bool wants_step, wants_save;
+    bool owes_review; /* the last step was a quick one */
     uint64_t steps, plans;
     int64_t step_microseconds, plan_microseconds; /* in all */
     struct replan *replan; /* from being begun until it is adopted */

@@ -25,6 +25,13 @@ static void refresh(struct service *service, bool must_be_fresh)
     bool is_good =
         views->inquiry
         && (views->steps == service->steps || (!must_be_fresh && began < views->expires));
+    /* After a quick step, most jobs have the reason and priority of an earlier one. */
+    if (!is_good && service->owes_review) {
+        g_mutex_unlock(&service->lock);
+        service_await_step(service);
+        g_mutex_lock(&service->lock);
+        began = g_get_monotonic_time();
+    }
     g_autoptr(snapshot_t) snapshot = is_good ? NULL : engine_snapshot(service->engine, true);
     views->steps = is_good ? views->steps : service->steps;
     g_mutex_unlock(&service->lock);
