@@ -229,7 +229,7 @@ const struct keyword keywords[] = {
     {"BACKFILLMETRIC", KEY_BACKFILL_METRIC, PER_PARTITION, TYPE_CHOICE, "What BESTFIT and GREEDY maximise.", "PROCS", backfill_metrics},
     {"BACKFILLMAXSCHEDULES", KEY_BACKFILL_MAX_SCHEDULES, PER_PARTITION, TYPE_COUNT, "Steps that GREEDY may search in one cycle.", "10000"},
     {"WAITTARGET", KEY_WAIT_TARGET, GLOBAL, TYPE_DURATION, "With PREDICTIVE: the wait from which a job's reservation is firm. 0: it follows the longest wait of the last year.", "0"},
-    {"PREDICTIONWEIGHT", KEY_PREDICTION_WEIGHT, GLOBAL, TYPE_AMOUNT, "With PREDICTIVE: the points of priority that half the predicted run time is worth.", "4000"},
+    {"PREDICTIONWEIGHT", KEY_PREDICTION_WEIGHT, GLOBAL, TYPE_AMOUNT, "With PREDICTIVE: the points of priority that half the predicted run time is worth.", "2000"},
     {"BFCHUNKDURATION", KEY_CHUNK_DURATION, PER_PARTITION, TYPE_DURATION, "With FIRSTFIT: for this long after a job ends, freed processors are kept for a large job.", "0"},
     {"BFCHUNKSIZE", KEY_CHUNK_SIZE, PER_PARTITION, TYPE_COUNT, "Processors that make a job large for BFCHUNKDURATION.", "0"},
     {"RESERVATIONPOLICY", KEY_RESERVATION_POLICY, PER_PARTITION, TYPE_CHOICE, "A job loses its reservation when overtaken, keeps it until it starts, or gets none.", "CURRENTHIGHEST", reservation_policies},

@@ -45,7 +45,7 @@ struct entry {
     seconds_t overtaken_from;
     char *overtaken_by;
     uint32_t overtaker_uid;
-    struct subject subject;
+    struct followed_job subject;
     seconds_t competes_since; /* with nothing but other jobs in its way */
 };
 

@@ -120,8 +120,9 @@ static void add_claimants(const struct inquiry *inquiry, const struct job_status
     for (guint i = 0; i < snapshot->waiting->len; i++) {
         const struct job_status *other = waiting_at(inquiry, i);
         if (inquiry->sketches[i].is_reserved && other != status
-            && inquiry->sketches[i].start < snapshot->now + status->option->duration
-            && (other < status || other->keeps_reservation)
+            && (inquiry->sketches[i].start < snapshot->now + status->option->duration
+                || inquiry->sketches[i].is_hastened)
+            && (other < status || other->keeps_reservation || status_is_promised(other))
             && (touches(other->booking, nodes) || share_a_licence(status->option, other->option)))
             g_ptr_array_add(claimants, (void *)other);
     }

@@ -6,9 +6,7 @@
 #include "engine/inquiry_private.h"
 #include "sched/admission.h"
 #include "sched/pass.h"
-
-/* For one forecast: nodes, summed over the bookings ahead of it. It is about a second's work. */
-enum { MOST_NODES_BOOKED = 3000000 };
+#include "sched/predictive.h"
 
 struct inquiry *inquiry_create(struct snapshot *snapshot, GMutex *engine_lock)
 {
@@ -21,6 +19,7 @@ void inquiry_destroy(struct inquiry *inquiry)
     if (!inquiry)
         return;
     g_free(inquiry->sketches);
+    g_free(inquiry->likely_starts);
     board_destroy(inquiry->board);
     g_clear_pointer(&inquiry->usage, usage_destroy);
     nodeset_unref(inquiry->open);
@@ -51,9 +50,11 @@ static void make_sketches(struct inquiry *inquiry)
     for (guint i = 0; i < count; i++) {
         const struct job_status *status = waiting_at(inquiry, i);
         const struct booking *booking = status->booking;
-        inquiry->sketches[i] =
-            (struct sketch){hash_id(status->claim->job->id), status->reserved,
-                            booking ? booking->start : NEVER, booking ? booking->end : NEVER};
+        inquiry->sketches[i] = (struct sketch){hash_id(status->claim->job->id), status->reserved,
+                                               .start = booking ? booking->start : NEVER,
+                                               .end = booking ? booking->end : NEVER};
+        inquiry->sketches[i].is_hastened =
+            status_is_promised(status) && status->prediction->hastened;
     }
 }
 
@@ -103,12 +104,17 @@ static void book(struct inquiry *inquiry, const struct job_status *status,
     seconds_t start = MAX(booking->start, inquiry->snapshot->now + !has_them_now);
     board_book(inquiry->board, &status->claim->options[booking->request], booking, start,
                start + booking->end - booking->start, only);
+    seconds_t sooner = status->prediction ? status->prediction->hastened : 0;
+    if (sooner && sooner < start)
+        board_book(inquiry->board, &status->claim->options[booking->request], booking,
+                   MAX(sooner, inquiry->snapshot->now + 1), start, only);
 }
 
-/* These do not wait for their turn. */
+/* These do not wait for their turn, or have one that a change to a job could reverse. */
 static bool reserves_early(const struct job_status *status)
 {
-    return status->keeps_reservation || status->reason.code == REASON_EVICTING
+    return status->keeps_reservation || option_is_predictive(status->option)
+           || status->reason.code == REASON_EVICTING
            || status->option->identity->flags & FLAG_RESERVE_ALWAYS;
 }
 
@@ -128,13 +134,16 @@ void inquiry_stand(struct inquiry *inquiry, guint position, const struct job_sta
     inquiry->own = own;
     board_begin(inquiry->board, &snapshot->situation, false);
     count_usage(inquiry);
-    bool looks_behind = snapshot->site->reserves_early || snapshot->site->charter;
+    bool looks_behind =
+        snapshot->site->reserves_early || snapshot->site->charter || snapshot->site->predicts;
     for (guint i = 0; i < (looks_behind ? snapshot->waiting->len : position); i++) {
         const struct job_status *status = waiting_at(inquiry, i);
         if (snapshot->site->has_idle_limits && i < position && status != own
             && (!reason_blocks(&status->reason) || status->reason.soft))
             usage_add(inquiry->usage, COLUMN_IDLE, status->option, NULL);
-        if (inquiry->sketches[i].is_reserved && inquiry->sketches[i].start < snapshot->now + longest
+        if (inquiry->sketches[i].is_reserved
+            && (inquiry->sketches[i].start < snapshot->now + longest
+                || inquiry->sketches[i].is_hastened)
             && status != own && (i < position || reserves_early(status)))
             book(inquiry, status, inquiry->open);
     }
@@ -198,6 +207,11 @@ static void candidate_init(struct candidate *candidate, struct inquiry *inquiry,
         struct turn *turn = &candidate->turns[i];
         turn_init(turn, &candidate->contender, &claim->options[i]);
         turn->priority = priority_of(&snapshot->formula, turn, inquiry->usage, snapshot->now, NULL);
+        if (option_is_predictive(turn->option)) {
+            candidate->contender.prediction.run =
+                predictor_estimate(snapshot->predictor, submission, snapshot->now);
+            turn->lead = predictive_lead(turn, 1, snapshot->wait_target, snapshot->now);
+        }
     }
     lock_engine(inquiry, false);
 }
@@ -256,7 +270,8 @@ static guint position_for(const struct inquiry *inquiry, const struct turn *turn
         const struct job_status *status = waiting_at(inquiry, position - 1);
         if (status->tier != turn->tier
                 ? status->tier > turn->tier
-                : inquiry->snapshot->formula.from_host || status->priority >= turn->priority)
+                : inquiry->snapshot->formula.from_host
+                      || status->priority + status->lead >= turn->priority + turn->lead)
             break;
     }
     return position;
@@ -270,9 +285,10 @@ static struct booking *forecast(struct inquiry *inquiry, const struct candidate 
     seconds_t earliest = snapshot->now + 1;
     int64_t booked = 0;
     inquiry_stand(inquiry, 0, NULL, 0);
-    for (guint i = 0; i < position && booked <= MOST_NODES_BOOKED; i++) {
+    guint end = snapshot->site->predicts ? snapshot->waiting->len : position;
+    for (guint i = 0; i < end && booked <= MOST_NODES_BOOKED; i++) {
         const struct job_status *status = waiting_at(inquiry, i);
-        if (!status->booking)
+        if (!status->booking || (i >= position && !status_is_promised(status)))
             continue;
         book(inquiry, status, NULL);
         booked += status->booking->n_nodes;
@@ -307,6 +323,11 @@ struct prospect inquiry_prospect(struct inquiry *inquiry, const struct submissio
             limit_clears_at(inquiry, candidate.claim->options, &prospect.reason, NULL);
     else if (!prospect.booking)
         prospect.booking = forecast(inquiry, &candidate, position);
+    const struct run_estimate *run = &candidate.contender.prediction.run;
+    if (prospect.booking && prospect.booking->start > inquiry->snapshot->now && run->mean) {
+        seconds_t likely = likely_start_at(inquiry, position, candidate.claim->options, run);
+        prospect.likely_start = MIN(likely, prospect.booking->start);
+    }
     g_free(candidate.turns);
     return prospect;
 }

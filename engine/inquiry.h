@@ -36,12 +36,16 @@ struct explanation {
 struct explanation inquiry_explain(struct inquiry *inquiry, const struct job_status *status);
 void explanation_clear(struct explanation *explanation);
 
+/* Of a waiting job, by predicted run times; 0 where there are none, or the queue is too deep. */
+seconds_t inquiry_likely_start(struct inquiry *inquiry, const struct job_status *status);
+
 /* What would become of a job that was submitted now. */
 struct prospect {
     struct claim *claim; /* keeps the reason's strings */
     struct reason reason; /* if it blocks, there is no booking */
     seconds_t clears_at;
     struct booking *booking; /* NULL where none was found */
+    seconds_t likely_start; /* as inquiry_likely_start */
 };
 
 struct prospect inquiry_prospect(struct inquiry *inquiry, const struct submission *submission);

@@ -7,10 +7,13 @@
 #include "engine/inquiry.h"
 #include "sched/usage.h"
 
+/* For one forecast: nodes, summed over the bookings ahead of it. It is about a second's work. */
+enum { MOST_NODES_BOOKED = 3000000 };
+
 /* Enough of a waiting job that a sweep of the queue reads nothing else. */
 struct sketch {
     guint id_hash;
-    bool is_reserved;
+    bool is_reserved, is_hastened;
     seconds_t start, end; /* NEVER: it is not planned */
 };
 
@@ -19,6 +22,7 @@ struct inquiry {
     GMutex *engine_lock;
     /* Made on first use. */
     struct sketch *sketches;
+    seconds_t *likely_starts; /* by position; 0: not known */
     struct board *board; /* has the running jobs */
     struct usage *usage;
     struct nodeset *open; /* up, with a processor free */
@@ -42,6 +46,10 @@ void inquiry_stand(struct inquiry *inquiry, guint position, const struct job_sta
 void inquiry_leave(struct inquiry *inquiry);
 /* Where it would start at once, or NULL. */
 struct booking *inquiry_try(struct inquiry *inquiry, const struct submission *submission);
+
+/* likely.c. For a job that would join the queue at `position`; 0 if it is not known. */
+seconds_t likely_start_at(const struct inquiry *inquiry, guint position,
+                          const struct option *option, const struct run_estimate *run);
 
 /* alternatives.c */
 void alternatives_find(struct inquiry *inquiry, const struct job_status *status,

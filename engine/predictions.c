@@ -4,25 +4,29 @@
 #include "engine/engine_private.h"
 #include "sched/predictive.h"
 
-static bool has_run_its_course(const struct engine *engine, const struct entry *entry)
+static void learn_from_end(struct engine *engine, const struct entry *entry)
 {
     const struct job *job = entry->job;
-    return job->allocation && job->state != JOB_IS_WAITING && job->state != JOB_IS_SUSPENDED
-           && entry->cluster_serial == engine->cluster_serial && !entry->contender.past.doom
-           && !entry->contender.past.evictions;
+    const struct past *past = &entry->contender.past;
+    if (!job->allocation || job->state == JOB_IS_WAITING || job->state == JOB_IS_SUSPENDED
+        || entry->cluster_serial != engine->cluster_serial || past->doom || past->evictions)
+        return;
+    seconds_t end =
+        job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now) : engine->now;
+    /* After a restart, a host tells again of the jobs that had ended before it. */
+    if (entry->claim || entry->subject.kind || end > engine->charged_until)
+        predictor_note_run(engine->predictor, &entry->subject, job, end);
 }
 
 void predictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
 {
     const struct job *job = entry->job;
     struct predictor *predictor = engine->predictor;
-    struct subject *subject = &entry->subject;
+    struct followed_job *subject = &entry->subject;
     bool predicts = engine->site->predicts;
     /* A cluster learns under any policy, so that it has no cold start if that is changed. */
-    if (is_over && (predicts || engine->history) && has_run_its_course(engine, entry))
-        predictor_note_run(predictor, subject, job,
-                           job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now)
-                                                     : engine->now);
+    if (is_over && (predicts || engine->history))
+        learn_from_end(engine, entry);
     if (is_over || !predicts) {
         if (subject->kind)
             entry->contender.prediction = (struct prediction){0};

@@ -3,6 +3,7 @@
 #include "engine/snapshot.h"
 
 #include "engine/engine_private.h"
+#include "sched/predictive.h"
 
 static void clear_status(void *data)
 {
@@ -61,6 +62,7 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
         entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : NULL);
     status.priority = turn->priority;
     status.tier = turn->tier;
+    status.lead = turn->lead;
     if (reason_is_fleeting(&status.reason))
         status.reason.name = g_string_chunk_insert_const(snapshot->texts, status.reason.name);
     if (entry->overtaken_by && status.booking && status.booking->start > entry->overtaken_from) {
@@ -71,6 +73,21 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
     if (snapshot->breakdowns)
         status.breakdown = break_down(snapshot, engine, turn);
     g_array_append_val(snapshot->waiting, status);
+}
+
+static void add_predictions(struct snapshot *snapshot, const struct engine *engine)
+{
+    snapshot->predictor = predictor_copy(engine->predictor);
+    snapshot->wait_target = predictive_target(engine->policy, engine->predictor, engine->now);
+    GArray *lists[] = {snapshot->waiting, snapshot->running};
+    struct prediction *next = snapshot->predictions =
+        g_new(struct prediction, lists[0]->len + lists[1]->len);
+    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
+        for (guint i = 0; i < lists[list]->len; i++) {
+            struct job_status *status = &g_array_index(lists[list], struct job_status, i);
+            *next = entry_find(engine, status->claim->job->key)->contender.prediction;
+            status->prediction = next++;
+        }
 }
 
 static void add_quotas_and_evictions(struct snapshot *snapshot, const struct engine *engine)
@@ -132,6 +149,8 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
         snapshot->bar.name = g_string_chunk_insert_const(snapshot->texts, snapshot->bar.name);
     snapshot->history = engine->history ? history_copy(engine->history) : NULL;
     add_quotas_and_evictions(snapshot, engine);
+    if (engine->site->predicts)
+        add_predictions(snapshot, engine);
     if (engine->site->ledger) {
         snapshot->ledger = ledger_copy(engine->ledger);
         snapshot->share_tree = share_tree_create(engine->site->policy, snapshot->ledger);
@@ -150,6 +169,8 @@ static void clear_snapshot(void *data)
     g_ptr_array_unref(snapshot->evictions);
     g_ptr_array_unref(snapshot->dooms);
     g_free(snapshot->breakdowns);
+    predictor_destroy(snapshot->predictor);
+    g_free(snapshot->predictions);
     situation_release(&snapshot->situation);
     history_destroy(snapshot->history);
     g_clear_pointer(&snapshot->share_tree, share_tree_destroy);

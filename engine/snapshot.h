@@ -6,13 +6,15 @@
 
 #include "engine/engine.h"
 #include "engine/history.h"
+#include "sched/predictor.h"
 #include "sched/priority.h"
 
 struct job_status {
     struct claim *claim;
     const struct option *option; /* the one that speaks for the job */
     double priority;
-    int tier;
+    int tier, lead;
+    const struct prediction *prediction; /* NULL, unless the snapshot has a predictor */
     /* Each component, then each of the formula's factors; NULL where the host gives priorities. */
     const double *breakdown;
     struct reason reason;
@@ -29,6 +31,11 @@ struct job_status {
     seconds_t overtaken_from;
 };
 
+static inline bool status_is_promised(const struct job_status *status)
+{
+    return status->prediction && status->prediction->promised && status->reserved;
+}
+
 struct snapshot {
     seconds_t now;
     struct site *site;
@@ -41,6 +48,9 @@ struct snapshot {
     struct bar bar; /* what keeps every job from starting, if anything does */
     struct history *history; /* NULL unless the engine keeps one */
     double *breakdowns;
+    struct predictor *predictor; /* NULL unless the site predicts */
+    struct prediction *predictions;
+    seconds_t wait_target;
     struct ledger *ledger; /* NULL while fairshare is off */
     struct share_tree *share_tree;
     struct quota_figures *quotas; /* NULL where there are none */

@@ -358,10 +358,13 @@ static struct visit visit_at(const struct pass *pass, struct turn *turn)
     return visit;
 }
 
-bool pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest)
+seconds_t pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest)
 {
-    return may_reserve(pass, turn) && !start_in_turn(pass, turn, true)
-           && search_reservation(pass, visit_at(pass, turn), MAX(earliest, pass->situation->now));
+    if (!may_reserve(pass, turn) || start_in_turn(pass, turn, true))
+        return 0;
+    const struct decision *decision =
+        search_reservation(pass, visit_at(pass, turn), MAX(earliest, pass->situation->now));
+    return decision ? decision->booking->start : 0;
 }
 
 static int compare_old_starts(const void *first, const void *second)
@@ -448,6 +451,10 @@ static void walk(struct pass *pass)
         struct visit visit = visit_at(pass, turn);
         if (turn->contender->keeps_reservation && pass_has_placed(pass, turn)
             && !pass_has_started(pass, turn))
+            count_reservation(pass, turn);
+        if (pass->site->predicts && turn->contender->prediction.promised
+            && pass_has_placed(pass, turn) && may_reserve_in(pass, turn, turn->placement->domains)
+            && hasten(pass, turn))
             count_reservation(pass, turn);
         if (!pass_has_started(pass, turn)
             && !(pass_has_placed(pass, turn) && turn->option->claim->n_options == 1))

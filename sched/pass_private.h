@@ -63,9 +63,9 @@ static inline bool pass_follows_plan(const struct pass *pass, const struct turn 
 
 /* The first turn from here on that fits now, on the timeline as it stands. */
 struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn);
-/* Out of turn, if the job may reserve at all. Returns whether it has a reservation, which is for
- * no sooner than `earliest`. */
-bool pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest);
+/* Out of turn, if the job may reserve at all. Returns the start of its reservation, which is no
+ * sooner than `earliest`; or 0 if it has none. */
+seconds_t pass_start_or_reserve(struct pass *pass, struct turn *turn, seconds_t earliest);
 
 static inline struct misfit *pass_misfit(const struct pass *pass, const struct turn *turn)
 {
@@ -101,6 +101,8 @@ void serve_holds(struct pass *pass);
 /* predictive.c. The first comes before the walk, and the second before a job reserves in it. */
 void serve_seniors(struct pass *pass);
 void let_short_jobs_pass(struct pass *pass, const struct turn *ahead);
+/* In the turn of a job that has a firm reservation. Returns whether it took a sooner one. */
+bool hasten(struct pass *pass, const struct turn *turn);
 void backfill(struct pass *pass, const struct rules *rules, bool soft);
 
 #endif

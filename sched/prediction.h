@@ -19,8 +19,9 @@ struct run_estimate {
 struct prediction {
     struct run_estimate run;
     seconds_t due; /* when it reaches the wait target, once it is half way there; else 0 */
+    seconds_t promised; /* the start of its firm reservation; else 0 */
+    seconds_t hastened; /* a sooner one, which short jobs may pass; else 0 */
     bool is_scout; /* it is the first of its kind, and none of those runs */
-    bool is_firm; /* nothing may pass its reservation */
     bool has_passed; /* it started across another job's reservation */
 };
 

@@ -7,17 +7,16 @@
 #include "sched/pass_private.h"
 
 /* docs/predictive.md has the rule, and says how these were chosen. */
-#define TARGET_SHARE 0.8 /* of the longest wait */
-#define SENIORITY 0.4 /* of the target */
-#define WIDTH_POWER 0.3
-#define SCOUT_POWER 0.5
-#define WIDE_AGEING 7.0
-#define HARM_SHARE 0.4
+#define TARGET_SHARE 0.9 /* of the longest wait */
+#define SENIORITY 0.5 /* of the target */
+#define WIDTH_POWER 0.25
+#define WIDE_AGEING 16
+#define HARM_SHARE 0.5
 
 enum {
     LEAST_TARGET = 10 * HOUR,
     MOST_TARGET = 2 * WEEK,
-    LEAST_GAIN = 10 * MINUTE,
+    LEAST_GAIN = 5 * MINUTE,
     MOST_LEAD = (1 << 28) - 1,
     /* Each reads the rest of the queue, and a queue can have as many pools as jobs. */
     MOST_SWEEPS = 100,
@@ -36,17 +35,22 @@ seconds_t predictive_seniority(seconds_t target)
     return (seconds_t)(SENIORITY * (double)target);
 }
 
+static bool is_placed_by_hand(const struct turn *turn)
+{
+    return turn->contender->system_priority || turn->option->claim->job->submission->fixed_priority;
+}
+
 int predictive_lead(const struct turn *turn, int followers, seconds_t target, seconds_t now)
 {
     const struct contender *contender = turn->contender;
     const struct site *site = turn->option->claim->site;
-    if (contender->system_priority || turn->option->claim->job->submission->fixed_priority)
+    if (is_placed_by_hand(turn))
         return 0;
     double procs = MAX(turn->procs, 1),
            halvings = log2((double)HOUR / MAX(contender->prediction.run.typical, SLOWDOWN_FLOOR))
                       - WIDTH_POWER * log2(procs);
     if (contender->prediction.is_scout)
-        halvings += SCOUT_POWER * log2(2.0 * followers);
+        halvings += log2(2.0 * followers);
     /* The wider a job, the fewer its chances, so the sooner it has to be given them. */
     double waited = (double)contender_queue_time(contender, now - now % PREDICTION_TICK);
     halvings += WIDE_AGEING * waited / (double)target * procs / (double)site->procs;
@@ -96,7 +100,7 @@ static GPtrArray *find_seniors(const struct pass *pass, struct nodeset *wanted)
         for (; tier->tier != turn->tier; tier++)
             if (tier->standing == STANDING_ELIGIBLE)
                 nodeset_unite(above, tier->placement->nodes);
-        turn->contender->prediction.is_firm = false;
+        turn->contender->prediction.promised = turn->contender->prediction.hastened = 0;
         if (!turn->contender->prediction.due || turn->standing != STANDING_ELIGIBLE
             || !option_is_predictive(turn->option)
             || (tier != situation->turns && nodeset_overlaps(turn->placement->nodes, above)))
@@ -127,8 +131,8 @@ void serve_seniors(struct pass *pass)
             || !pass_within_limits(pass, turn, COLUMN_RUNNING, true))
             continue;
         /* Until it is due, the firm reservation keeps out only what would make it late. */
-        prediction->is_firm = pass_start_or_reserve(pass, turn, prediction->due);
-        if (prediction->is_firm)
+        prediction->promised = pass_start_or_reserve(pass, turn, prediction->due);
+        if (prediction->promised)
             nodeset_unite(served, turn->placement->nodes);
     }
 }
@@ -145,26 +149,71 @@ static bool is_worth_passing(const struct turn *turn, const struct turn *ahead, 
     return overrun <= 0 || harm * exp2((ahead->priority - turn->priority) / weight) <= gain;
 }
 
-void let_short_jobs_pass(struct pass *pass, const struct turn *ahead)
+static bool may_be_passed(struct pass *pass, const struct turn *turn)
 {
-    const struct situation *situation = pass->situation;
-    const struct rules *rules = ahead->placement->domains->rules;
-    if (pass->sweeps_left-- <= 0 || pass->board->timeline->free_procs <= 0
-        || ahead->contender->system_priority
-        || ahead->option->claim->job->submission->fixed_priority)
-        return;
-    g_autoptr(booking_t) booking = place_earliest(pass->board, ahead->option, situation->now);
+    return pass->board->timeline->free_procs > 0 && !is_placed_by_hand(turn)
+           && pass->sweeps_left-- > 0;
+}
+
+static void start_those_worth_it(struct pass *pass, const struct turn *ahead, seconds_t gap)
+{
     double weight = MAX(policy_number(pass->site->policy, KEY_PREDICTION_WEIGHT), 1e-9);
     struct start_terms terms = {OUTCOME_BACKFILL, true, pass->frozen};
     for (struct turn *turn = (struct turn *)ahead + 1;
-         booking && (turn = pass_next_that_fits(pass, turn)) && turn->tier == ahead->tier; turn++) {
-        seconds_t gap = booking->start - situation->now;
+         (turn = pass_next_that_fits(pass, turn)) && turn->tier == ahead->tier; turn++)
         if (turn->contender != ahead->contender && option_is_predictive(turn->option)
             && !pass_has_placed(pass, turn) && !(turn->option->identity->flags & FLAG_NO_BACKFILL)
             && is_worth_passing(turn, ahead, (double)gap, weight)
             && nodeset_overlaps(turn->placement->nodes, ahead->placement->nodes)
             && pass_within_limits(pass, turn, COLUMN_RUNNING, true)
-            && start_try(pass, turn, rules, terms))
+            && start_try(pass, turn, ahead->placement->domains->rules, terms))
             turn->contender->prediction.has_passed = turn->option->duration > gap;
-    }
+}
+
+void let_short_jobs_pass(struct pass *pass, const struct turn *ahead)
+{
+    seconds_t now = pass->situation->now;
+    g_autoptr(booking_t) booking =
+        may_be_passed(pass, ahead) ? place_earliest(pass->board, ahead->option, now) : NULL;
+    if (booking)
+        start_those_worth_it(pass, ahead, booking->start - now);
+}
+
+/* The earliest place that lasts until the firm reservation takes over, or NULL if none is sooner.
+ */
+static struct booking *place_sooner(struct board *board, const struct turn *turn)
+{
+    tick_t promised = timeline_tick(board->timeline, turn->contender->prediction.promised);
+    ATTEMPT(attempt, board, turn->option, turn->placement->domains);
+    tick_t duration = attempt.query.duration;
+    attempt.query.duration = 1;
+    g_autoptr(booking_t) first =
+        domain_holds(attempt.domain, turn->option->request)
+            ? planner_place_earliest(board->planner, &attempt.query, board->now + 1)
+            : NULL;
+    tick_t start = first ? timeline_tick(board->timeline, first->start) : promised;
+    if (start >= promised)
+        return NULL;
+    attempt.query.duration = MIN(duration, promised - start);
+    g_autoptr(booking_t) booking = planner_place_earliest(board->planner, &attempt.query, start);
+    return booking && timeline_tick(board->timeline, booking->start) < promised
+               ? g_steal_pointer(&booking)
+               : NULL;
+}
+
+bool hasten(struct pass *pass, const struct turn *turn)
+{
+    struct prediction *prediction = &turn->contender->prediction;
+    seconds_t now = pass->situation->now;
+    g_autoptr(booking_t) first =
+        prediction->due > now && !prediction->hastened ? place_sooner(pass->board, turn) : NULL;
+    if (first && may_be_passed(pass, turn))
+        start_those_worth_it(pass, turn, first->start - now);
+    g_autoptr(booking_t) booking = first ? place_sooner(pass->board, turn) : NULL;
+    if (!booking)
+        return false;
+    board_book(pass->board, turn->option, booking, booking->start,
+               MIN(booking->end, prediction->promised), NULL);
+    prediction->hastened = booking->start;
+    return true;
 }

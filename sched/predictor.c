@@ -7,9 +7,8 @@
 
 /* The weights of the evidence. docs/predictive.md says how they were chosen. */
 #define SAME_LIMIT 6.0
-#define SAME_WIDTH 1.5
 #define STILL_RUNNING 0.5
-#define THE_LIMIT 1.0
+#define THE_LIMIT 2.0
 #define EARLY_FAILURE 0.1
 
 enum { RUNNING_HEEDED = 6 };
@@ -130,7 +129,7 @@ static guint place_among(const GArray *running, seconds_t start, uint64_t key)
     return place;
 }
 
-void predictor_let_go(struct predictor *predictor, struct subject *subject, uint64_t key)
+void predictor_let_go(struct predictor *predictor, struct followed_job *subject, uint64_t key)
 {
     struct job_kind *kind = subject->kind;
     if (!kind)
@@ -145,10 +144,11 @@ void predictor_let_go(struct predictor *predictor, struct subject *subject, uint
         habits->n_kinds--;
         g_hash_table_remove(predictor->kinds, kind);
     }
-    *subject = (struct subject){0};
+    *subject = (struct followed_job){0};
 }
 
-void predictor_follow(struct predictor *predictor, struct subject *subject, const struct job *job)
+void predictor_follow(struct predictor *predictor, struct followed_job *subject,
+                      const struct job *job)
 {
     seconds_t start = job->state == JOB_IS_WAITING ? 0 : MAX(job->allocation->start, 1);
     /* A host may describe a running job by what it was given, which is not what it asked for. */
@@ -158,7 +158,7 @@ void predictor_follow(struct predictor *predictor, struct subject *subject, cons
         return;
     ++*(start ? &kind->running : &kind->waiting);
     predictor_let_go(predictor, subject, job->key);
-    *subject = (struct subject){kind, start};
+    *subject = (struct followed_job){kind, start};
     if (!start)
         return;
     struct habits *habits = kind->habits;
@@ -169,7 +169,7 @@ void predictor_follow(struct predictor *predictor, struct subject *subject, cons
     note_event(habits, start);
 }
 
-void predictor_note_run(struct predictor *predictor, const struct subject *subject,
+void predictor_note_run(struct predictor *predictor, const struct followed_job *subject,
                         const struct job *job, seconds_t end)
 {
     struct habits *habits = predictor_habits(predictor, job->submission->user);
@@ -219,14 +219,13 @@ static void count(struct tally *tally, double weight, double length)
     tally->weight += weight;
     tally->lengths += weight * length;
     tally->inverses += weight / MAX(length, SLOWDOWN_FLOOR);
-    tally->logarithms += weight * log(MAX(length, 1));
+    tally->logarithms += weight * log(MAX(length, SLOWDOWN_FLOOR));
 }
 
 /* Of the job that is `rank` from the latest, which is 1. */
 static double relevance(struct demand wanted, struct demand seen, int rank)
 {
-    return (seen.limit == wanted.limit ? SAME_LIMIT : 1)
-           * (seen.procs == wanted.procs ? SAME_WIDTH : 1) / (rank * sqrt(rank));
+    return (seen.limit == wanted.limit ? SAME_LIMIT : 1) / rank;
 }
 
 /* Beyond a week, a limit says little. */

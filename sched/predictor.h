@@ -51,7 +51,7 @@ struct job_kind {
 };
 
 /* The predictor's hold on one job. All zero until it is followed. */
-struct subject {
+struct followed_job {
     struct job_kind *kind;
     seconds_t start; /* 0 while it waits */
 };
@@ -71,10 +71,11 @@ void predictor_destroy(struct predictor *predictor);
 struct habits *predictor_habits(struct predictor *predictor, const char *user);
 
 /* Call it again whenever the job has changed. */
-void predictor_follow(struct predictor *predictor, struct subject *subject, const struct job *job);
-void predictor_let_go(struct predictor *predictor, struct subject *subject, uint64_t key);
+void predictor_follow(struct predictor *predictor, struct followed_job *subject,
+                      const struct job *job);
+void predictor_let_go(struct predictor *predictor, struct followed_job *subject, uint64_t key);
 /* Before the job is let go. */
-void predictor_note_run(struct predictor *predictor, const struct subject *subject,
+void predictor_note_run(struct predictor *predictor, const struct followed_job *subject,
                         const struct job *job, seconds_t end);
 void predictor_note_wait(struct predictor *predictor, seconds_t wait, seconds_t now);
 

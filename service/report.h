@@ -29,6 +29,7 @@ enum section {
     /* Beyond those. */
     SECTION_SCENE = 1 << 14, /* see service/scene.h */
     SECTION_EXPLANATIONS = 1 << 15,
+    SECTION_LIKELY_STARTS = 1 << 16, /* in those */
 };
 
 struct report_request {
@@ -61,6 +62,12 @@ static inline bool request_hides_job(const struct report_request *request, uint3
 static inline bool request_hides_usage(const struct report_request *request)
 {
     return request->hidden & (PRIVATE_JOBS | PRIVATE_USAGE);
+}
+
+/* A prediction is made of its user's past jobs. */
+static inline bool request_hides_prediction(const struct report_request *request, uint32_t uid)
+{
+    return request_hides_usage(request) && uid != request->uid;
 }
 
 /* What a command asked for, with nothing hidden. It borrows from the document. */

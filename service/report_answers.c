@@ -35,6 +35,25 @@ static void put_alternative(json_object *object, const struct alternative *alter
             put_integer(object, figures[i].key, figures[i].value);
 }
 
+/* Its place among the jobs that compete, and what that would be by priority alone. */
+static void put_places(json_object *object, const struct snapshot *snapshot,
+                       const struct job_status *status)
+{
+    int place = 1, by_priority = 1;
+    for (guint i = 0; i < snapshot->waiting->len; i++) {
+        const struct job_status *other = &g_array_index(snapshot->waiting, struct job_status, i);
+        if (reason_blocks(&other->reason))
+            continue;
+        place += other < status;
+        by_priority += other->tier != status->tier ? other->tier > status->tier
+                       : other->priority != status->priority
+                           ? other->priority > status->priority
+                           : other->claim->job->key < status->claim->job->key;
+    }
+    put_integer(object, "place", place);
+    put_integer(object, "place_by_priority", by_priority);
+}
+
 static void put_explanations(json_object *report, struct inquiry *inquiry,
                              const struct report_request *request)
 {
@@ -52,6 +71,10 @@ static void put_explanations(json_object *report, struct inquiry *inquiry,
         put_blockers(object, "ahead", explanation.ahead, request);
         if (explanation.clears_at)
             put_integer(object, "clears_at", explanation.clears_at);
+        if (status->prediction && !reason_blocks(&status->reason) && !request_hides_usage(request))
+            put_places(object, inquiry_snapshot(inquiry), status);
+        if (request->sections & SECTION_LIKELY_STARTS && inquiry_likely_start(inquiry, status))
+            put_integer(object, "likely_start", inquiry_likely_start(inquiry, status));
         json_object *alternatives = put_object(object, "would_start", json_object_new_array());
         for (guint i = 0; i < explanation.alternatives->len; i++)
             put_alternative(append_object(alternatives),
@@ -161,6 +184,8 @@ static void put_prospect(json_object *object, struct inquiry *inquiry,
     struct prospect prospect = inquiry_prospect(inquiry, submission);
     if (prospect.booking)
         put_place(object, snapshot->site->layout, submission, prospect.booking, request);
+    if (prospect.likely_start)
+        put_integer(object, "likely_start", prospect.likely_start);
     if (prospect.clears_at)
         put_integer(object, "clears_at", prospect.clears_at);
     if (reason_blocks(&prospect.reason)) {

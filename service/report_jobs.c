@@ -5,6 +5,7 @@
 
 #include "model/text.h"
 #include "partitions/hostrange.h"
+#include "sched/predictive.h"
 #include "service/report.h"
 #include "service/table.h"
 
@@ -32,10 +33,15 @@ static const char *const factor_names[N_FACTORS] = {
     X(REASON_LINE, TEXT, "reason.line") \
     X(START, NUMBER, "start") X(END, NUMBER, "end") X(HOSTS, TEXT, "hosts") \
     X(SPREAD, TEXT, "spread") X(FIRST_HOST, TEXT, "first_host") X(PARTITION, TEXT, "partition") \
-    X(OVERTAKEN_BY, TEXT, "overtaken_by") X(OVERTAKEN_FROM, NUMBER, "overtaken_from")
+    X(OVERTAKEN_BY, TEXT, "overtaken_by") X(OVERTAKEN_FROM, NUMBER, "overtaken_from") \
+    X(PREDICTED_RUN, NUMBER, "prediction.run_time") X(EVIDENCE, NUMBER, "prediction.evidence") \
+    X(HAS_PASSED, FLAG, "prediction.passed") X(POINTS, NUMBER, "prediction.points") \
+    X(IS_SCOUT, FLAG, "prediction.scout") X(DUE, NUMBER, "prediction.due") \
+    X(IS_FIRM, FLAG, "prediction.firm")
 /* clang-format on */
 
-/* In groups: credentials by scope; of every job; of running, of waiting and of placed ones. */
+/* In groups: credentials by scope; of every job; of running, of waiting and of placed ones;
+ * of any job's prediction, and of a waiting one's. */
 enum job_column {
 #define NAME_COLUMN(constant, type, name) JOB_##constant,
     JOB_COLUMNS(NAME_COLUMN) N_JOB_COLUMNS
@@ -161,6 +167,28 @@ static void put_word(const struct writer *writer, const struct job_status *statu
     }
 }
 
+static double figure_of_prediction(const struct snapshot *snapshot, const struct job_status *status,
+                                   enum job_column column)
+{
+    const struct prediction *prediction = status->prediction;
+    switch (column) {
+    case JOB_PREDICTED_RUN:
+        return (double)(seconds_t)(prediction->run.typical + 0.5F);
+    case JOB_EVIDENCE:
+        return prediction->run.evidence;
+    case JOB_HAS_PASSED:
+        return prediction->has_passed;
+    case JOB_POINTS:
+        return status->lead;
+    case JOB_IS_SCOUT:
+        return prediction->is_scout;
+    case JOB_DUE:
+        return (double)(status->queued_since + snapshot->wait_target);
+    default:
+        return status_is_promised(status);
+    }
+}
+
 static double figure_of(const struct job_status *status, enum job_column column, seconds_t now)
 {
     const struct option *option = status->option;
@@ -212,6 +240,12 @@ static bool has_cell(const struct writer *writer, const struct job_status *statu
 {
     if (column < JOB_BACKFILLED)
         return true;
+    if (column >= JOB_PREDICTED_RUN)
+        return status->prediction
+               && !request_hides_prediction(writer->request, status->claim->job->submission->uid)
+               && (status->claim->job->state == JOB_IS_WAITING
+                       ? option_is_predictive(status->option)
+                       : column < JOB_POINTS);
     if (column < JOB_START)
         return (status->claim->job->state == JOB_IS_WAITING) == (column >= JOB_PRIORITY);
     return column < JOB_OVERTAKEN_BY
@@ -242,6 +276,8 @@ static void put_row(const struct writer *writer, const struct job_status *status
             continue;
         if (headings[column].type == CELL_TEXT)
             put_word(writer, status, column);
+        else if (column >= JOB_PREDICTED_RUN)
+            table_put_number(writer->text, figure_of_prediction(writer->snapshot, status, column));
         else
             table_put_number(writer->text, figure_of(status, column, writer->snapshot->now));
     }
@@ -317,7 +353,7 @@ void report_put_jobs(json_object *report, struct inquiry *inquiry,
     struct writer writer = {table, snapshot, request};
     g_auto(GStrv) wanted = request->columns ? text_words(request->columns, ",") : NULL;
     /* The id comes first, for those who read the JSON. */
-    for (int i = 0; i < N_JOB_COLUMNS; i++) {
+    for (int i = 0; i < (snapshot->predictor ? N_JOB_COLUMNS : JOB_PREDICTED_RUN); i++) {
         enum job_column column = i == 0 ? JOB_ID : i <= JOB_ID ? i - 1 : i;
         if (i && wanted && !g_strv_contains((const char *const *)wanted, headings[column].name))
             continue;

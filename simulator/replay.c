@@ -51,23 +51,25 @@ static struct simulated_job *first_to_end(const struct simulation *simulation)
 }
 
 static void end_run(struct simulation *simulation, struct simulated_job *simulated,
-                    const char *outcome)
+                    const char *outcome, bool is_last)
 {
     const struct job *job = simulated->job;
     seconds_t end = MIN(simulated->end, simulation->now);
-    simulation->work +=
+    double work =
         (double)booking_total(job->allocation, RESOURCE_PROCS) * (double)(end - simulated->start);
+    simulation->work += work;
     simulation->last_end = simulated->waits_since = end;
     if (simulation->options->on_run)
         simulation->options->on_run(simulation->options->context,
-                                    &(struct run){job, simulated->start, end, outcome});
+                                    &(struct run){job, simulated->start, end, outcome, work,
+                                                  is_last, simulated->waited, simulated->slowdown});
     g_sequence_remove(g_steal_pointer(&simulated->place));
 }
 
 static void finish(struct simulation *simulation, struct simulated_job *simulated,
                    const char *outcome)
 {
-    end_run(simulation, simulated, outcome);
+    end_run(simulation, simulated, outcome, true);
     engine_drop_job(simulation->engine, simulated->key);
     g_hash_table_remove(simulation->jobs, &simulated->key);
 }
@@ -101,8 +103,7 @@ static void begin_run(struct simulation *simulation, struct simulated_job *simul
     result->mean_wait += (double)wait;
     result->max_wait = MAX(result->max_wait, simulated->waited);
     result->mean_bounded_slowdown -= simulated->slowdown;
-    simulated->slowdown =
-        MAX(1, (double)(simulated->waited + run_time) / (double)MAX(run_time, SLOWDOWN_FLOOR));
+    simulated->slowdown = bounded_slowdown(simulated->waited, run_time);
     result->mean_bounded_slowdown += simulated->slowdown;
 }
 
@@ -122,7 +123,10 @@ static bool obey(struct simulation *simulation, const struct order *order)
     simulation->result.evictions++;
     simulated->done =
         mode == EVICT_SUSPEND ? simulated->done + simulation->now - simulated->start : 0;
-    (mode == EVICT_CANCEL ? finish : end_run)(simulation, simulated, eviction_mode_word(mode));
+    if (mode == EVICT_CANCEL)
+        finish(simulation, simulated, eviction_mode_word(mode));
+    else
+        end_run(simulation, simulated, eviction_mode_word(mode), false);
     if (mode == EVICT_SUSPEND)
         change_state(simulation, simulated, JOB_IS_SUSPENDED,
                      booking_ref(simulated->job->allocation));

@@ -12,7 +12,17 @@ struct run {
     const struct job *job;
     seconds_t start, end;
     const char *outcome;
+    double work; /* processor-seconds */
+    bool is_last;
+    /* The job's, so far. */
+    seconds_t waited;
+    double slowdown;
 };
+
+static inline double bounded_slowdown(seconds_t wait, seconds_t run_time)
+{
+    return MAX(1, (double)(wait + run_time) / (double)MAX(run_time, SLOWDOWN_FLOOR));
+}
 
 struct replay_options {
     seconds_t until; /* since time 0; NEVER to run to the end */

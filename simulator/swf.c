@@ -120,7 +120,8 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
     job->group = name_of(state, "group ", fields[GROUP]);
     job->class_name = name_of(state, "queue ", fields[QUEUE]);
     job->submit = numbers[SUBMIT] < 0 ? -1 : state->facts.time_zero + (seconds_t)numbers[SUBMIT];
-    job->start = numbers[WAIT] < 0 ? 0 : job->submit + (seconds_t)numbers[WAIT];
+    job->has_start = numbers[WAIT] >= 0;
+    job->start = job->has_start ? job->submit + (seconds_t)MIN(numbers[WAIT], NEVER) : 0;
     job->run_time = (seconds_t)numbers[RUN_TIME];
     job->time_limit = (seconds_t)numbers[TIME_LIMIT];
     job->procs_given = (int64_t)numbers[PROCS_GIVEN];

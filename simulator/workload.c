@@ -59,6 +59,14 @@ const GPtrArray *workload_skips(const struct workload *workload)
     return workload->skips;
 }
 
+int64_t workload_count_skips(const struct workload *workload)
+{
+    int64_t count = 0;
+    POINTERS_FOREACH (workload->skips, const struct skip, skip)
+        count += skip->count;
+    return count;
+}
+
 const struct workload_facts *workload_facts(const struct workload *workload)
 {
     return &workload->state.facts;
@@ -144,6 +152,7 @@ static bool read_record(struct workload *workload, const char **problem, ssize_t
     *job =
         (struct logged_job){.cpu_seconds = -1, .generic = job->generic, .licences = job->licences};
     *problem = *line ? workload->format->read(&workload->state, line, job) : not_a_record;
+    job->has_start |= job->start != 0;
     if (!*problem)
         *problem = check_job(job);
     return true;
@@ -208,6 +217,13 @@ struct workload *workload_open(const char *path, GTimeZone *zone, GError **error
         g_array_sort(workload->order, compare_places); /* stable, so ties keep the file's order */
     }
     return g_steal_pointer(&workload);
+}
+
+struct workload *workload_reopen(const struct workload *workload, GError **error)
+{
+    /* Unlike a duplicate of the descriptor, this has a position of its own. */
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fileno(workload->file));
+    return workload_open(path, workload->state.facts.zone, error);
 }
 
 void workload_close(struct workload *workload)

@@ -21,6 +21,7 @@ struct logged_job {
     GArray *generic, *licences; /* struct licence: counts in all */
     const char *host, *wckey;
     bool cannot_requeue, cannot_suspend;
+    bool has_start; /* in SWF, 0 is a time as well */
 };
 
 struct workload_facts {
@@ -34,6 +35,8 @@ struct workload;
 
 /* "-" is standard input. `zone` is that of times that name none. */
 struct workload *workload_open(const char *path, GTimeZone *zone, GError **error);
+/* The same log from its beginning, for another thread to read. */
+struct workload *workload_reopen(const struct workload *workload, GError **error);
 void workload_close(struct workload *workload);
 typedef struct workload workload_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workload_t, workload_close)
@@ -52,5 +55,6 @@ struct skip {
 void workload_skip(struct workload *workload, const char *why, const char *kind,
                    const char *example);
 const GPtrArray *workload_skips(const struct workload *workload);
+int64_t workload_count_skips(const struct workload *workload);
 
 #endif

@@ -79,6 +79,33 @@ static void print_wait(json_object *job, json_object *explanation, seconds_t now
         print_alternative(alternative);
 }
 
+static void print_prediction(json_object *job, json_object *explanation, seconds_t now)
+{
+    json_object *prediction = get_object(job, "prediction");
+    int64_t evidence = get_integer(prediction, "evidence"), due = get_integer(prediction, "due");
+    g_autofree char *grounds =
+        evidence
+            ? g_strdup_printf("its limit and %" G_GINT64_FORMAT " of its user's jobs", evidence)
+            : g_strdup("its limit alone");
+    say("it %s predicted to run for %s, from %s\n", due ? "is" : "was",
+        duration_text(get_integer(prediction, "run_time")).text, grounds);
+    if (get_flag(prediction, "passed"))
+        say("for that, it was let past another job's reservation\n");
+    if (!due)
+        return;
+    say("that and its width%s are worth %+.0f points beside its priority\n",
+        get_flag(prediction, "scout") ? ", and being the first of its kind," : "",
+        get_number(prediction, "points"));
+    if (get_object(explanation, "place"))
+        say("so it is number %.0f in the queue; by priority alone it would be number %.0f\n",
+            get_number(explanation, "place"), get_number(explanation, "place_by_priority"));
+    say("it %s the wait target at %s%s\n", due > now ? "reaches" : "reached", moment_text(due).text,
+        get_flag(prediction, "firm") ? ", and its reservation is firm: no later job can put it back"
+        : due > now                  ? ""
+                                     : ", and has the firm reservation once it is the oldest job "
+                                       "that may run on its nodes");
+}
+
 static void print_allocation(json_object *job)
 {
     enum { PER_LINE = 4 };
@@ -137,6 +164,8 @@ static void print_job(json_object *job, json_object *explanation, seconds_t now)
             duration_text(end - start).text);
     if (get_object(job, "reason"))
         print_wait(job, explanation, now);
+    if (get_object(job, "prediction"))
+        print_prediction(job, explanation, now);
     if (is_over)
         say("job %s has ended\n", text_or(job, "id", ""));
     if (get_text(job, "waited_for"))

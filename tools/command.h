@@ -29,6 +29,7 @@ COMMAND(changeparam);
 COMMAND(check);
 COMMAND(checkjob);
 COMMAND(checknode);
+COMMAND(compare);
 COMMAND(diagnose);
 COMMAND(diff);
 COMMAND(fairshare);
@@ -97,6 +98,7 @@ enum colour { COLOUR_NONE, COLOUR_HEADING, COLOUR_GOOD, COLOUR_BAD };
 void say_in(enum colour colour, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int print_json(json_object *document);
 int print_json_with_jobs(json_object *report, const struct table *jobs);
+extern const char compare_page[];
 /* Puts the data in the place of @DATA@. A NULL path is standard output. */
 int write_page(const char *page, json_object *data, const char *path);
 

@@ -92,6 +92,12 @@ const struct command commands[] = {
      "  sacct -aXP -S 2024-01-01 -o "
      "JobID,Submit,Elapsed,Timelimit,NNodes,NCPUS,User,Group,Account,Partition,QOS,ReqTRES |\n"
      "    lanai simulate --config maui.cfg --cluster slurm.conf -"},
+    {"compare", command_compare, "POLICY... WORKLOAD",
+     "Replay a job log under several policies, and set their waits beside the real ones.",
+     "  echo BACKFILLPOLICY PREDICTIVE > new.cfg\n"
+     "  sacct -aXP -S now-90days -o "
+     "JobID,Submit,Start,Elapsed,Timelimit,NNodes,NCPUS,User,Group,Account,Partition,QOS,ReqTRES "
+     "|\n    lanai compare --cluster slurm.conf --html waits.html /dev/null new.cfg -"},
     {"fairshare", command_fairshare, "import FILE...",
      "Take in past usage, from Maui's FS.* files or from sacct output.",
      "  lanai fairshare import /var/spool/maui/stats/FS.*\n"

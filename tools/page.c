@@ -7,6 +7,7 @@
 
 enum { MOST_WAITING_SHOWN = 20000 };
 
+EMBED_TEXT(compare_page, "tools/compare.html");
 EMBED_TEXT(report_page, "tools/report.html");
 
 int write_page(const char *page, json_object *data, const char *path)

@@ -112,11 +112,22 @@ static void print_start(json_object *job, const char *name, seconds_t clears, se
         moment_text(start + late).text);
     say("Earliest completion in %11s on %s\n", duration_text(end + late - now).text,
         moment_text(end + late).text);
+    seconds_t likely = CLAMP(get_integer(job, "likely_start"), now, start + late);
+    if (get_object(job, "likely_start"))
+        say("Likely start in %18s on %s\n", duration_text(likely - now).text,
+            moment_text(likely).text);
     say("Best Partition: %s\n", text_or(job, "partition", DEFAULT_NAME));
     say("%s\n", g_str_equal(kind, "started") ? "It has started."
+                : get_flag(get_object(job, "prediction"), "firm")
+                    ? "That is a firm reservation, and so the latest that it will start."
+                : get_object(job, "prediction") && g_str_equal(kind, "reservation")
+                    ? "That is a reservation, but shorter or older jobs may put it back."
                 : g_str_equal(kind, "reservation")
                     ? "That is a reservation: only a job of higher priority can put it back."
                     : "That is a forecast, not a reservation: other jobs may put it back.");
+    if (get_object(job, "likely_start"))
+        say("It takes every job to run to its limit; the likely start goes by predicted run "
+            "times.\n");
 }
 
 COMMAND(showstart)
@@ -130,8 +141,9 @@ COMMAND(showstart)
         usage_error("write a job, or processors and a time limit, as in 64@2:00:00");
     seconds_t duration = at ? MAX(duration_option(name, at + 1), 1) : 0;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = at ? ask(&reading, (int64_t)procs, duration, false, &error)
-                                       : fetch_job(&reading, 0, job_id_from(name), &error);
+    g_autoptr(json_object) report =
+        at ? ask(&reading, (int64_t)procs, duration, false, &error)
+           : fetch_job(&reading, SECTION_LIKELY_STARTS, job_id_from(name), &error);
     if (!report)
         return report_error(error);
     json_object *job = at ? get_object(report, "prospect") : job_to_show(report);
@@ -141,6 +153,9 @@ COMMAND(showstart)
         put_integer(job, "procs", (int64_t)procs);
         put_integer(job, "time_limit", duration);
     }
+    json_object *likely = get_object(get_object(job, "explanation"), "likely_start");
+    if (likely)
+        put_object(job, "likely_start", json_object_get(likely));
     put_text(job, "start_is", kind_of_start(job));
     if (reading.json)
         print_json(report);

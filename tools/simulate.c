@@ -3,19 +3,18 @@
 /* lanai simulate. */
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "cfgparse/review.h"
 #include "model/text.h"
 #include "partitions/hostrange.h"
 #include "simulator/replay.h"
 #include "tools/command.h"
+#include "tools/replaying.h"
 
-enum { MAX_CAUSES_SHOWN = 20, BAR_WIDTH = 40 };
+enum { MAX_CAUSES_SHOWN = 20 };
 
 struct arguments {
-    char *config, *cluster, *until, *save_state, *runs, *failing;
-    int procs;
+    char *config, *until, *save_state, *runs, *failing;
+    struct machine_choice machine;
     gboolean json;
 };
 
@@ -48,12 +47,9 @@ static void write_run(void *context, const struct run *run)
     fprintf(watcher->runs, "%s\n", run->outcome);
 }
 
-static void show_progress(void *context, int64_t jobs_read)
+static void note_progress(void *context, int64_t jobs_read)
 {
-    static const char bar[BAR_WIDTH + 1] = "########################################";
-    int64_t total = ((const struct watcher *)context)->facts->records;
-    fprintf(stderr, "\r[%-*.*s] %lld of %lld jobs", BAR_WIDTH, (int)(BAR_WIDTH * jobs_read / total),
-            bar, (long long)jobs_read, (long long)total);
+    show_progress(jobs_read, ((const struct watcher *)context)->facts->records);
 }
 
 static struct replay_options replay_options_of(const struct arguments *arguments)
@@ -71,44 +67,17 @@ static struct replay_options replay_options_of(const struct arguments *arguments
     return options;
 }
 
-static struct world *create_world(const struct arguments *arguments,
-                                  const struct workload *workload, const struct policy *policy,
-                                  GError **error)
-{
-    if (arguments->cluster) {
-        g_autoptr(slurmconf_t) conf = slurmconf_read(arguments->cluster, error);
-        g_autoptr(world_t) world = conf ? world_from_conf(conf, policy, error) : NULL;
-        g_autoptr(GPtrArray) findings = findings_create();
-        if (world)
-            review_against_cluster(policy, world->cluster, findings);
-        print_findings(findings, SEVERITY_WARNING, stderr);
-        if (findings_first(findings, SEVERITY_ERROR))
-            fail(error, "the policy does not fit the cluster");
-        return *error ? NULL : g_steal_pointer(&world);
-    }
-    int64_t procs =
-        arguments->procs != G_MININT ? arguments->procs : workload_facts(workload)->max_procs;
-    if (procs > 0 && procs <= AMOUNT_MAX)
-        return world_from_procs((int)procs, policy);
-    fail(error,
-         "the log does not say how large the machine is; give --cluster slurm.conf, or --procs "
-         "with a count from 1 to %d",
-         AMOUNT_MAX);
-    return NULL;
-}
-
 int64_t print_skips(const struct workload *workload)
 {
-    int64_t skipped = 0, shown = 0;
+    int64_t shown = 0;
     POINTERS_FOREACH (workload_skips(workload), const struct skip, skip) {
-        skipped += skip->count;
         if (++shown <= MAX_CAUSES_SHOWN)
             complain("skipped %lld (%s %s): %s", (long long)skip->count,
                      skip->count > 1 ? "first" : "only", skip->example, skip->why);
     }
     if (shown > MAX_CAUSES_SHOWN)
         complain("skipped more, for %lld other causes", (long long)shown - MAX_CAUSES_SHOWN);
-    return skipped;
+    return workload_count_skips(workload);
 }
 
 static int print_result(const struct replay_result *result, const struct workload *workload,
@@ -160,7 +129,8 @@ static int simulate(const struct arguments *arguments, const char *path)
     g_autoptr(GError) error = NULL;
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(workload_t) workload = workload_open(path, zone, &error);
-    g_autoptr(world_t) world = workload ? create_world(arguments, workload, policy, &error) : NULL;
+    g_autoptr(world_t) world =
+        workload ? create_world(&arguments->machine, workload, policy, &error) : NULL;
     if (!world)
         return report_error(error);
     struct watcher watcher = {arguments->runs ? fopen(arguments->runs, "we") : NULL, world->cluster,
@@ -170,13 +140,12 @@ static int simulate(const struct arguments *arguments, const char *path)
     if (watcher.runs)
         fputs("job,submit,start,end,nodes,outcome\n", watcher.runs);
     options.on_run = watcher.runs ? write_run : NULL;
-    options.on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options.on_progress = note_progress;
     options.context = &watcher;
     struct replay_result result = replay(workload, world, policy, &options);
     g_autoptr(snapshot_t) snapshot = result.snapshot;
     g_autoptr(scene_t) scene = result.scene;
-    if (options.on_progress)
-        fputs("\r\033[K", stderr);
+    clear_progress();
     if (watcher.runs && (ferror(watcher.runs) | fclose(watcher.runs)))
         return complain("%s: %s", arguments->runs, g_strerror(errno));
     if (arguments->save_state && !save_snapshot(arguments->save_state, snapshot, scene, &error))
@@ -186,13 +155,10 @@ static int simulate(const struct arguments *arguments, const char *path)
 
 COMMAND(simulate)
 {
-    static struct arguments arguments = {.procs = G_MININT};
+    static struct arguments arguments = {.machine.procs = PROCS_UNSET};
     const GOptionEntry entries[] = {
         {"config", 0, 0, G_OPTION_ARG_FILENAME, &arguments.config, "The policy", "FILE"},
-        {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &arguments.cluster,
-         "Use the nodes, partitions and licences of this slurm.conf", "FILE"},
-        {"procs", 0, 0, G_OPTION_ARG_INT, &arguments.procs,
-         "Use one flat pool; by default, of the SWF header's MaxProcs", "N"},
+        MACHINE_OPTIONS(arguments.machine),
         {"until", 0, 0, G_OPTION_ARG_STRING, &arguments.until, "Stop this long after time 0",
          "SECONDS"},
         {"save-state", 0, 0, G_OPTION_ARG_FILENAME, &arguments.save_state,
@@ -206,7 +172,6 @@ COMMAND(simulate)
     char **operands = parse_options(command, argv, entries, NULL, 1, 1);
     if (!arguments.config)
         usage_error("it needs --config FILE; an empty file gives the defaults");
-    if (arguments.cluster && arguments.procs != G_MININT)
-        usage_error("give --cluster or --procs, not both");
+    check_machine_choice(&arguments.machine);
     return simulate(&arguments, operands[0]);
 }
