@@ -209,3 +209,23 @@ def test_changes_behind_thousands_of_records_are_all_seen(slurm):
     until("an empty queue", lambda: len(slurm.json("showq")["jobs"]) == 2)
     slurm.cancel(held)
     slurm.completes(slurm.sbatch("-n2", "true"))
+
+
+def test_time_and_new_nodes_are_noticed_behind_thousands_of_records(slurm):
+    slurm.boot(nodes=2)
+    slurm.run("scontrol", "create", "partition=shut", "nodes=n2", "state=down")
+    crowd = slurm.submit(Job(os.getuid(), "shut", 1, 4, 100, 600) for _ in range(2500))
+    slurm.completes(slurm.sbatch("-n1 --begin=now+3", "true"))
+    slurm.run("scontrol", "update", "partition=shut", "state=up")
+    slurm.runs(first := str(min(crowd)))
+    # Each of these describes the cluster anew, perhaps in the middle of a scan.
+    for number in range(5):
+        slurm.run("scontrol", "create", f"partition=new{number}", "nodes=n1")
+    slurm.completes(slurm.sbatch("-n1 -pnew4", "true"))
+    until("the whole queue", lambda: len(slurm.json("showq")["jobs"]) == len(crowd))
+    slurm.run("scontrol", "update", f"jobid={first}", "timelimit=30")
+    second = str(min(crowd) + 1)
+    until("an earlier start", lambda: slurm.start_of(second) <= int(slurm.field(first, "S")) + 30 * 60)
+    slurm.cancel(first)
+    slurm.runs(second)
+    slurm.run("scancel", "--state=pending")
