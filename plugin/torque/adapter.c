@@ -207,6 +207,7 @@ void adapter_stop(struct adapter *adapter)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_array_unref(adapter->statuses);
+    g_clear_pointer(&adapter->nodes, listing_destroy);
     inventory_destroy(adapter->inventory);
     policy_unref(adapter->policy);
     policy_unref(adapter->heard);

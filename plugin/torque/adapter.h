@@ -30,7 +30,8 @@ struct job_note {
     uint64_t seen_in; /* the look that last saw it */
     seconds_t watched_until; /* it is about to change, with no wake-up to say so */
     bool is_over;
-    bool has_old_hosts; /* it waits with an exec_host, which a scan has shown to be stale */
+    seconds_t doubted_since; /* it has waited with an exec_host; 0: it does not */
+    bool is_in_doubt; /* a mom may have it all the same */
     /* Of its run. */
     seconds_t launched_at; /* 0 once its mom has it running */
     int64_t starts; /* the server's count, when it was launched */
@@ -61,6 +62,7 @@ struct adapter {
     struct inventory *inventory;
     uint64_t inventory_digest;
     GHashTable *reports, *script_licences; /* see struct inventory_sources */
+    struct listing *nodes; /* in the inventory's order */
     GArray *statuses; /* struct node_change, as last told */
     GHashTable *notes; /* by name */
     GHashTable *occupants; /* the names of the jobs that have processors */

@@ -52,11 +52,6 @@ static bool start_job(struct adapter *adapter, const struct start *start, struct
         || note->job->submission != start->job->submission)
         return true;
     const struct listed *record = listing->items->pdata[0];
-    if (!g_strcmp0(listed_text(record, "job_state"), "Q") && listed_text(record, "exec_host")
-        && !note->has_old_hosts) {
-        note->has_old_hosts = adapter->must_scan = true;
-        return fail(error, "someone else may be starting it");
-    }
     g_autofree char *hosts =
         host_list_of(adapter->inventory, start->job->submission->requests, start->booking);
     if (!set_time_limit(adapter, note, start->booking, error)
@@ -69,7 +64,6 @@ static bool start_job(struct adapter *adapter, const struct start *start, struct
     host_log(&adapter->host, MESSAGE_INFO, "%s job %s in %s on %.200s",
              start->backfilled ? "backfilled" : "started", note->id,
              start->job->submission->requests->class_name, hosts);
-    note->has_old_hosts = false;
     jobs_launch(adapter, note, record, start->booking, changes);
     comment_on_start(adapter, note);
     return true;

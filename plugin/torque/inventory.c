@@ -306,6 +306,23 @@ struct node_status node_status_of(const struct listed *node)
     return status;
 }
 
+bool node_reports(const struct listed *node)
+{
+    const char *state = listed_text(node, "state");
+    return listed_text(node, "status") && state && !strstr(state, "down")
+           && !strstr(state, "unknown");
+}
+
+/* In "jobs=12.head(cput=3,mem=5kb) 13.head", the brackets have commas of their own. */
+bool node_reports_job(const struct listed *node, const char *job)
+{
+    const char *status = listed_text(node, "status"), *at = status ? strstr(status, "jobs=") : NULL;
+    while (at && (at = strstr(at + 1, job)))
+        if (strchr("= ", at[-1]) && strchr(" ,(", at[strlen(job)]))
+            return true;
+    return false;
+}
+
 /* "0,2-3/12.head,1/13.head" */
 char **node_occupants(const struct listed *node)
 {

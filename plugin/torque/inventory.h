@@ -45,6 +45,9 @@ void inventory_destroy(struct inventory *inventory);
 /* By its whole name or its short one; -1 if there is none. */
 int inventory_find_node(const struct inventory *inventory, const char *name);
 struct node_status node_status_of(const struct listed *node);
+/* Whether its mom is heard from, and whether that says it has the job. */
+bool node_reports(const struct listed *node);
+bool node_reports_job(const struct listed *node, const char *job);
 /* The whole ids of the jobs that have its processors. The caller frees them. */
 char **node_occupants(const struct listed *node);
 

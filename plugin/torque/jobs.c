@@ -13,12 +13,8 @@
 enum { SUBSTATE_DEPENDS = 22, SUBSTATE_STAGE_IN_FAILED = 37, SUBSTATE_RUNNING = 42 };
 /* Of a job's exit statuses. */
 enum { EXIT_OVER_TIME = -11, EXIT_BY_SIGNAL = 128, EXIT_DELETED = 271 };
-enum {
-    DYING_SECONDS = 5,
-    MOST_SCRIPT_LICENCES = 256,
-    EFFICIENCY_STEPS = 20,
-    PASSWD_BYTES = 1 << 16
-};
+enum { DYING_SECONDS = 5, MOM_PATIENCE = 5 * MINUTE };
+enum { MOST_SCRIPT_LICENCES = 256, EFFICIENCY_STEPS = 20, PASSWD_BYTES = 1 << 16 };
 #define NOBODY ((uint32_t)-2)
 
 void job_note_free(void *data)
@@ -182,6 +178,24 @@ static enum job_state state_of(const struct adapter *adapter, const struct liste
     }
 }
 
+/* A server that restarts in the middle of a start puts the job back in the queue, though the mom
+ * may have it running. It keeps its exec_host, as does one that someone else has just begun to
+ * start. */
+static bool is_in_doubt(const struct adapter *adapter, const struct listed *record,
+                        struct job_note *note, enum job_state state)
+{
+    const char *hosts = state == JOB_IS_WAITING ? listed_text(record, "exec_host") : NULL;
+    note->doubted_since = !hosts ? 0 : note->doubted_since ? note->doubted_since : adapter->now;
+    g_autofree char *name = hosts ? g_strndup(hosts, strcspn(hosts, "/+")) : NULL;
+    int index = name ? inventory_find_node(adapter->inventory, name) : -1;
+    if (index < 0)
+        return false;
+    const struct listed *node = adapter->nodes->items->pdata[index];
+    seconds_t age = adapter->now - note->doubted_since;
+    return node_reports(node) ? age <= 1 || node_reports_job(node, record->name)
+                              : age < MOM_PATIENCE;
+}
+
 static const char *hold_reason(const struct listed *record)
 {
     const char *holds = listed_text(record, "Hold_Types");
@@ -208,9 +222,10 @@ static void describe_waiting(const struct adapter *adapter, const struct listed 
                       : closed ? closed
                       : !cluster_find_class(adapter->inventory->cluster, queue)
                           ? "its queue is not known"
-                      : note->problem ? note->problem
-                      : letter == 'Q' ? NULL
-                      : letter != 'W' ? "it is in transit"
+                      : note->problem     ? note->problem
+                      : note->is_in_doubt ? "its mom may still have an earlier start of it"
+                      : letter == 'Q'     ? NULL
+                      : letter != 'W'     ? "it is in transit"
                       : listed_number(record, "substate") == SUBSTATE_STAGE_IN_FAILED
                           ? "its files could not be staged in"
                           : "its start time has not come";
@@ -385,15 +400,18 @@ void jobs_take(struct adapter *adapter, const struct listed *record, struct chan
     /* To the service it runs on, until it is seen back in the queue. */
     if (state == JOB_IS_OVER && revives(adapter, record, note))
         state = JOB_IS_RUNNING;
-    uint64_t digest = digest_of(adapter, record, state);
+    note->is_in_doubt = is_in_doubt(adapter, record, note, state);
+    uint64_t digest = digest_of(adapter, record, state) ^ (uint64_t)note->is_in_doubt << 63;
     if (digest != note->digest)
         take_change(adapter, record, state, note, changes);
     note->digest = digest;
-    bool is_settled = state != JOB_IS_RUNNING ? state != before
+    bool is_settled = state != JOB_IS_RUNNING ? state != before || note->doubted_since
                                               : has_begun(record) && state_letter(record) == 'R'
                                                     && !note->ordered_at && !note->warned_until;
     if (is_settled)
         note->watched_until = 0;
+    if (note->is_in_doubt)
+        note->watched_until = adapter->now + MINUTE;
     if (state != before)
         note->ordered_at = 0;
     bool runs = note_has_processors(note) && state_letter(record) == 'R';

@@ -231,7 +231,12 @@ static bool look_once(struct adapter *adapter, struct changes *changes, GError *
                  || (adapter->owes_scan && began >= adapter->scan_after);
     int64_t scan_began = g_get_monotonic_time();
     g_autoptr(listing_t) jobs = scans ? adapter_list(adapter, SUBJECT_JOBS, NULL, error) : NULL;
-    if (scans ? !jobs : !glance(adapter, next_number, changes, error))
+    if (scans && !jobs)
+        return false;
+    const struct listing *nodes = sight.nodes;
+    g_clear_pointer(&adapter->nodes, listing_destroy);
+    adapter->nodes = g_steal_pointer(&sight.nodes);
+    if (!scans && !glance(adapter, next_number, changes, error))
         return false;
     if (renews)
         renew_inventory(adapter, &sources, changes);
@@ -240,7 +245,7 @@ static bool look_once(struct adapter *adapter, struct changes *changes, GError *
         adapter->scanned_in = adapter->looks;
         take_scan(adapter, jobs, next_number, changes);
     }
-    take_nodes(adapter, sight.nodes, changes);
+    take_nodes(adapter, nodes, changes);
     int64_t ended = g_get_monotonic_time();
     if (scans) {
         adapter->has_deep_queue = ended - scan_began > QUICK_SCAN;
@@ -248,7 +253,7 @@ static bool look_once(struct adapter *adapter, struct changes *changes, GError *
             ended + MIN(SCAN_REST_FACTOR * (ended - scan_began), LONGEST_SCAN_REST);
     }
     logfile_detail("a %s at %u nodes and %u jobs took %.1f ms", scans ? "full look" : "glance",
-                   sight.nodes->items->len, g_hash_table_size(adapter->notes),
+                   nodes->items->len, g_hash_table_size(adapter->notes),
                    (double)(ended - began) / 1000);
     return true;
 }
@@ -264,6 +269,11 @@ static void note_outage(struct adapter *adapter, const GError *error, struct cha
     adapter->outage = g_strdup(error->message);
     adapter->must_scan = true;
     adapter->look_after = g_get_monotonic_time() + RETRY_PERIOD;
+    /* A start that the server loses is no failure of the job's. */
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, adapter->notes);
+    for (struct job_note *note; g_hash_table_iter_next(&iterator, NULL, (void **)&note);)
+        note->launched_at = 0;
     for (guint i = 0; i < adapter->statuses->len; i++) {
         struct node_status status = g_array_index(adapter->statuses, struct node_change, i).status;
         if (status.state != NODE_UP)

@@ -302,6 +302,18 @@ def test_an_outage_starts_nothing_and_forgets_nothing(lanaid):
     assert lanaid.calls("run") == []
 
 
+def test_a_start_that_the_server_has_lost_is_not_repeated_while_its_mom_has_it(lanaid):
+    lanaid.prepare(changed(changed(recorded("busy", "gpu"), "job_state\t", "Q"), "substate\t", "10"), scene="busy")
+    nodes = re.sub(r"^jobs\t.*\n", "", (DATA / "torque/busy/nodes.txt").read_text(), flags=re.MULTILINE)
+    lanaid.reply("nodes", nodes.replace("jobs=49.head", "jobs=149.head(cput=1,mem=2kb) 49.head(cput=1,mem=2kb)"))
+    lanaid.write_policy("LOGLEVEL 4")
+    assert "earlier start" in lanaid.start().first("comment")[1]
+    until("more looks", lambda: lanaid.log().count("look at") > 7)
+    assert lanaid.calls("run") == []
+    lanaid.reply("nodes", nodes.replace("jobs=49.head", "jobs=149.head"))
+    assert lanaid.first("run") == ("49", "n4:ppn=1:gpus=2")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -345,6 +357,15 @@ def test_the_log_is_rolled(lanaid):
     ("RESOURCELIMITPOLICY MEM:ALWAYS:CANCLE", "did you mean CANCEL")])
 def test_it_says_why_it_cannot_start(lanaid, policy, message):
     assert message in lanaid.prepare("", policy).refusal()
+
+
+@pytest.mark.parametrize("count", [0, 2000])
+def test_a_cluster_of_any_size(lanaid, count):
+    lanaid.prepare(with_request(0, [("nodes", "2000:ppn=4")]), "")
+    node = (DATA / "torque/idle/nodes.txt").read_text().split("\n\n")[0]
+    lanaid.reply("nodes", "".join(node.replace("@ n1", f"@ n{number}.example.org") + "\n\n" for number in range(count)))
+    said = lanaid.start().first("run" if count else "comment")[1]
+    assert said.count(".example.org:ppn=4") == count and ("even when they are empty" in said) == (not count)
 
 
 def test_two_do_not_share_a_state(lanaid):

@@ -1,6 +1,8 @@
 """What users ask for is what they get, on real moms."""
 
-from torque_site import until
+import random
+
+from torque_site import USERS, until
 
 NODES = ["np=4 fast", "np=4 fast", "np=8 bigmem", "np=4 gpus=2"]
 
@@ -141,3 +143,20 @@ def test_a_server_that_keeps_no_completed_jobs(torque):
     assert (torque.slots(second), torque.field(second, "Resource_List/walltime")) == ({"n1": 4}, "00:05:00")
     assert torque.state(first) == "" and "alice" in torque.run("diagnose", "-f")
     assert [job["id"] for job in torque.json("showq")["jobs"]] == [second]
+
+
+def test_random_jobs_all_run_once_on_what_they_asked_for(torque):
+    torque.boot("LICENSECFG[matlab] COUNT=3", nodes=NODES)
+    dice, asked = random.Random(1), {}
+    for _ in range(60):
+        nodes, each = dice.randint(1, 3), dice.randint(1, 4)
+        request, procs = dice.choice([
+            (f"-l nodes={nodes}:ppn={each}", nodes * each), (f"-l procs={nodes * each}", nodes * each),
+            (f"-l nodes=1:ppn={each}:gpus={min(nodes, 2)}", each), (f"-l ncpus={each},software=matlab+{nodes}", each),
+            (f"-L tasks={nodes}:lprocs={each}", nodes * each), (f"-n -l procs={each + 4}", each + 4)])
+        script = f"wc -l <$PBS_NODEFILE >>runs.$PBS_JOBID; sleep {dice.random():.2f}"
+        asked[torque.qsub(request, script, user=dice.choice(list(USERS)))] = procs
+    for job in asked:
+        torque.reaches(job, "C")
+    assert {job: int((torque.root / "tmp" / f"runs.{job}.head").read_text()) for job in asked} == asked
+    assert "error" not in torque.log()

@@ -41,7 +41,7 @@ class Site:
     def __init__(self, root, torque):
         self.root, self.torque = root, torque
         self.holder = self.lanaid = self.server = None
-        self.children = []
+        self.children, self.moms = [], {}
         self.env = {"PATH": f"/mnt/bin:{torque}/bin:{torque}/sbin:/usr/bin:/bin:/usr/sbin:/sbin", "TZ": "UTC",
                     "LANAI_HOME": "/mnt"}
 
@@ -66,8 +66,10 @@ class Site:
         return child
 
     def send(self, child, how):
-        """nsenter stays outside as its parent."""
+        """nsenter stays outside as its parent, and stops when it does."""
         os.kill(only_child(child.pid), how)
+        if how == signal.SIGCONT:
+            child.send_signal(how)
 
     def end(self, child, how=signal.SIGTERM):
         self.send(child, how)
@@ -131,8 +133,8 @@ class Site:
             (self.root / node / "mom_priv/config").write_text(
                 "$pbsserver head\n$usecp *:/ /\n$status_update_time 2\n$check_poll_time 1\n$ignmem true\n"
                 "$ignvmem true\n$ignwalltime true\n$source_login_batch false\n$exec_with_exec true\n")
-            self.spawn(f"{node}.log", "pbs_mom", "-F", "-m", "-A", node, "-M", str(port), "-R", str(port + 1),
-                       "-d", f"/mnt/{node}")
+            self.moms[node] = self.spawn(f"{node}.log", "pbs_mom", "-F", "-m", "-A", node, "-M", str(port),
+                                         "-R", str(port + 1), "-d", f"/mnt/{node}")
         until("free nodes", lambda: self.run("pbsnodes", "-a").count("state = free") == len(nodes))
         self.policy_file = self.root / name
         self.policy_file.write_text(policy + "\n")
