@@ -184,7 +184,7 @@ int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
         total += tasks;
         count++;
     }
-    if (takes_all)
+    if (!offers)
         return count >= rules->min_nodes ? total : 0;
     return offers_capacity(shape, offers, count);
 }

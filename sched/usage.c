@@ -112,7 +112,8 @@ static void add(struct usage *usage, enum column column, const struct option *op
                                            column == COLUMN_RUNNING ? tally->nodes : NULL);
         for (int slot = 0; slot < usage->n_slots; slot++)
             values[slot] += sign * amounts[slot];
-        for (int n = 0; column == COLUMN_RUNNING && tally->nodes && n < booking->n_nodes; n++)
+        for (int n = 0; booking && column == COLUMN_RUNNING && tally->nodes && n < booking->n_nodes;
+             n++)
             nodeset_put(tally->nodes, booking->nodes[n], true);
     }
 }

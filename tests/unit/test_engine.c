@@ -206,10 +206,11 @@ static void quick_steps_make_the_same_starts(void)
         g_autoptr(trial_t) quick = trial_create(seed, 20, policy),
                            whole = trial_create(seed, 20, policy);
         for (int round = 0; round < 40; round++) {
-            for (struct trial *each = quick; each; each = each == quick ? whole : NULL) {
-                trial_pass_time(each, 10);
-                trial_submit(each, round ? 5 : 600);
-                trial_settle(each, each == quick ? STEP_QUICK : STEP_STANDING_PLAN);
+            struct trial *both[] = {quick, whole};
+            for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
+                trial_pass_time(both[i], 10);
+                trial_submit(both[i], round ? 5 : 600);
+                trial_settle(both[i], i ? STEP_STANDING_PLAN : STEP_QUICK);
             }
             expect_same_queue(quick, whole);
         }
