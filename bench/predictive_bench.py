@@ -10,6 +10,7 @@ import csv
 import json
 import lzma
 import random
+import re
 import resource
 import subprocess
 import tempfile
@@ -55,7 +56,7 @@ def read_log(argument: str) -> Log:
         width = asked if asked > 0 else given
         if submit >= 0 and min(run, width, limit) > 0 and max(given, asked) <= procs:
             jobs.append(Job(submit, min(run, limit), width, limit, user))
-    return Log(path.name.split(".")[0], procs, sorted(jobs, key=lambda job: job.submit))
+    return Log(re.sub(r"(-\d{4}.*|\.swf.*)", "", path.name), procs, sorted(jobs, key=lambda job: job.submit))
 
 
 def jittered(jobs: list[Job], seed: int) -> list[Job]:
@@ -80,7 +81,7 @@ class Desk:
 
     def lanai(self, *arguments: object) -> Any:
         return json.loads(subprocess.run([INSTALL / "bin" / "lanai", *map(str, arguments), "--json"], cwd=self.folder,
-                                         stdout=subprocess.PIPE, check=True).stdout)
+                                         capture_output=True, check=True).stdout)
 
     def cpu_seconds(self, policy: str) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -123,13 +124,13 @@ def waits(desk: Desk, log: Log, runs: int) -> list[float]:
 
 
 def forecasts(desk: Desk, log: Log, moments: int) -> list[float]:
-    """Asks showstart about some jobs, each a second after it came, with the 90 days before it replayed."""
+    """Asks showstart about some jobs, each a second after it came, in a replay of the 30 days around it."""
     desk.lay(log.jobs, log.procs)
     waiting = [n for n, start in sorted(desk.starts("predictive.cfg").items()) if start > log.jobs[n].submit + 1]
     errors = []
     for chosen in random.Random(1).sample(waiting, moments):
         now = log.jobs[chosen].submit + 1
-        window = [job for job in log.jobs if now - 90 * DAY <= job.submit < now + 30 * DAY]
+        window = [job for job in log.jobs if now - 20 * DAY <= job.submit < now + 10 * DAY]
         number = next(n for n, job in enumerate(window) if job is log.jobs[chosen])
         desk.lay(window, log.procs)
         real = desk.starts("predictive.cfg")[number]
@@ -172,9 +173,9 @@ def total_wait(desk: Desk, log: Log, users: set[int], trick: str, policy: str) -
 
 
 def tricks(desk: Desk, log: Log, groups: int) -> list[float]:
-    """Of the fifty users with the most jobs, five play the trick in each run."""
-    busiest = [user for user, _ in Counter(job.user for job in log.jobs).most_common(50)]
-    totals = {(trick, policy): sum(total_wait(desk, log, set(busiest[first::10]), trick, policy)
+    """Of the users with the most jobs, five others play the trick in each run."""
+    busiest = [user for user, _ in Counter(job.user for job in log.jobs).most_common(5 * groups)]
+    totals = {(trick, policy): sum(total_wait(desk, log, set(busiest[first::groups]), trick, policy)
                                    for first in range(groups))
               for trick in TRICKS for policy in POLICIES}
     return [totals[trick, policy] / totals["honest", policy] for trick in list(TRICKS)[1:] for policy in POLICIES]
@@ -188,13 +189,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["waits", "forecasts", "tricks"])
     parser.add_argument("logs", nargs="+", metavar="LOG")
-    parser.add_argument("--runs", type=int, help="jittered runs (5), jobs asked about (100), or groups of users (10)")
+    parser.add_argument("--runs", type=int, help="jittered runs (5), jobs asked about (60), or groups of users (5)")
     args = parser.parse_args()
     headings, measure, runs = {
         "waits": ("Slowdown, EASY; PREDICTIVE; Times lower; Mean wait; Longest wait; In the worst run; Widest tenth; "
                   "Replay time", waits, 5),
-        "forecasts": ("Median error in hours, by limits; likely; Mean, by limits; likely; Ratio", forecasts, 100),
-        "tricks": (trick_headings(list(TRICKS)[1:]), tricks, 10)}[args.table]
+        "forecasts": ("Median error in hours, by limits; likely; Mean, by limits; likely; Ratio", forecasts, 60),
+        "tricks": (trick_headings(list(TRICKS)[1:]), tricks, 5)}[args.table]
     with tempfile.TemporaryDirectory() as folder:
         desk = Desk(Path(folder))
         print_table(headings, [read_log(log) for log in args.logs], lambda log: measure(desk, log, args.runs or runs))

@@ -63,29 +63,51 @@ static void find_first_of_each_kind(const struct situation *situation, uint64_t 
     }
 }
 
+/* Returns the turn's lead. */
+static int predict(struct engine *engine, const struct turn *turn, seconds_t target)
+{
+    struct entry *entry = entry_of(turn);
+    struct job_kind *kind = entry->subject.kind;
+    struct prediction *prediction = &entry->contender.prediction;
+    seconds_t now = engine->now, since = entry->contender.queued_since,
+              senior_from = since + predictive_seniority(target);
+    prediction->run = *kind_estimate(kind, now);
+    prediction->is_scout = !kind->running && kind->first_key == entry->key;
+    prediction->due = senior_from <= now ? since + target : 0;
+    if (!prediction->due)
+        engine->next_prediction = MIN(engine->next_prediction, senior_from);
+    return option_is_predictive(turn->option) ? predictive_lead(turn, kind->ready, target, now) : 0;
+}
+
 void predictions_refresh(struct engine *engine, const struct situation *situation)
 {
-    seconds_t now = engine->now, target = predictive_target(engine->policy, engine->predictor, now),
-              seniority = predictive_seniority(target);
+    seconds_t now = engine->now, target = predictive_target(engine->policy, engine->predictor, now);
+    int top_tier = INT_MIN, kept = 0;
+    for (int i = 0; i < situation->n_turns; i++)
+        if (situation->turns[i].standing == STANDING_ELIGIBLE)
+            top_tier = MAX(top_tier, situation->turns[i].tier);
     find_first_of_each_kind(situation, ++engine->serial);
     engine->next_prediction = now - now % PREDICTION_TICK + PREDICTION_TICK;
+    /* A new lead moves a job far, so those are merged back in, rather than the queue sorted. */
+    g_autoptr(GArray) moved = g_array_new(false, false, sizeof(struct turn));
     for (struct turn *turn = situation->turns, *end = turn + situation->n_turns; turn < end;
          turn++) {
         queue_prefetch(turn, end);
-        struct entry *entry = entry_of(turn);
-        struct job_kind *kind = entry->subject.kind;
-        struct prediction *prediction = &entry->contender.prediction;
-        seconds_t since = entry->contender.queued_since;
-        prediction->run = *kind_estimate(kind, now);
-        prediction->is_scout = !kind->running && kind->first_key == entry->key;
-        prediction->due = since + seniority <= now ? since + target : 0;
-        if (!prediction->due)
-            engine->next_prediction = MIN(engine->next_prediction, since + seniority);
-        turn->lead = option_is_predictive(turn->option)
-                         ? predictive_lead(turn, kind->ready, target, now)
-                         : 0;
         /* What holds, limits and tiers make a job wait says nothing of how busy the cluster is. */
-        if (turn->standing != STANDING_ELIGIBLE || turn->tier < situation->turns->tier)
-            entry->competes_since = now;
+        if (turn->standing != STANDING_ELIGIBLE || turn->tier < top_tier)
+            entry_of(turn)->competes_since = now;
+        int lead = predict(engine, turn, target);
+        if (lead == turn->lead) {
+            situation->turns[kept++] = *turn;
+            continue;
+        }
+        turn->lead = lead;
+        g_array_append_vals(moved, turn, 1);
     }
+    if (!moved->len)
+        return;
+    memcpy(situation->turns + kept, moved->data, moved->len * sizeof(struct turn));
+    queue_sort(situation->turns, kept);
+    queue_merge(situation->turns, kept, situation->n_turns);
+    engine->version++;
 }

@@ -452,9 +452,8 @@ static void walk(struct pass *pass)
         if (turn->contender->keeps_reservation && pass_has_placed(pass, turn)
             && !pass_has_started(pass, turn))
             count_reservation(pass, turn);
-        if (pass->site->predicts && turn->contender->prediction.promised
-            && pass_has_placed(pass, turn) && may_reserve_in(pass, turn, turn->placement->domains)
-            && hasten(pass, turn))
+        if (pass->site->predicts && may_hasten(pass, turn)
+            && may_reserve_in(pass, turn, turn->placement->domains) && hasten(pass, turn))
             count_reservation(pass, turn);
         if (!pass_has_started(pass, turn)
             && !(pass_has_placed(pass, turn) && turn->option->claim->n_options == 1))

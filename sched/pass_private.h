@@ -101,7 +101,8 @@ void serve_holds(struct pass *pass);
 /* predictive.c. The first comes before the walk, and the second before a job reserves in it. */
 void serve_seniors(struct pass *pass);
 void let_short_jobs_pass(struct pass *pass, const struct turn *ahead);
-/* In the turn of a job that has a firm reservation. Returns whether it took a sooner one. */
+/* In its turn, a job whose firm reservation is not yet due may take a sooner one as well. */
+bool may_hasten(const struct pass *pass, const struct turn *turn);
 bool hasten(struct pass *pass, const struct turn *turn);
 void backfill(struct pass *pass, const struct rules *rules, bool soft);
 

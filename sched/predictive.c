@@ -10,12 +10,12 @@
 #define TARGET_SHARE 0.9 /* of the longest wait */
 #define SENIORITY 0.5 /* of the target */
 #define WIDTH_POWER 0.25
-#define WIDE_AGEING 16
+#define WIDE_AGEING 20
 #define HARM_SHARE 0.5
 
 enum {
     LEAST_TARGET = 10 * HOUR,
-    MOST_TARGET = 2 * WEEK,
+    MOST_TARGET = 4 * DAY,
     LEAST_GAIN = 5 * MINUTE,
     MOST_LEAD = (1 << 28) - 1,
     /* Each reads the rest of the queue, and a queue can have as many pools as jobs. */
@@ -201,12 +201,19 @@ static struct booking *place_sooner(struct board *board, const struct turn *turn
                : NULL;
 }
 
+bool may_hasten(const struct pass *pass, const struct turn *turn)
+{
+    const struct prediction *prediction = &turn->contender->prediction;
+    return prediction->promised && prediction->due > pass->situation->now && !prediction->hastened
+           && turn->standing == STANDING_ELIGIBLE && option_is_predictive(turn->option)
+           && pass_has_placed(pass, turn) && !pass_has_started(pass, turn);
+}
+
 bool hasten(struct pass *pass, const struct turn *turn)
 {
     struct prediction *prediction = &turn->contender->prediction;
     seconds_t now = pass->situation->now;
-    g_autoptr(booking_t) first =
-        prediction->due > now && !prediction->hastened ? place_sooner(pass->board, turn) : NULL;
+    g_autoptr(booking_t) first = place_sooner(pass->board, turn);
     if (first && may_be_passed(pass, turn))
         start_those_worth_it(pass, turn, first->start - now);
     g_autoptr(booking_t) booking = first ? place_sooner(pass->board, turn) : NULL;

@@ -123,3 +123,11 @@ def test_check_names_lines_that_have_no_effect(tmp_path, text):
     (tmp_path / "lanai.cfg").write_text(text + "\n")
     done = lanai("check", tmp_path / "lanai.cfg")
     assert "BACKFILLPOLICY PREDICTIVE" in done.stdout + done.stderr
+
+
+def test_a_job_for_several_classes_is_protected_in_the_one_that_can_hold_it(tmp_path):
+    cluster = "NodeName=n[1-2] CPUs=4\nPartitionName=small Nodes=n1\nPartitionName=big Nodes=ALL Default=YES"
+    stream = [job(300 * n, 1000, 1, user=f"u{n}") for n in range(100)]
+    log = [job(1, HOUR, 8, 7 * DAY, queue="small,big"), *stream]
+    result = simulate(tmp_path, PREDICTIVE + "WAITTARGET 2:00:00", log, cluster)
+    assert 1 < result.starts[1] <= 1 + 2 * HOUR and len(result.runs) == 101
