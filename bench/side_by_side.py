@@ -9,6 +9,7 @@ import argparse
 import json
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ TUNED = ("--conf=SchedulerParameters=bf_interval=15,bf_continue,bf_max_job_test=
          "bf_max_time=3600,bf_yield_interval=20000,bf_yield_sleep=5000,bf_resolution=3600,bf_running_job_reserve")
 EAGER = "--conf=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1"
 NO_PLANNER = "--conf=SchedulerParameters=bf_interval=-1"
-SIZES = ["1000x10000", "10000x10000", "10000x100000"]
+SIZES = [(1000, 10_000), (10_000, 10_000), (10_000, 100_000)]
 
 
 def run(script: str, *options: str) -> Any:
@@ -33,21 +34,20 @@ def row(measure: str, lanai: object, peer: object = "") -> None:
     print(f"| {measure} | {lanai} | {peer} | {ratio} |", flush=True)
 
 
-def compare_plans(size: str, shape: str, options: list[str], peer_seconds: int) -> None:
-    nodes, pending = size.split("x")
+def compare_plans(nodes: int, pending: int, shape: str, options: list[str], peer_seconds: int) -> None:
     options = [*options, f"--nodes={nodes}", f"--pending={pending}", f"--shape={shape}", "--submitters=2"]
     both = [run("plan_bench.py", *options, "--lanai"),
             run("plan_bench.py", *options, TUNED, "--cycles=1", f"--seconds={peer_seconds}")]
     bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0", "--arrivals=10")["arrivals"]["most_memory_mb"]
     added = [round(each["arrivals"]["most_memory_mb"] - bare, 1) for each in both]
-    title = f"{size} {shape}:"
+    title = f"{nodes} x {pending} {shape}:"
     row(f"{title} jobs planned", *(each["planned"] for each in both))
     row(f"{title} passes the audit", *(each["audit"]["sound"] for each in both))
     row(f"{title} planner CPU, s", *(each["best"]["planner_cpu_s"] for each in both))
     row(f"{title} mean forecast wait, h", *(each["audit"]["mean_wait_h"] for each in both))
     row(f"{title} client p99, ms", *(each["arrivals"]["all"]["p99_ms"] for each in both))
     row(f"{title} memory added, MB", *added)
-    row(f"{title} the same for each waiting job, KB", *(round(1024 * each / int(pending), 2) for each in added))
+    row(f"{title} the same for each waiting job, KB", *(round(1024 * each / pending, 2) for each in added))
 
 
 def compare_starts(options: list[str]) -> None:
@@ -70,23 +70,25 @@ def compare_steady_states(options: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*SIZES, "starts", "steady"], metavar="PART",
-                        help="NODESxJOBS, starts or steady")
+    parser.add_argument("--only", action="append", choices=("plans", "starts", "steady"))
+    parser.add_argument("--nodes", type=int, help="compare only plans, and only on this many nodes")
+    parser.add_argument("--pending", type=int, default=10_000, help="with --nodes: the jobs that wait")
     parser.add_argument("--shape", action="append", choices=("mixed", "gpu"), help="the default is both")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--peer-seconds", type=int, default=300, help="the longest that the peer may plan")
+    parser.add_argument("--peer-seconds", type=int, default=400, help="the longest that the peer may plan")
     parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
     args = parser.parse_args()
     options = [f"--seed={args.seed}", f"--port={args.port}"]
     print("| Measure | Lanai | sched/backfill | Ratio |\n|---|---|---|---|")
-    for part in args.parts:
-        if part == "starts":
-            compare_starts(options)
-        elif part == "steady":
-            compare_steady_states(options)
-        else:
-            for shape in args.shape or ["mixed", "gpu"]:
-                compare_plans(part, shape, options, args.peer_seconds)
+    parts = args.only or (["plans"] if args.nodes else ["plans", "starts", "steady"])
+    if "plans" in parts:
+        for (nodes, pending), shape in product([(args.nodes, args.pending)] if args.nodes else SIZES,
+                                               args.shape or ["mixed", "gpu"]):
+            compare_plans(nodes, pending, shape, options, args.peer_seconds)
+    if "starts" in parts:
+        compare_starts(options)
+    if "steady" in parts:
+        compare_steady_states(options)
 
 
 if __name__ == "__main__":
