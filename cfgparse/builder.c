@@ -223,8 +223,11 @@ static void assign_keyword(struct builder *builder, struct record *record,
     struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
     read_brackets(keyword, scope, brackets, setting, &error);
     if (value->error || error) {
-        SAY(builder, SEVERITY_ERROR, "%s: %s", assignment->name,
-            (value->error ? value->error : error)->message);
+        /* A line that means nothing to Slurm must not stop a cluster that runs it. */
+        SAY(builder, keyword->in_slurm ? SEVERITY_WARNING : SEVERITY_ERROR, "%s: %s",
+            assignment->name, (value->error ? value->error : error)->message);
+        struct finding *finding = builder->findings->pdata[builder->findings->len - 1];
+        finding->stops_lanaid = keyword->in_slurm;
         return;
     }
     POINTERS_FOREACH (value->remarks, const char, remark)

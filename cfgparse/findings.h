@@ -17,6 +17,7 @@ struct finding {
     char *file;
     int line; /* 0: the file as a whole */
     char *text;
+    bool stops_lanaid; /* a warning that is an error there */
 };
 
 GPtrArray *findings_create(void);

@@ -428,3 +428,10 @@ void review_for_slurm(const struct policy *policy, GPtrArray *findings)
     }
     findings_sort(findings);
 }
+
+void review_for_torque(GPtrArray *findings)
+{
+    POINTERS_FOREACH (findings, struct finding, finding)
+        if (finding->stops_lanaid)
+            finding->severity = SEVERITY_ERROR;
+}

@@ -21,6 +21,8 @@ void review_set_names(const struct policy *policy, const struct record *record,
 
 /* Points out the lines that only lanaid heeds. */
 void review_for_slurm(const struct policy *policy, GPtrArray *findings);
+/* Makes a bad value in such a line an error. */
+void review_for_torque(GPtrArray *findings);
 /* For where Lanai is the scheduler. */
 void review_server_mode(const struct policy *policy, GPtrArray *findings);
 

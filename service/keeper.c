@@ -66,6 +66,8 @@ static struct policy *load(const struct keeper *keeper, const struct host *host,
         return NULL;
     if (!host->only_watches)
         review_server_mode(policy, findings);
+    if (host->hear_policy)
+        review_for_torque(findings);
     POINTERS_FOREACH (policy->missing_includes, const struct setting, missing)
         if (g_hash_table_contains(keeper->policy->texts, missing->text))
             findings_add(findings, SEVERITY_ERROR, missing->source,

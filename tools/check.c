@@ -193,7 +193,9 @@ COMMAND(check)
                         POLICY_HOMES_TEXT);
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_load(path, NULL, findings);
-    if (policy && !has_torque)
+    if (has_torque)
+        review_for_torque(findings);
+    else if (policy)
         review_for_slurm(policy, findings);
     if (policy && cluster) {
         review_against_cluster(policy, cluster, findings);

@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "cfgparse/review.h"
 #include "plugin/torque/adapter.h"
 #include "plugin/torque/logfile.h"
 #include "plugin/torque/wakeup.h"
@@ -55,8 +56,10 @@ static struct policy *first_policy(const char *path, const char *state, GError *
 {
     g_autoptr(GPtrArray) findings = findings_create();
     struct policy *policy = policy_load(path, NULL, findings);
-    if (policy)
+    review_for_torque(findings);
+    if (!findings_first(findings, SEVERITY_ERROR))
         return policy;
+    policy_unref(policy);
     struct keeper keeper;
     keeper_init(&keeper, &(struct host){.state_directory = state, .log = logfile_write});
     policy = keeper.has_good_policy ? policy_ref(keeper.policy) : NULL;

@@ -126,3 +126,9 @@ def test_damaged_files_get_an_answer_and_no_crash(tmp_path):
         (tmp_path / "maui.cfg").write_bytes(text)
         done = lanai("check", tmp_path / "maui.cfg", status=None)
         assert done.returncode == (": error: " in done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize("line", ["LOGLEVEL DEBUG", "LOGFILEMAXSIZE 10M", "RMCFG[base] TIMEOUT=10:00",
+                                  "RESOURCELIMITPOLICY MEM:ALWAYS:CANCLE"])
+def test_a_bad_value_that_only_lanaid_reads_does_not_stop_slurm(tmp_path, line):
+    assert "maui.cfg:1: warning: " in check(tmp_path, line + "\n")
