@@ -49,6 +49,8 @@ def fill(cluster: Cluster, load: Workload, args: argparse.Namespace) -> dict[int
 
 def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
     load = Workload(args.nodes, args.seed, args.shape)
+    # Otherwise the C library keeps, by chance, tens of megabytes of the buffers that the census has used.
+    cluster.env |= {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
     cluster.start_phantom(args.nodes, [*load.conf(LOOPBACK), *args.conf])
     jobs = fill(cluster, load, args)
     filled = len(jobs) - args.pending

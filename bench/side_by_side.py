@@ -38,7 +38,7 @@ def compare_plans(nodes: int, pending: int, shape: str, options: list[str], peer
     options = [*options, f"--nodes={nodes}", f"--pending={pending}", f"--shape={shape}", "--submitters=2"]
     both = [run("plan_bench.py", *options, "--lanai"),
             run("plan_bench.py", *options, TUNED, "--cycles=1", f"--seconds={peer_seconds}")]
-    bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0", "--arrivals=10")["arrivals"]["most_memory_mb"]
+    bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0")["arrivals"]["most_memory_mb"]
     added = [round(each["arrivals"]["most_memory_mb"] - bare, 1) for each in both]
     title = f"{nodes} x {pending} {shape}:"
     row(f"{title} jobs planned", *(each["planned"] for each in both))
