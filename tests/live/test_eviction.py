@@ -33,6 +33,9 @@ def test_thirteen_licences(slurm):
     victim, _, cause = slurm.evictions()[0]
     slurm.restart()
     assert f"for job {cause}, under QUOTACFG[X.B] ({slurm.policy_file}:8)" in slurm.run("checkjob", victim)
+    # In the second for which Slurm keeps a requeued job back, the other group could rightly borrow from it.
+    for requeued, _, _ in slurm.evictions():
+        slurm.waits(requeued, "quota group")
     (slurm.root / "go").touch()
     slurm.completes(*jobs)
     assert len(slurm.evictions()) == 6
