@@ -133,3 +133,18 @@ def test_a_warned_job_that_its_owner_deletes_stays_deleted(torque):
     torque.run("qdel", victim, user="alice")
     torque.runs(preemptor)
     assert torque.state(victim) == "C"
+
+
+def test_a_job_predicted_to_be_short_goes_first(torque):
+    torque.boot("BACKFILLPOLICY PREDICTIVE")
+    whole = "-l nodes=2:ppn=4,walltime=10:00:00"
+    for _ in range(4):
+        torque.runs(brief := torque.qsub(whole, user="carol"))
+        torque.cancel(brief)
+    torque.runs(blocker := torque.qsub(whole))
+    unknown, short = (torque.qsub(whole, user=user) for user in ("bob", "carol"))
+    for job in (unknown, short):
+        torque.waits(job, "it needs 8 processors")
+    torque.cancel(blocker)
+    torque.runs(short)
+    assert torque.state(unknown) == "Q"
