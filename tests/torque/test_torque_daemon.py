@@ -16,9 +16,9 @@ def test_no_job_starts_twice_across_restarts(torque):
     for victim in ("server", "lanaid", "server"):
         begun = len(torque.starts())
         until("more starts", lambda: len(torque.starts()) > begun)
+        outages = torque.log().count("no job starts until it answers")
         torque.end(getattr(torque, victim), signal.SIGKILL)
         if victim == "server":
-            outages = torque.log().count("no job starts until it answers")
             until("the outage", lambda: torque.log().count("no job starts until it answers") > outages)
             assert held in torque.run("showq")
         (torque.start_server if victim == "server" else torque.start_lanaid)()
