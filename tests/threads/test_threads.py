@@ -27,7 +27,7 @@ LICENSECFG[solver] SERVER=27000@lic1 LMUTIL={lmutil}
 VARIANTS = ["", "QUOTACFG[all] JOBS=ALL QUOTA=1.0", "BACKFILLPOLICY PREDICTIVE", "BROKEN[ line"]
 LOOKS = ["showq", "diagnose -p", "checkjob 1300", "showstart 1300", "showbf", "showstart 4@1:00:00", "diagnose -f",
          "diagnose --licenses", "diagnose --quotas", "showres", "showstats", "lanai metrics", "showconfig",
-         "lanai state save /dev/null", "checknode n1", "diagnose --test"]
+         "checknode n1", "diagnose --test"]
 CHANGES = ["sethold 1301", "setres -n work -s +1:00:00 n4", "changeparam QUEUETIMEWEIGHT 2", "setspri 5 1302",
            "releasehold 1301", "releaseres work", "changeparam --clear ALL", "canceljob 1303", "schedctl -s",
            "schedctl -r"]
@@ -58,7 +58,7 @@ def test_no_race(tmp_path, monkeypatch, options):
     lanaid = replies.Daemon(tmp_path).prepare(deep_queue(1000), policy, "busy")
     # GLib's own allocator would hand memory from thread to thread unseen.
     lanaid.env |= {"G_SLICE": "always-malloc", "TSAN_OPTIONS": "halt_on_error=0 second_deadlock_stack=1"}
-    is_over = False
+    looks, is_over = [*LOOKS, f"lanai state save {tmp_path}/saved"], False
 
     def keep_asking(commands):
         answered = set()
@@ -74,7 +74,7 @@ def test_no_race(tmp_path, monkeypatch, options):
     try:
         lanaid.start(*options)
         with ThreadPoolExecutor() as pool:
-            clients = [pool.submit(keep_asking, commands) for commands in (LOOKS, CHANGES)]
+            clients = [pool.submit(keep_asking, commands) for commands in (looks, CHANGES)]
             try:
                 for turn in range(ROUNDS):
                     lanaid.reply("jobs", deep_queue(1000 + 20 * turn))
