@@ -11,6 +11,9 @@ char *output_of(const struct slurmconf *conf, const char *program, ...) G_GNUC_N
 bool lanai_schedules(const struct slurmconf *conf);
 bool has_job_submit_plugin(const struct slurmconf *conf);
 
+/* What slurm.conf must say for the policy to have its effect. */
+void review_slurm_settings(const struct policy *policy, const struct slurmconf *conf,
+                           GPtrArray *findings);
 void check_installation(const struct slurmconf *conf, GPtrArray *findings);
 
 #endif

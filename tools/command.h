@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "cfgparse/findings.h"
-#include "simulator/workload.h"
 #include "tools/client.h"
 
 enum { EXIT_USAGE = 2 };
@@ -98,13 +97,15 @@ enum colour { COLOUR_NONE, COLOUR_HEADING, COLOUR_GOOD, COLOUR_BAD };
 void say_in(enum colour colour, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int print_json(json_object *document);
 int print_json_with_jobs(json_object *report, const struct table *jobs);
+/* Replaces a file whole. A link stays and its target is replaced; a device or pipe is written to.
+ */
+bool write_file(const char *path, const char *text, int mode, GError **error);
 extern const char compare_page[];
 /* Puts the data in the place of @DATA@. A NULL path is standard output. */
 int write_page(const char *page, json_object *data, const char *path);
 
 /* Sends the request, which it frees, and says how that went. */
 int act(json_object *request, bool json, const char *done);
-int reload_policy(bool json);
 int show_reservations(const struct reading_options *reading, const char *name, bool by_node,
                       bool verbose);
 /* A report with the job, or an array's tasks, each with its explanation; even if it has ended. */
@@ -119,9 +120,6 @@ char *state_directory_of(const struct slurmconf *conf);
 /* Prints the findings from `least` up. Returns NULL if there is an error. */
 struct policy *load_policy(const char *path, enum severity least);
 void print_findings(const GPtrArray *findings, enum severity least, FILE *stream);
-
-/* Says why records were left out, and returns how many. */
-int64_t print_skips(const struct workload *workload);
 
 /* "Sat Jan  2 13:26:45", in local time. */
 struct short_text moment_text(seconds_t moment);

@@ -96,12 +96,12 @@ static int list_jobs(const struct reading_options *reading, char **ids, const ch
     return EXIT_SUCCESS;
 }
 
-int diagnose_jobs(const struct reading_options *reading, char **ids)
+static int diagnose_jobs(const struct reading_options *reading, char **ids)
 {
     return list_jobs(reading, ids, NULL, print_jobs);
 }
 
-int diagnose_blocked(const struct reading_options *reading, char **ids)
+static int diagnose_blocked(const struct reading_options *reading, char **ids)
 {
     return list_jobs(reading, ids, "blocked", print_blocked);
 }

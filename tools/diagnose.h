@@ -6,10 +6,8 @@
 
 #include "tools/command.h"
 
-/* These fetch what they need, and return the exit status. `ids` may be empty. */
+/* Fetches what it needs, and returns the exit status. `ids` may be empty. */
 int diagnose_priorities(const struct reading_options *reading, char **ids);
-int diagnose_jobs(const struct reading_options *reading, char **ids);
-int diagnose_blocked(const struct reading_options *reading, char **ids);
 /* Says so if not. */
 bool has_every_job(const struct table *table, char **ids);
 

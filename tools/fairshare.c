@@ -9,6 +9,7 @@
 #include "service/state.h"
 #include "simulator/replay.h"
 #include "tools/command.h"
+#include "tools/replaying.h"
 
 /* Maui names each window's file for the time at which the window began. */
 static seconds_t window_start_of(const char *path)

@@ -13,13 +13,13 @@ EMBED_TEXT(report_page, "tools/report.html");
 int write_page(const char *page, json_object *data, const char *path)
 {
     /* With no "<" in it, nothing in the data can end its element. */
-    g_autoptr(GString) text = g_string_new(document_text(data));
-    g_auto(GStrv) pieces = g_strsplit(text->str, "<", -1), halves = g_strsplit(page, "@DATA@", 2);
+    g_auto(GStrv) pieces = g_strsplit(document_text(data), "<", -1),
+                  halves = g_strsplit(page, "@DATA@", 2);
     g_autofree char *safe = g_strjoinv("\\u003c", pieces), *whole = g_strjoinv(safe, halves);
     g_autoptr(GError) error = NULL;
     if (!path || g_str_equal(path, "-"))
         fputs(whole, stdout);
-    else if (!g_file_set_contents(path, whole, -1, &error))
+    else if (!write_file(path, whole, 0666, &error))
         return report_error(error);
     return EXIT_SUCCESS;
 }

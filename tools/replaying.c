@@ -7,7 +7,7 @@
 #include "cfgparse/review.h"
 #include "tools/command.h"
 
-enum { BAR_WIDTH = 40 };
+enum { BAR_WIDTH = 40, MAX_CAUSES_SHOWN = 20 };
 
 void check_machine_choice(const struct machine_choice *choice)
 {
@@ -38,6 +38,19 @@ struct world *create_world(const struct machine_choice *choice, const struct wor
          "with a count from 1 to %d",
          AMOUNT_MAX);
     return NULL;
+}
+
+int64_t print_skips(const struct workload *workload)
+{
+    int64_t shown = 0;
+    POINTERS_FOREACH (workload_skips(workload), const struct skip, skip) {
+        if (++shown <= MAX_CAUSES_SHOWN)
+            complain("skipped %lld (%s %s): %s", (long long)skip->count,
+                     skip->count > 1 ? "first" : "only", skip->example, skip->why);
+    }
+    if (shown > MAX_CAUSES_SHOWN)
+        complain("skipped more, for %lld other causes", (long long)shown - MAX_CAUSES_SHOWN);
+    return workload_count_skips(workload);
 }
 
 void show_progress(int64_t done, int64_t total)

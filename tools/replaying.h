@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* What simulate and compare share: the machine that a log is replayed on, and the progress bar. */
+/* What the readers of job logs share: the machine to replay on, skipped records, and progress. */
 #ifndef LANAI_TOOLS_REPLAYING_H
 #define LANAI_TOOLS_REPLAYING_H
 
@@ -26,6 +26,9 @@ void check_machine_choice(const struct machine_choice *choice);
 /* Prints what is amiss between the policy and the cluster. */
 struct world *create_world(const struct machine_choice *choice, const struct workload *workload,
                            const struct policy *policy, GError **error);
+
+/* Says why records were left out, and returns how many. */
+int64_t print_skips(const struct workload *workload);
 
 /* These write to standard error, if that is a terminal. */
 void show_progress(int64_t done, int64_t total);

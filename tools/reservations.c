@@ -88,6 +88,21 @@ static struct {
     char *values[N_ATTRIBUTES];
 } given;
 
+/* Those that setres and mrsvctl spell alike. */
+/* clang-format off */
+#define SHARED_OPTIONS \
+    {"start", 's', 0, G_OPTION_ARG_STRING, &given.start, \
+     "HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS; by default now", "TIME"}, \
+    {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"}, \
+    {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"}, \
+    {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[FEATURES], \
+     "Features that its nodes must have", "LIST"}, \
+    {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[PARTITION], \
+     "The partition that it lies in", "NAME"}, \
+    {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[OWNER], \
+     "For the flag OWNERPREEMPT, as in GROUP:chem", "OWNER"}
+/* clang-format on */
+
 static int reserve(void)
 {
     static const char *const attributes[N_ATTRIBUTES] = {
@@ -140,10 +155,7 @@ COMMAND(setres)
     const GOptionEntry entries[] = {
         {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name,
          "Its name, which jobs give as --comment=advres:NAME", "NAME"},
-        {"start", 's', 0, G_OPTION_ARG_STRING, &given.start,
-         "HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS; by default now", "TIME"},
-        {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"},
-        {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"},
+        SHARED_OPTIONS,
         {"profile", 'R', 0, G_OPTION_ARG_STRING, &given.profile, "Start from this RSVPROFILE",
          "NAME"},
         {"users", 'u', 0, G_OPTION_ARG_STRING, &given.values[USERS], "Users that it admits",
@@ -155,17 +167,11 @@ COMMAND(setres)
         {"classes", 'c', 0, G_OPTION_ARG_STRING, &given.values[CLASSES], "Classes that it admits",
          "LIST"},
         {"qos", 'q', 0, G_OPTION_ARG_STRING, &given.values[QOS], "QOS that it admits", "LIST"},
-        {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[FEATURES],
-         "Features that its nodes must have", "LIST"},
-        {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[PARTITION],
-         "The partition that it lies in", "NAME"},
         {"resources", 'r', 0, G_OPTION_ARG_STRING, &given.values[RESOURCES],
          "The size of a task, as in PROCS=2,MEM=512; by default a node", "LIST"},
         {"flags", 'x', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
         {"jobsets", 'j', 0, G_OPTION_ARG_STRING, &given.values[JOB_SETS], "Job sets that it admits",
          "LIST"},
-        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[OWNER],
-         "For -x OWNERPREEMPT, as in GROUP:chem", "OWNER"},
         {0}};
     char *where = parse_action_options(command, argv, entries, &given.json, 0, 1)[0];
     if (!where && !given.profile)
@@ -217,22 +223,14 @@ COMMAND(mrsvctl)
         {"profile", 'P', 0, G_OPTION_ARG_STRING, &given.profile, "Start from this RSVPROFILE",
          "NAME"},
         {"name", 'n', 0, G_OPTION_ARG_STRING, &given.name, "Its name", "NAME"},
-        {"start", 's', 0, G_OPTION_ARG_STRING, &given.start, "As for setres; by default now",
-         "TIME"},
-        {"end", 'e', 0, G_OPTION_ARG_STRING, &given.end, "By default never", "TIME"},
-        {"duration", 'd', 0, G_OPTION_ARG_STRING, &given.duration, "In place of an end", "H:MM:SS"},
+        SHARED_OPTIONS,
         {"acl", 'a', 0, G_OPTION_ARG_STRING_ARRAY, &lists_given, "Whom it admits, as in USER==ann",
          "ACL"},
         {"hosts", 'h', 0, G_OPTION_ARG_STRING, &given.values[HOSTS], "Its nodes", "PATTERN"},
         {"tasks", 't', 0, G_OPTION_ARG_STRING, &given.values[TASKS], "How many tasks it has", "N"},
         {"resources", 'R', 0, G_OPTION_ARG_STRING, &given.values[RESOURCES],
          "The size of a task, as in PROCS=2; by default a node", "LIST"},
-        {"features", 'f', 0, G_OPTION_ARG_STRING, &given.values[FEATURES],
-         "Features that its nodes must have", "LIST"},
-        {"partition", 'p', 0, G_OPTION_ARG_STRING, &given.values[PARTITION],
-         "The partition that it lies in", "NAME"},
         {"flags", 'F', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
-        {"owner", 'o', 0, G_OPTION_ARG_STRING, &given.values[OWNER], "As in GROUP:chem", "OWNER"},
         {0}};
     char **names = parse_action_options(command, argv, entries, &given.json, 0, INT_MAX);
     if (creates + releases + lists + queries != 1)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* showconfig, changeparam, schedctl and diagnose -S: the scheduler's settings. */
+/* showconfig, changeparam, reload, schedctl and diagnose -S: the scheduler's settings. */
 #include <stdlib.h>
 
 #include "model/text.h"
@@ -127,6 +127,27 @@ COMMAND(changeparam)
         return report ? print_json(report) : report_error(error);
     print_overrides(report, "");
     return EXIT_SUCCESS;
+}
+
+static int reload_policy(bool json)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_object) request = request_create("reload"),
+                           reply = ask_scheduler(request, &error);
+    JSON_FOREACH (get_object(reply, "findings"), finding)
+        fprintf(stderr, "%s\n", json_object_get_string(finding));
+    if (json && reply)
+        print_json(reply);
+    else if (!error)
+        say("%s is in force\n", text_or(reply, "policy", "the default policy"));
+    return error ? report_error(error) : EXIT_SUCCESS;
+}
+
+COMMAND(reload)
+{
+    gboolean json = false;
+    parse_action_options(command, argv, NULL, &json, 0, 0);
+    return reload_policy(json);
 }
 
 COMMAND(schedctl)

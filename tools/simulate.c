@@ -10,8 +10,6 @@
 #include "tools/command.h"
 #include "tools/replaying.h"
 
-enum { MAX_CAUSES_SHOWN = 20 };
-
 struct arguments {
     char *config, *until, *save_state, *runs, *failing;
     struct machine_choice machine;
@@ -65,19 +63,6 @@ static struct replay_options replay_options_of(const struct arguments *arguments
         options.fail_until = duration_option("--fail-starts", span[1]);
     }
     return options;
-}
-
-int64_t print_skips(const struct workload *workload)
-{
-    int64_t shown = 0;
-    POINTERS_FOREACH (workload_skips(workload), const struct skip, skip) {
-        if (++shown <= MAX_CAUSES_SHOWN)
-            complain("skipped %lld (%s %s): %s", (long long)skip->count,
-                     skip->count > 1 ? "first" : "only", skip->example, skip->why);
-    }
-    if (shown > MAX_CAUSES_SHOWN)
-        complain("skipped more, for %lld other causes", (long long)shown - MAX_CAUSES_SHOWN);
-    return workload_count_skips(workload);
 }
 
 static int print_result(const struct replay_result *result, const struct workload *workload,
