@@ -13,6 +13,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 INSTALL = Path(os.environ.get("LANAI_BUILD", ROOT / "build")) / "install"
+OBJECTS = INSTALL.parent / "objects"
+SANITIZED = (OBJECTS / "arguments").exists() and "-fsanitize=address" in (OBJECTS / "arguments").read_text()
 DATA = ROOT / "tests" / "data"
 MONDAY = datetime(2024, 1, 1)
 HOUR, DAY = 3600, 86400
