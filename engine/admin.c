@@ -36,34 +36,35 @@ void engine_set_priority(struct engine *engine, uint64_t key, int value, bool is
     if (!entry)
         return;
     entry->contender.system_priority = is_relative ? 0 : value;
-    entry->contender.priority_offset = is_relative ? value : 0;
+    entry->dossier.priority_offset = is_relative ? value : 0;
     entry_touch(engine, entry);
 }
 
 char *engine_qos_refusal(struct engine *engine, const struct job *job, const char *qos)
 {
-    struct submission asked = *job->submission;
-    asked.qos = (char *)qos;
-    asked.qos_origin = QOS_GRANTED;
-    const struct identity *identity = identity_of(engine->site, &asked, asked.requests->class_name);
+    g_autoptr(submission_t) asked = submission_copy(job->submission, 0);
+    g_free(asked->qos);
+    asked->qos = g_strdup(qos);
+    asked->qos_origin = QOS_GRANTED;
+    const struct identity *identity = identity_of(engine->site, asked, asked->requests->class_name);
     return identity->refusal.code ? reason_sentence(&identity->refusal, engine->now) : NULL;
 }
 
 void engine_urge(struct engine *engine, uint64_t key, enum force force, const struct nodeset *nodes)
 {
     struct entry *entry = entry_find(engine, key);
-    if (!entry || entry->contender.urging)
+    if (!entry || entry->dossier.urging)
         return;
-    entry->contender.urging = g_memdup2(&(struct urging){force, nodes ? nodeset_ref(nodes) : NULL},
-                                        sizeof(struct urging));
+    entry->dossier.urging = g_memdup2(&(struct urging){force, nodes ? nodeset_ref(nodes) : NULL},
+                                      sizeof(struct urging));
     g_array_append_val(engine->urged, key);
 }
 
 void entry_end_urging(struct entry *entry)
 {
-    if (entry && entry->contender.urging) {
-        nodeset_unref(entry->contender.urging->nodes);
-        g_clear_pointer(&entry->contender.urging, g_free);
+    if (entry && entry->dossier.urging) {
+        nodeset_unref(entry->dossier.urging->nodes);
+        g_clear_pointer(&entry->dossier.urging, g_free);
     }
 }
 

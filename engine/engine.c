@@ -228,7 +228,7 @@ char *engine_reason(const struct engine *engine, uint64_t key)
 {
     const struct entry *entry = entry_find(engine, key);
     return entry && entry->claim && entry->claim->job->state == JOB_IS_WAITING
-               ? reason_sentence(&entry->contender.reason, engine->now)
+               ? reason_sentence(&entry->dossier.reason, engine->now)
                : NULL;
 }
 

@@ -10,44 +10,59 @@
 #include "sched/pass.h"
 #include "sched/priority.h"
 
+/* Of the job that victims make way for. */
+struct hold_terms {
+    seconds_t ends, protection;
+    seconds_t trusted_until; /* after a restart, its nodes seem down until they report */
+    uint64_t cluster_serial;
+    int victims;
+    bool is_counted;
+};
+
+/* The start that a job was last promised, before the job with this id went ahead of it. */
+struct overtaking {
+    seconds_t from;
+    uint32_t uid;
+    char id[];
+};
+
+/* A job that the predictor follows. */
+struct subject {
+    struct prediction prediction; /* first, so that a contender leads to it */
+    struct followed_job followed;
+    seconds_t competes_since; /* with nothing but other jobs in its way */
+};
+
+/* There is one for each job, so what few jobs need is behind a pointer. */
 struct entry {
     struct contender contender; /* first, so that a turn leads to its entry */
+    struct dossier dossier;
     uint64_t key;
     struct job *job; /* as last put */
-    bool dropped;
     struct claim *claim; /* as of the last step */
     uint64_t serial; /* of its turns in the queue */
     uint64_t cluster_serial;
-    bool changed;
-    int running_index; /* -1 unless it holds resources */
-    unsigned holds;
-    int refusals, failures, deferrals, starts;
     seconds_t wait_until; /* after a refusal or a failure */
     char *failure;
-    bool stalled; /* its queue time is not counting */
-    bool reserved; /* its booking is protected, and not only a forecast */
-    bool provisional; /* its booking is on a plan that no longer holds, and so is not shown */
-    bool cancelled;
-    bool has_waited; /* it was in the queue before the step that started it */
-    char *waited_for; /* its last reason to wait that is worth keeping, in words; or NULL */
-    /* As a victim. */
-    struct eviction *doom; /* its time is when the grace ends */
-    uint64_t doomed_for;
-    seconds_t doomed_run, ordered_at; /* the start of that run; when the host was last told */
-    bool is_tenant, was_suspended, doom_is_recalled;
-    /* As the job that victims make way for. */
-    seconds_t hold_ends, hold_protection;
-    seconds_t hold_trusted_until; /* after a restart, its nodes seem down until they report */
-    uint64_t hold_cluster;
-    int hold_victims;
-    bool hold_is_counted;
-    /* The start that it was last promised, before the job with this id went ahead of it. */
-    seconds_t overtaken_from;
-    char *overtaken_by;
-    uint32_t overtaker_uid;
-    struct followed_job subject;
-    seconds_t competes_since; /* with nothing but other jobs in its way */
+    GRefString *waited_for; /* its last reason to wait that is worth keeping, in words; or NULL */
+    struct doom_memory *doom; /* may be NULL */
+    struct hold_terms *hold_terms; /* while it has a hold */
+    struct overtaking *overtaking; /* may be NULL */
+    int running_index; /* -1 unless it holds resources */
+    int refusals, failures, deferrals, starts;
+    unsigned holds : 8;
+    bool dropped : 1, changed : 1, cancelled : 1, is_tenant : 1, was_suspended : 1;
+    bool stalled : 1; /* its queue time is not counting */
+    bool reserved : 1; /* its booking is protected, and not only a forecast */
+    bool provisional : 1; /* its booking is on a plan that no longer holds, and so is not shown */
+    bool has_waited : 1; /* it was in the queue before the step that started it */
 };
+
+/* NULL unless the site predicts. */
+static inline struct subject *subject_of(const struct entry *entry)
+{
+    return (struct subject *)entry->contender.prediction;
+}
 
 static inline struct entry *entry_of(const struct turn *turn)
 {
@@ -154,6 +169,7 @@ void reservations_note_job_end(struct engine *engine, const struct claim *claim,
 seconds_t reservations_next_edge(const struct engine *engine);
 
 /* evictions.c */
+void doom_free(struct doom_memory *doom);
 void entry_add_eviction(struct entry *entry, struct eviction *eviction);
 void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over);
 /* Lets off the victims whose claimant went while the engine was not running. */

@@ -20,13 +20,15 @@ void entry_free(void *data)
     booking_unref(entry->contender.booking);
     claim_unref(entry->claim);
     booking_unref(entry->contender.hold);
-    eviction_unref(entry->doom);
-    g_clear_pointer(&entry->contender.past.evictions, g_ptr_array_unref);
+    g_free(entry->hold_terms);
+    g_clear_pointer(&entry->doom, doom_free);
+    g_clear_pointer(&entry->dossier.past.evictions, g_ptr_array_unref);
     job_unref(entry->job);
-    g_free(entry->contender.earlier);
+    g_free(entry->dossier.earlier);
     g_free(entry->failure);
-    g_free(entry->overtaken_by);
-    g_free(entry->waited_for);
+    g_free(entry->overtaking);
+    g_free(subject_of(entry));
+    g_clear_pointer(&entry->waited_for, g_ref_string_release);
     entry_end_urging(entry);
     g_free(entry);
 }
@@ -53,9 +55,10 @@ void engine_put_job(struct engine *engine, const struct job *job)
     if (!entry) {
         entry = g_new0(struct entry, 1);
         entry->key = job->key;
+        entry->contender.dossier = &entry->dossier;
         entry->running_index = -1;
         entry->contender.queued_since = job->submission->time;
-        entry->contender.past.could_requeue = !job->submission->cannot_requeue;
+        entry->dossier.past.could_requeue = !job->submission->cannot_requeue;
         g_hash_table_insert(engine->entries, &entry->key, entry);
         memory_recall(engine, entry);
     } else if (entry->cluster_serial != engine->cluster_serial) {
@@ -85,8 +88,8 @@ void engine_drop_job(struct engine *engine, uint64_t key)
 static void wait_after_failure(struct engine *engine, struct entry *entry, const char *why,
                                seconds_t until)
 {
-    entry->contender.bar = (struct bar){0};
-    entry->contender.reason = (struct reason){0};
+    entry->dossier.bar = (struct bar){0};
+    entry->dossier.reason = (struct reason){0};
     g_free(entry->failure);
     entry->failure = g_strdup(why);
     entry->wait_until = until;
@@ -172,9 +175,9 @@ static void detach(struct engine *engine, struct entry *entry)
     if (entry->failure)
         g_ptr_array_remove_fast(engine->timed, entry);
     entry->serial = 0;
-    entry->contender.bar = (struct bar){0};
-    entry->contender.reason = (struct reason){0};
-    g_clear_pointer(&entry->contender.earlier, g_free);
+    entry->dossier.bar = (struct bar){0};
+    entry->dossier.reason = (struct reason){0};
+    g_clear_pointer(&entry->dossier.earlier, g_free);
     g_clear_pointer(&entry->claim, claim_unref);
 }
 
@@ -222,11 +225,11 @@ static void attach_waiting(struct engine *engine, struct entry *entry)
     else
         entry->holds &= ~HOLD_DEFER;
     contender->claim = entry->claim;
-    contender->bar = bar_of(engine, entry);
-    contender->reason = reason_of_bar(contender->bar);
+    contender->dossier->bar = bar_of(engine, entry);
+    contender->dossier->reason = reason_of_bar(contender->dossier->bar);
     if (contender->booking
         && (contender->booking->request >= entry->claim->n_options
-            || (contender->bar.code && !entry->job->not_before))) {
+            || (contender->dossier->bar.code && !entry->job->not_before))) {
         entry_set_booking(entry, NULL, false);
         contender->keeps_reservation = false;
     }
@@ -262,7 +265,7 @@ static void attach_running(struct engine *engine, struct entry *entry)
             job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION);
     engine->n_suspended += running.resumes_from != 0;
     entry->contender.claim = entry->claim;
-    entry->contender.past.held_until = running.end;
+    entry->dossier.past.held_until = running.end;
     evictions_add_tenant(engine, entry);
     entry->running_index = (int)engine->running->len;
     g_array_append_val(engine->running, running);
@@ -292,9 +295,8 @@ static void note_effect_on_plan(struct engine *engine, const struct entry *entry
             || (job->state == JOB_IS_WAITING && (!job->host_reason || job->not_before));
         return;
     }
-    struct booking allowed = planned ? *planned : (struct booking){0};
-    allowed.end += PLAN_START_SLACK;
-    if (!planned || planned->start > engine->now || !booking_covers(&allowed, job->allocation))
+    if (!planned || planned->start > engine->now
+        || !booking_covers(planned, job->allocation, PLAN_START_SLACK))
         engine_upset_plan(engine);
 }
 
@@ -323,18 +325,19 @@ static void note_wait(const struct engine *engine, struct entry *entry, bool is_
     if (!entry->claim || entry->claim->job->state != JOB_IS_WAITING)
         return;
     bool has_started = entry->job->state != JOB_IS_WAITING;
-    if (has_started && !contender->earlier && !entry->has_waited)
+    if (has_started && !contender->dossier->earlier && !entry->has_waited)
         return;
-    struct reason reason = has_started && contender->earlier ? *contender->earlier
-                           : has_started || is_over          ? contender->reason
-                                                             : reason_of_bar(contender->bar);
+    struct reason reason = has_started && contender->dossier->earlier ? *contender->dossier->earlier
+                           : has_started || is_over                   ? contender->dossier->reason
+                                                    : reason_of_bar(contender->dossier->bar);
     if (!reason.code || reason_is_fleeting(&reason))
         return;
     /* Nobody knows yet who will read it. */
     reason.is_private = !reason_is_users_own(&reason);
     reason.name = reason.code == REASON_RESERVED ? PRIVATE_NAME : reason.name;
-    g_free(entry->waited_for);
-    entry->waited_for = reason_sentence(&reason, engine->now);
+    g_autofree char *sentence = reason_sentence(&reason, engine->now);
+    g_clear_pointer(&entry->waited_for, g_ref_string_release);
+    entry->waited_for = g_ref_string_new_intern(sentence);
 }
 
 static void note_end(struct engine *engine, struct entry *entry)
@@ -346,14 +349,14 @@ static void note_end(struct engine *engine, struct entry *entry)
                                                            : claim_create(engine->site, job);
     struct finished_job *finished = finished_job_create(claim->options);
     claim_unref(claim);
-    finished->ending = job->ending                                  ? job->ending
-                       : !job->allocation                           ? "Removed"
-                       : entry->contender.past.doom == EVICT_CANCEL ? "Preempted"
-                                                                    : JOB_COMPLETED;
-    finished->waited_for = g_steal_pointer(&entry->waited_for);
+    finished->ending = job->ending                                ? job->ending
+                       : !job->allocation                         ? "Removed"
+                       : entry->dossier.past.doom == EVICT_CANCEL ? "Preempted"
+                                                                  : JOB_COMPLETED;
+    finished->waited_for = g_strdup(entry->waited_for);
     finished->bypassed = entry->contender.bypassed;
     finished->starts = MAX(entry->starts, job->allocation != NULL);
-    finished->backfilled = entry->contender.past.backfilled;
+    finished->backfilled = entry->dossier.past.backfilled;
     finished->end = job->allocation ? MIN(job->allocation->end, engine->now) : engine->now;
     if (job->allocation) {
         finished->start = job->allocation->start;
@@ -423,7 +426,7 @@ static void extend_overrun(struct engine *engine, struct running *running, struc
 {
     const struct job *job = running->claim->job;
     board_remove_running(engine->board, running);
-    running->end = entry->contender.past.held_until = expected_end(running->claim, engine->now);
+    running->end = entry->dossier.past.held_until = expected_end(running->claim, engine->now);
     board_add_running(engine->board, running);
     engine_upset_plan(engine);
     if (job->state == JOB_IS_RUNNING && !entry->cancelled

@@ -12,24 +12,30 @@ enum {
 static void give_order(struct engine *engine, enum order_kind kind, const struct job *job,
                        const struct eviction *eviction)
 {
+    const struct doom_memory *doom = entry_find(engine, job->key)->doom;
     struct order order = {kind, job_ref(job), eviction_ref(eviction),
                           (int)policy_number(engine->policy, KEY_WARNING_SIGNAL),
-                          entry_find(engine, job->key)->doomed_for};
+                          doom ? doom->claimant : 0};
     g_array_append_val(engine->decisions.orders, order);
+}
+
+void doom_free(struct doom_memory *doom)
+{
+    eviction_unref(doom->eviction);
+    g_free(doom);
 }
 
 static void lift_doom(struct engine *engine, struct entry *entry)
 {
     g_ptr_array_remove(engine->doomed, entry);
-    g_clear_pointer(&entry->doom, eviction_unref);
-    entry->contender.past.doom = EVICT_NONE;
-    entry->ordered_at = 0;
+    g_clear_pointer(&entry->doom, doom_free);
+    entry->dossier.past.doom = EVICT_NONE;
 }
 
 /* The host ends a job that it has warned by its own rules, whatever happens next. */
 static bool is_past_recall(const struct entry *victim)
 {
-    return victim->ordered_at || eviction_is_hosts(victim->doom);
+    return victim->doom->ordered_at || eviction_is_hosts(victim->doom->eviction);
 }
 
 /* Victims that are still in their grace time are let off. */
@@ -37,18 +43,19 @@ static void end_hold(struct engine *engine, struct entry *entry, bool has_starte
 {
     for (guint i = engine->doomed->len; i-- > 0;) {
         struct entry *victim = engine->doomed->pdata[i];
-        if (victim->doomed_for != entry->key || is_past_recall(victim))
+        if (victim->doom->claimant != entry->key || is_past_recall(victim))
             continue;
-        entry->hold_victims--;
+        entry->hold_terms->victims--;
         lift_doom(engine, victim);
     }
-    struct past *past = &entry->contender.past;
-    past->rounds += has_started && entry->hold_is_counted;
-    past->wasted_holds += !has_started && entry->hold_victims > 0;
-    past->protected_until = has_started && entry->hold_protection
-                                ? MIN(engine->now + entry->hold_protection, NEVER)
+    struct past *past = &entry->dossier.past;
+    past->rounds += has_started && entry->hold_terms->is_counted;
+    past->wasted_holds += !has_started && entry->hold_terms->victims > 0;
+    past->protected_until = has_started && entry->hold_terms->protection
+                                ? MIN(engine->now + entry->hold_terms->protection, NEVER)
                                 : 0;
     g_clear_pointer(&entry->contender.hold, booking_unref);
+    g_clear_pointer(&entry->hold_terms, g_free);
     g_ptr_array_remove(engine->holders, entry);
     engine_upset_plan(engine);
 }
@@ -57,7 +64,7 @@ void evictions_drop_unclaimed(struct engine *engine)
 {
     for (guint i = engine->doomed->len; i-- > 0;) {
         struct entry *victim = engine->doomed->pdata[i];
-        const struct entry *claimant = entry_find(engine, victim->doomed_for);
+        const struct entry *claimant = entry_find(engine, victim->doom->claimant);
         if (!(claimant && claimant->contender.hold) && !is_past_recall(victim))
             lift_doom(engine, victim);
     }
@@ -65,7 +72,7 @@ void evictions_drop_unclaimed(struct engine *engine)
 
 void entry_add_eviction(struct entry *entry, struct eviction *eviction)
 {
-    struct past *past = &entry->contender.past;
+    struct past *past = &entry->dossier.past;
     if (!past->evictions)
         past->evictions = evictions_create();
     g_ptr_array_add(past->evictions, eviction_ref(eviction));
@@ -92,13 +99,15 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
 {
     const struct job *job = entry->job;
     bool runs = !is_over && job->state == JOB_IS_RUNNING;
-    if (entry->doom && entry->doom_is_recalled && !entry->dropped)
-        give_order(engine, ORDER_RECALL, job, entry->doom);
-    entry->doom_is_recalled = false;
-    if (entry->doom && !(runs && job->allocation->start == entry->doomed_run)) {
+    if (entry->doom && entry->doom->is_recalled && !entry->dropped)
+        give_order(engine, ORDER_RECALL, job, entry->doom->eviction);
+    if (entry->doom)
+        entry->doom->is_recalled = false;
+    if (entry->doom && !(runs && job->allocation->start == entry->doom->run)) {
         /* It may have gone back to the queue at its warning. */
         if (is_past_recall(entry) || (!is_over && job->state == JOB_IS_WAITING)) {
-            struct eviction *made = eviction_at(entry->doom, MIN(entry->doom->time, engine->now));
+            struct eviction *made =
+                eviction_at(entry->doom->eviction, MIN(entry->doom->eviction->time, engine->now));
             g_ptr_array_add(engine->evictions, made);
             if (engine->history)
                 engine->history->evictions++;
@@ -110,12 +119,13 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
     if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
         entry->was_suspended = false;
     if (!is_over && job->state == JOB_IS_WAITING) {
-        entry->contender.past.could_requeue = !job->submission->cannot_requeue;
-        entry->contender.past.is_immune = false;
+        entry->dossier.past.could_requeue = !job->submission->cannot_requeue;
+        entry->dossier.past.is_immune = false;
     }
     const struct booking *hold = entry->contender.hold;
     if (hold
-        && (is_over || job->state != JOB_IS_WAITING || entry->hold_cluster != engine->cluster_serial
+        && (is_over || job->state != JOB_IS_WAITING
+            || entry->hold_terms->cluster_serial != engine->cluster_serial
             || hold->request >= job->submission->n_requests))
         end_hold(engine, entry, runs);
 }
@@ -124,9 +134,11 @@ static void review_holds(struct engine *engine, bool evicts)
 {
     for (guint i = engine->holders->len; i-- > 0;) {
         struct entry *entry = engine->holders->pdata[i];
-        enum reason_code bar = entry->contender.bar.code;
-        bool is_void = entry->contender.hold_is_void && engine->now >= entry->hold_trusted_until;
-        if (evicts && !is_void && engine->now < entry->hold_ends && (!bar || bar == REASON_REFUSED))
+        enum reason_code bar = entry->dossier.bar.code;
+        bool is_void =
+            entry->dossier.hold_is_void && engine->now >= entry->hold_terms->trusted_until;
+        if (evicts && !is_void && engine->now < entry->hold_terms->ends
+            && (!bar || bar == REASON_REFUSED))
             continue;
         end_hold(engine, entry, false);
         engine->next_eviction = engine->now + 1;
@@ -134,8 +146,8 @@ static void review_holds(struct engine *engine, bool evicts)
     /* A job that the host will not stop is not chosen again. */
     for (guint i = engine->doomed->len; i-- > 0;) {
         struct entry *entry = engine->doomed->pdata[i];
-        entry->contender.past.is_immune = engine->now >= entry->doom->time + HOLD_PATIENCE;
-        if (entry->contender.past.is_immune || (!evicts && !is_past_recall(entry)))
+        entry->dossier.past.is_immune = engine->now >= entry->doom->eviction->time + HOLD_PATIENCE;
+        if (entry->dossier.past.is_immune || (!evicts && !is_past_recall(entry)))
             lift_doom(engine, entry);
     }
 }
@@ -167,36 +179,36 @@ static void log_ouster(struct engine *engine, const struct ouster *ouster)
         give_order(engine, ORDER_LOG, victim->tenant->claim->job, eviction);
         eviction_unref(eviction);
     }
-    ouster->turn->contender->past.was_logged = true;
+    ouster->turn->contender->dossier->past.was_logged = true;
 }
 
 static void begin_hold(struct engine *engine, const struct ouster *ouster)
 {
     struct entry *entry = entry_of(ouster->turn);
     seconds_t grace = 0;
-    entry->hold_is_counted = entry->contender.hold_is_void = false;
-    entry->hold_protection = entry->hold_trusted_until = 0;
+    entry->dossier.hold_is_void = false;
+    entry->hold_terms = g_new0(struct hold_terms, 1);
     for (guint i = 0; i < ouster->victims->len; i++) {
         const struct victim *victim = &g_array_index(ouster->victims, struct victim, i);
         struct entry *doomed = (struct entry *)victim->tenant;
-        doomed->doom = describe(engine, victim, entry->claim->job);
-        doomed->doomed_for = entry->key;
-        doomed->doomed_run = doomed->claim->job->allocation->start;
+        doomed->doom = g_new(struct doom_memory, 1);
+        *doomed->doom = (struct doom_memory){describe(engine, victim, entry->claim->job),
+                                             entry->key, doomed->claim->job->allocation->start};
         g_ptr_array_add(engine->doomed, doomed);
-        if (!eviction_is_hosts(doomed->doom))
+        if (!eviction_is_hosts(doomed->doom->eviction))
             g_array_append_val(engine->eviction_times, engine->now);
         if (victim->grace)
-            give_order(engine, ORDER_WARN, doomed->claim->job, doomed->doom);
+            give_order(engine, ORDER_WARN, doomed->claim->job, doomed->doom->eviction);
         grace = MAX(grace, victim->grace);
-        entry->hold_is_counted |= victim->is_counted;
-        entry->hold_protection = MAX(entry->hold_protection, victim->protection);
+        entry->hold_terms->is_counted |= victim->is_counted;
+        entry->hold_terms->protection = MAX(entry->hold_terms->protection, victim->protection);
     }
     entry->contender.hold = booking_copy(ouster->booking);
     entry->contender.hold->end += grace;
-    entry->hold_victims = (int)ouster->victims->len;
-    entry->hold_cluster = engine->cluster_serial;
-    entry->hold_ends = engine->now + grace + HOLD_PATIENCE
-                       + (seconds_t)policy_number(engine->policy, KEY_LICENCE_INTERVAL);
+    entry->hold_terms->victims = (int)ouster->victims->len;
+    entry->hold_terms->cluster_serial = engine->cluster_serial;
+    entry->hold_terms->ends = engine->now + grace + HOLD_PATIENCE
+                              + (seconds_t)policy_number(engine->policy, KEY_LICENCE_INTERVAL);
     g_ptr_array_add(engine->holders, entry);
     engine_upset_plan(engine);
 }
@@ -264,16 +276,18 @@ void evictions_decide(struct engine *engine, const struct situation *situation)
     }
     review_holds(engine, evicts && engine->site->preemption != PREEMPTION_LOG);
     POINTERS_FOREACH (engine->holders, struct entry, entry) {
-        entry->contender.reason = (struct reason){REASON_EVICTING, .need = entry->hold_victims};
-        engine->next_eviction = MIN(engine->next_eviction, entry->hold_ends);
+        entry->dossier.reason =
+            (struct reason){REASON_EVICTING, .need = entry->hold_terms->victims};
+        engine->next_eviction = MIN(engine->next_eviction, entry->hold_terms->ends);
     }
     POINTERS_FOREACH (engine->doomed, struct entry, entry) {
-        if (entry->doom->time <= engine->now && entry->ordered_at < engine->now) {
-            give_order(engine, ORDER_EVICT, entry->claim->job, entry->doom);
-            entry->ordered_at = engine->now;
-            entry->was_suspended = entry->doom->mode == EVICT_SUSPEND;
+        if (entry->doom->eviction->time <= engine->now && entry->doom->ordered_at < engine->now) {
+            give_order(engine, ORDER_EVICT, entry->claim->job, entry->doom->eviction);
+            entry->doom->ordered_at = engine->now;
+            entry->was_suspended = entry->doom->eviction->mode == EVICT_SUSPEND;
         }
-        engine->next_eviction = MIN(engine->next_eviction, MAX(entry->doom->time, engine->now + 1));
+        engine->next_eviction =
+            MIN(engine->next_eviction, MAX(entry->doom->eviction->time, engine->now + 1));
     }
 }
 

@@ -183,6 +183,8 @@ static bool surely_backfills(const struct option *option, const struct rules *ru
 struct candidate {
     struct claim *claim;
     struct contender contender;
+    struct dossier dossier;
+    struct prediction prediction;
     struct turn *turns;
 };
 
@@ -201,14 +203,15 @@ static void candidate_init(struct candidate *candidate, struct inquiry *inquiry,
     struct claim *claim = claim_create(snapshot->site, job);
     *candidate =
         (struct candidate){claim,
-                           {claim, inquiry->own ? inquiry->own->queued_since : snapshot->now},
-                           g_new0(struct turn, claim->n_options)};
+                           {claim, inquiry->own ? inquiry->own->queued_since : snapshot->now,
+                            .dossier = &candidate->dossier, .prediction = &candidate->prediction},
+                           .turns = g_new0(struct turn, claim->n_options)};
     for (int i = 0; i < claim->n_options; i++) {
         struct turn *turn = &candidate->turns[i];
         turn_init(turn, &candidate->contender, &claim->options[i]);
         turn->priority = priority_of(&snapshot->formula, turn, inquiry->usage, snapshot->now, NULL);
         if (option_is_predictive(turn->option)) {
-            candidate->contender.prediction.run =
+            candidate->prediction.run =
                 predictor_estimate(snapshot->predictor, submission, snapshot->now);
             turn->lead = predictive_lead(turn, 1, snapshot->wait_target, snapshot->now);
         }
@@ -311,11 +314,11 @@ struct prospect inquiry_prospect(struct inquiry *inquiry, const struct submissio
     count_usage(inquiry);
     inquiry->own = NULL;
     candidate_init(&candidate, inquiry, submission);
-    candidate.contender.bar = inquiry->snapshot->bar;
+    candidate.dossier.bar = inquiry->snapshot->bar;
     guint position = position_for(inquiry, candidate.turns);
     inquiry_stand(inquiry, position, NULL, candidate.claim->options->duration);
     candidate_judge(&candidate, inquiry);
-    struct prospect prospect = {candidate.claim, candidate.contender.reason,
+    struct prospect prospect = {candidate.claim, candidate.dossier.reason,
                                 .booking = candidate_place_now(&candidate, inquiry)};
     inquiry_leave(inquiry);
     if (reason_blocks(&prospect.reason))
@@ -323,7 +326,7 @@ struct prospect inquiry_prospect(struct inquiry *inquiry, const struct submissio
             limit_clears_at(inquiry, candidate.claim->options, &prospect.reason, NULL);
     else if (!prospect.booking)
         prospect.booking = forecast(inquiry, &candidate, position);
-    const struct run_estimate *run = &candidate.contender.prediction.run;
+    const struct run_estimate *run = &candidate.prediction.run;
     if (prospect.booking && prospect.booking->start > inquiry->snapshot->now && run->mean) {
         seconds_t likely = likely_start_at(inquiry, position, candidate.claim->options, run);
         prospect.likely_start = MIN(likely, prospect.booking->start);

@@ -52,21 +52,21 @@ void memory_destroy(struct memory *memory)
 static struct hold_memory remember_hold(const struct engine *engine, const struct entry *entry)
 {
     const struct booking *hold = entry->contender.hold;
-    if (!hold || entry->hold_cluster != engine->cluster_serial)
+    if (!hold || entry->hold_terms->cluster_serial != engine->cluster_serial)
         return (struct hold_memory){0};
     char **nodes = g_new0(char *, hold->n_nodes + 1);
     for (int i = 0; i < hold->n_nodes; i++)
         nodes[i] = g_strdup(engine->cluster->nodes[hold->nodes[i]].name);
-    return (struct hold_memory){booking_ref(hold),   nodes,
-                                entry->hold_ends,    entry->hold_protection,
-                                entry->hold_victims, entry->hold_is_counted};
+    return (struct hold_memory){booking_ref(hold),          nodes,
+                                entry->hold_terms->ends,    entry->hold_terms->protection,
+                                entry->hold_terms->victims, entry->hold_terms->is_counted};
 }
 
 static void remember_job(struct memory *memory, const struct engine *engine,
                          const struct entry *entry)
 {
     const struct contender *contender = &entry->contender;
-    const struct past *past = &contender->past;
+    const struct past *past = &contender->dossier->past;
     bool has_started = entry->job->state != JOB_IS_WAITING,
          could_requeue =
              has_started && past->could_requeue && entry->job->submission->cannot_requeue,
@@ -76,30 +76,30 @@ static void remember_job(struct memory *memory, const struct engine *engine,
              || could_requeue || entry->was_suspended
              || contender->queued_since != entry->job->submission->time || contender->bypassed
              || contender->keeps_reservation || entry->holds || entry->failures || entry->deferrals
-             || contender->system_priority || contender->priority_offset
+             || contender->system_priority || contender->dossier->priority_offset
              || entry->starts > has_started || entry->doom || contender->hold))
         return;
-    struct job_memory job = {
-        entry->key,
-        contender->queued_since,
-        entry->wait_until,
-        contender->bypassed,
-        entry->failures,
-        entry->deferrals,
-        entry->holds,
-        contender->keeps_reservation,
-        g_strdup(entry->failure),
-        past->rounds,
-        past->wasted_holds,
-        past->protected_until,
-        backfilled,
-        could_requeue,
-        entry->was_suspended,
-        entry->starts,
-        contender->system_priority,
-        contender->priority_offset,
-        {eviction_ref(entry->doom), entry->doomed_for, entry->doomed_run, entry->ordered_at},
-        remember_hold(engine, entry)};
+    struct job_memory job = {entry->key,
+                             contender->queued_since,
+                             entry->wait_until,
+                             contender->bypassed,
+                             entry->failures,
+                             entry->deferrals,
+                             entry->holds,
+                             contender->keeps_reservation,
+                             g_strdup(entry->failure),
+                             past->rounds,
+                             past->wasted_holds,
+                             past->protected_until,
+                             backfilled,
+                             could_requeue,
+                             entry->was_suspended,
+                             entry->starts,
+                             contender->system_priority,
+                             contender->dossier->priority_offset,
+                             entry->doom ? *entry->doom : (struct doom_memory){0},
+                             remember_hold(engine, entry)};
+    eviction_ref(job.doom.eviction);
     g_array_append_val(memory->jobs, job);
 }
 
@@ -189,7 +189,7 @@ void memory_carry_holds_over(struct engine *engine, const struct cluster *cluste
             continue;
         booking_unref(entry->contender.hold);
         entry->contender.hold = moved;
-        entry->hold_cluster++;
+        entry->hold_terms->cluster_serial++;
     }
 }
 
@@ -198,12 +198,13 @@ static void recall_hold(struct engine *engine, struct entry *entry, const struct
     enum { NODES_REPORT_WITHIN = 30 };
     if (!(entry->contender.hold = hold_on(engine->cluster, saved)))
         return;
-    entry->hold_trusted_until = engine->charged_until + NODES_REPORT_WITHIN;
-    entry->hold_cluster = engine->cluster_serial;
-    entry->hold_ends = saved->ends;
-    entry->hold_protection = saved->protection;
-    entry->hold_victims = saved->victims;
-    entry->hold_is_counted = saved->is_counted;
+    entry->hold_terms = g_new(struct hold_terms, 1);
+    *entry->hold_terms = (struct hold_terms){saved->ends,
+                                             saved->protection,
+                                             engine->charged_until + NODES_REPORT_WITHIN,
+                                             engine->cluster_serial,
+                                             saved->victims,
+                                             saved->is_counted};
     g_ptr_array_add(engine->holders, entry);
 }
 
@@ -211,12 +212,11 @@ static void recall_doom(struct engine *engine, struct entry *entry, const struct
 {
     if (!saved->eviction)
         return;
-    entry->doom = eviction_ref(saved->eviction);
-    entry->contender.past.doom = saved->eviction->mode;
-    entry->doomed_for = saved->claimant;
-    entry->doomed_run = saved->run;
-    entry->ordered_at = saved->ordered_at;
-    entry->doom_is_recalled = true;
+    entry->doom = g_new(struct doom_memory, 1);
+    *entry->doom = *saved;
+    eviction_ref(saved->eviction);
+    entry->doom->is_recalled = true;
+    entry->dossier.past.doom = saved->eviction->mode;
     g_ptr_array_add(engine->doomed, entry);
 }
 
@@ -224,11 +224,11 @@ void memory_recall(struct engine *engine, struct entry *entry)
 {
     struct job_memory *job =
         engine->recalled ? g_hash_table_lookup(engine->recalled, &entry->key) : NULL;
-    struct past *past = &entry->contender.past;
+    struct past *past = &entry->dossier.past;
     if (!job)
         return;
     past->rounds = job->rounds;
-    past->wasted_holds = job->wasted_holds;
+    past->wasted_holds = CLAMP(job->wasted_holds, 0, INT16_MAX);
     past->protected_until = job->protected_until;
     past->backfilled = job->backfilled;
     past->could_requeue |= job->could_requeue;
@@ -243,7 +243,7 @@ void memory_recall(struct engine *engine, struct entry *entry)
     entry->failure = g_steal_pointer(&job->failure);
     entry->starts = job->starts;
     entry->contender.system_priority = job->system_priority;
-    entry->contender.priority_offset = job->priority_offset;
+    entry->dossier.priority_offset = job->priority_offset;
     recall_hold(engine, entry, &job->hold);
     recall_doom(engine, entry, &job->doom);
 }
@@ -262,7 +262,7 @@ bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **
 
 static bool entry_has_suffered(const struct entry *entry, const struct eviction *eviction)
 {
-    GPtrArray *evictions = entry->contender.past.evictions;
+    GPtrArray *evictions = entry->dossier.past.evictions;
     return evictions && g_ptr_array_find(evictions, eviction, NULL);
 }
 

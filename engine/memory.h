@@ -11,9 +11,10 @@
 
 /* An eviction that is under way, as its victim has it. */
 struct doom_memory {
-    struct eviction *eviction; /* NULL: there is none */
+    struct eviction *eviction; /* its time is when the grace ends; NULL: there is none */
     uint64_t claimant;
-    seconds_t run, ordered_at;
+    seconds_t run, ordered_at; /* the start of that run; when the host was last told */
+    bool is_recalled; /* since the last step */
 };
 
 /* The same, as the job has it that the victims make way for. */

@@ -7,41 +7,47 @@
 static void learn_from_end(struct engine *engine, const struct entry *entry)
 {
     const struct job *job = entry->job;
-    const struct past *past = &entry->contender.past;
+    const struct past *past = &entry->dossier.past;
     if (!job->allocation || job->state == JOB_IS_WAITING || job->state == JOB_IS_SUSPENDED
         || entry->cluster_serial != engine->cluster_serial || past->doom || past->evictions)
         return;
     seconds_t end =
         job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now) : engine->now;
+    const struct subject *subject = subject_of(entry);
     /* After a restart, a host tells again of the jobs that had ended before it. */
-    if (entry->claim || entry->subject.kind || end > engine->charged_until)
-        predictor_note_run(engine->predictor, &entry->subject, job, end);
+    if (entry->claim || subject || end > engine->charged_until)
+        predictor_note_run(engine->predictor,
+                           subject ? &subject->followed : &(struct followed_job){0}, job, end);
 }
 
 void predictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
 {
     const struct job *job = entry->job;
     struct predictor *predictor = engine->predictor;
-    struct followed_job *subject = &entry->subject;
+    struct subject *subject = subject_of(entry);
     bool predicts = engine->site->predicts;
     /* A cluster learns under any policy, so that it has no cold start if that is changed. */
     if (is_over && (predicts || engine->history))
         learn_from_end(engine, entry);
     if (is_over || !predicts) {
-        if (subject->kind)
-            entry->contender.prediction = (struct prediction){0};
-        predictor_let_go(predictor, subject, entry->key);
+        if (subject)
+            predictor_let_go(predictor, &subject->followed, entry->key);
+        g_clear_pointer(&entry->contender.prediction, g_free);
         return;
     }
-    if (subject->kind && !subject->start && job->allocation)
-        predictor_note_wait(predictor, job->allocation->start - entry->competes_since, engine->now);
-    if (!subject->kind || subject->start)
-        entry->competes_since = engine->now;
+    if (subject && !subject->followed.start && job->allocation)
+        predictor_note_wait(predictor, job->allocation->start - subject->competes_since,
+                            engine->now);
+    bool begins_to_compete = !subject || subject->followed.start;
+    subject = subject ? subject : g_new0(struct subject, 1);
+    entry->contender.prediction = &subject->prediction;
+    if (begins_to_compete)
+        subject->competes_since = engine->now;
     if (job->state == JOB_IS_WAITING)
-        entry->contender.prediction.has_passed = false;
-    predictor_follow(predictor, subject, job);
-    if (job->state != JOB_IS_WAITING && !entry->contender.prediction.run.mean)
-        entry->contender.prediction.run = *kind_estimate(subject->kind, engine->now);
+        subject->prediction.has_passed = false;
+    predictor_follow(predictor, &subject->followed, job);
+    if (job->state != JOB_IS_WAITING && !subject->prediction.run.mean)
+        subject->prediction.run = *kind_estimate(subject->followed.kind, engine->now);
 }
 
 static void find_first_of_each_kind(const struct situation *situation, uint64_t serial)
@@ -50,13 +56,13 @@ static void find_first_of_each_kind(const struct situation *situation, uint64_t 
          turn++) {
         queue_prefetch(turn, end);
         const struct entry *entry = entry_of(turn);
-        struct job_kind *kind = entry->subject.kind;
+        struct job_kind *kind = subject_of(entry)->followed.kind;
         if (kind->counted_in != serial) {
             kind->counted_in = serial;
             kind->first_key = UINT64_MAX;
             kind->ready = 0;
         }
-        if (entry->contender.bar.code || turn->option != entry->claim->options)
+        if (entry->dossier.bar.code || turn->option != entry->claim->options)
             continue;
         kind->first_key = MIN(kind->first_key, entry->key);
         kind->ready++;
@@ -67,8 +73,8 @@ static void find_first_of_each_kind(const struct situation *situation, uint64_t 
 static int predict(struct engine *engine, const struct turn *turn, seconds_t target)
 {
     struct entry *entry = entry_of(turn);
-    struct job_kind *kind = entry->subject.kind;
-    struct prediction *prediction = &entry->contender.prediction;
+    struct job_kind *kind = subject_of(entry)->followed.kind;
+    struct prediction *prediction = entry->contender.prediction;
     seconds_t now = engine->now, since = entry->contender.queued_since,
               senior_from = since + predictive_seniority(target);
     prediction->run = *kind_estimate(kind, now);
@@ -95,7 +101,7 @@ void predictions_refresh(struct engine *engine, const struct situation *situatio
         queue_prefetch(turn, end);
         /* What holds, limits and tiers make a job wait says nothing of how busy the cluster is. */
         if (turn->standing != STANDING_ELIGIBLE || turn->tier < top_tier)
-            entry_of(turn)->competes_since = now;
+            subject_of(entry_of(turn))->competes_since = now;
         int lead = predict(engine, turn, target);
         if (lead == turn->lead) {
             situation->turns[kept++] = *turn;

@@ -18,6 +18,8 @@ struct made_start {
 struct replan {
     struct situation situation;
     struct contender *contenders; /* one for each turn, of which a job's first is used */
+    struct prediction *predictions; /* likewise, where the site predicts */
+    struct dossier blank;
     uint64_t version, upsets, cluster_serial, serial;
     GArray *starts; /* struct made_start */
     struct board *board;
@@ -71,10 +73,11 @@ void plan_note_overtaking(struct engine *engine, const GArray *decisions)
                 : NULL;
         if (!overtaker)
             continue;
-        g_free(entry->overtaken_by);
-        entry->overtaken_by = g_strdup(overtaker->id);
-        entry->overtaker_uid = overtaker->submission->uid;
-        entry->overtaken_from = promised->start;
+        size_t id_bytes = strlen(overtaker->id) + 1;
+        entry->overtaking = g_realloc(entry->overtaking, sizeof *entry->overtaking + id_bytes);
+        entry->overtaking->from = promised->start;
+        entry->overtaking->uid = overtaker->submission->uid;
+        memcpy(entry->overtaking->id, overtaker->id, id_bytes);
     }
 }
 
@@ -132,9 +135,13 @@ struct replan *replan_begin(const struct engine *engine)
 {
     struct replan *replan = g_new(struct replan, 1);
     struct situation live = engine_situation(engine), *copy = &replan->situation;
-    *replan = (struct replan){situation_keep(&live),  g_new0(struct contender, live.n_turns),
-                              engine->version,        engine->upsets,
-                              engine->cluster_serial, engine->serial,
+    *replan = (struct replan){situation_keep(&live),
+                              g_new0(struct contender, live.n_turns),
+                              g_new(struct prediction, live.site->predicts ? live.n_turns : 0),
+                              .version = engine->version,
+                              engine->upsets,
+                              engine->cluster_serial,
+                              engine->serial,
                               gather_starts(engine)};
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
     copy->n_turns = live.n_turns;
@@ -146,15 +153,18 @@ struct replan *replan_begin(const struct engine *engine)
             original->claim->n_options > 1 ? g_hash_table_lookup(copies, original) : NULL;
         if (!contender) {
             contender = &replan->contenders[i];
-            *contender = (struct contender){
-                claim_ref(original->claim),
-                original->queued_since,
-                original->bypassed,
-                original->keeps_reservation ? booking_ref(original->booking) : NULL,
-                original->keeps_reservation,
-                .hold = booking_ref(original->hold),
-                .system_priority = original->system_priority,
-                .prediction = original->prediction};
+            *contender = (struct contender){claim_ref(original->claim),
+                                            original->queued_since,
+                                            booking_ref(original->booking),
+                                            booking_ref(original->hold),
+                                            &replan->blank,
+                                            replan->predictions ? memcpy(&replan->predictions[i],
+                                                                         original->prediction,
+                                                                         sizeof(struct prediction))
+                                                                : NULL,
+                                            original->bypassed,
+                                            original->system_priority,
+                                            original->keeps_reservation};
         }
         if (original->claim->n_options > 1)
             g_hash_table_insert(copies, (void *)original, contender);
@@ -198,7 +208,7 @@ void replan_adopt(struct replan *replan, struct engine *engine)
         const struct decision *decision = &g_array_index(replan->decisions, struct decision, i);
         struct entry *entry = entry_find(engine, decision->turn->option->claim->job->key);
         if (!entry || !entry->serial || decision->booking->request >= entry->claim->n_options
-            || (entry->contender.bar.code && !entry->claim->job->not_before))
+            || (entry->dossier.bar.code && !entry->claim->job->not_before))
             continue;
         entry_set_booking(entry, decision->booking, decision->outcome != OUTCOME_FORECAST);
         entry->contender.keeps_reservation = decision->is_kept;
@@ -232,5 +242,6 @@ void replan_destroy(struct replan *replan)
     situation_release(situation);
     g_free(situation->turns);
     g_free(replan->contenders);
+    g_free(replan->predictions);
     g_free(replan);
 }

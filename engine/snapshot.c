@@ -25,13 +25,13 @@ static struct job_status status_of(const struct entry *entry, const struct optio
     const struct contender *contender = &entry->contender;
     return (struct job_status){claim_ref(entry->claim),
                                option,
-                               .reason = contender->reason,
+                               .reason = contender->dossier->reason,
                                .booking = booking_ref(booking),
                                .reserved = booking && entry->reserved,
                                .keeps_reservation = contender->keeps_reservation,
                                .has_system_priority = contender->system_priority,
-                               .priority_offset = contender->priority_offset,
-                               .backfilled = contender->past.backfilled,
+                               .priority_offset = contender->dossier->priority_offset,
+                               .backfilled = contender->dossier->past.backfilled,
                                .queued_since = contender->queued_since,
                                .bypassed = contender->bypassed,
                                .starts = entry->starts,
@@ -56,7 +56,7 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
                         const struct turn *turn)
 {
     const struct entry *entry = entry_of(turn);
-    bool can_start = !reason_blocks(&entry->contender.reason) || entry->contender.reason.soft
+    bool can_start = !reason_blocks(&entry->dossier.reason) || entry->dossier.reason.soft
                      || entry->claim->job->not_before > engine->now;
     struct job_status status = status_of(
         entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : NULL);
@@ -65,10 +65,10 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
     status.lead = turn->lead;
     if (reason_is_fleeting(&status.reason))
         status.reason.name = g_string_chunk_insert_const(snapshot->texts, status.reason.name);
-    if (entry->overtaken_by && status.booking && status.booking->start > entry->overtaken_from) {
-        status.overtaken_by = g_string_chunk_insert_const(snapshot->texts, entry->overtaken_by);
-        status.overtaker_uid = entry->overtaker_uid;
-        status.overtaken_from = entry->overtaken_from;
+    if (entry->overtaking && status.booking && status.booking->start > entry->overtaking->from) {
+        status.overtaken_by = g_string_chunk_insert_const(snapshot->texts, entry->overtaking->id);
+        status.overtaker_uid = entry->overtaking->uid;
+        status.overtaken_from = entry->overtaking->from;
     }
     if (snapshot->breakdowns)
         status.breakdown = break_down(snapshot, engine, turn);
@@ -85,7 +85,7 @@ static void add_predictions(struct snapshot *snapshot, const struct engine *engi
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
         for (guint i = 0; i < lists[list]->len; i++) {
             struct job_status *status = &g_array_index(lists[list], struct job_status, i);
-            *next = entry_find(engine, status->claim->job->key)->contender.prediction;
+            *next = *entry_find(engine, status->claim->job->key)->contender.prediction;
             status->prediction = next++;
         }
 }
@@ -94,7 +94,7 @@ static void add_quotas_and_evictions(struct snapshot *snapshot, const struct eng
 {
     evictions_add_all(snapshot->evictions, engine->evictions);
     POINTERS_FOREACH (engine->doomed, const struct entry, entry)
-        g_ptr_array_add(snapshot->dooms, eviction_ref(entry->doom));
+        g_ptr_array_add(snapshot->dooms, eviction_ref(entry->doom->eviction));
     const struct quota_figures *counted = usage_quotas(engine->usage);
     if (!counted)
         return;
@@ -108,7 +108,7 @@ static void add_quotas_and_evictions(struct snapshot *snapshot, const struct eng
     }
 }
 
-struct snapshot *engine_snapshot(const struct engine *engine, bool full)
+static struct snapshot *show_waiting(const struct engine *engine, guint first, guint end, bool full)
 {
     if (!engine->site || engine->up->size != engine->site->cluster->n_nodes)
         return NULL;
@@ -117,7 +117,9 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
                                   site_ref(engine->site),
                                   engine->formula,
                                   nodeset_copy(engine->up),
-                                  statuses_create(engine->turns->len),
+                                  statuses_create(end - first),
+                                  (int)first,
+                                  (int)engine->turns->len,
                                   statuses_create(0),
                                   .licence_states = g_array_ref(engine->licence_states),
                                   .evictions = evictions_create(),
@@ -128,20 +130,33 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
         snapshot->breakdowns =
             g_new(double, (size_t)engine->turns->len *(N_COMPONENTS + engine->formula.n_factors));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < engine->turns->len; i++) {
+    for (guint i = first; i < end; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
+        queue_prefetch(turn, turn + (end - i));
         if (turn->contender->claim->n_options == 1 || g_hash_table_add(seen, turn->contender))
             add_waiting(snapshot, engine, turn);
     }
-    for (guint i = 0; full && i < engine->running_entries->len; i++) {
+    return snapshot;
+}
+
+struct snapshot *engine_slice(const struct engine *engine, int first_turn, int count)
+{
+    guint first = MIN((guint)first_turn, engine->turns->len);
+    return show_waiting(engine, first, MIN(first + count, engine->turns->len), false);
+}
+
+struct snapshot *engine_snapshot(const struct engine *engine, bool full)
+{
+    struct snapshot *snapshot = show_waiting(engine, 0, engine->turns->len, full);
+    if (!snapshot || !full)
+        return snapshot;
+    for (guint i = 0; i < engine->running_entries->len; i++) {
         const struct entry *entry = engine->running_entries->pdata[i];
         struct job_status status = status_of(entry, entry->claim->options, entry->claim->holding);
         if (entry->waited_for)
             status.waited_for = g_string_chunk_insert(snapshot->texts, entry->waited_for);
         g_array_append_val(snapshot->running, status);
     }
-    if (!full)
-        return snapshot;
     struct situation live = engine_situation(engine);
     snapshot->situation = situation_keep(&live);
     snapshot->bar = engine_bar(engine);

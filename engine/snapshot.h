@@ -42,6 +42,7 @@ struct snapshot {
     struct formula formula;
     struct nodeset *up;
     GArray *waiting; /* struct job_status, in the queue's order */
+    int first_turn, n_turns; /* where a slice begins, and the length of the whole queue */
     GArray *running;
     /* Only in a full one. */
     struct situation situation; /* its running jobs are in the same order; it has no turns */
@@ -62,6 +63,8 @@ struct snapshot {
 
 /* A brief one has only the waiting jobs. Returns NULL before the first step. */
 struct snapshot *engine_snapshot(const struct engine *engine, bool full);
+/* A brief one of so many places in the queue. A job with several options can be in several. */
+struct snapshot *engine_slice(const struct engine *engine, int first_turn, int count);
 struct snapshot *snapshot_ref(struct snapshot *snapshot);
 void snapshot_unref(struct snapshot *snapshot);
 typedef struct snapshot snapshot_t;

@@ -199,7 +199,7 @@ static void judge(struct engine *engine, const struct situation *situation, enum
              turn < end; turn++)
             if (!admission.trusts_explained || turn->serial > engine->last_serial)
                 entry_of(turn)->stalled = turn->standing != STANDING_ELIGIBLE
-                                          && stalls(accrual, &turn->contender->reason);
+                                          && stalls(accrual, &turn->contender->dossier->reason);
     }
     engine->was_judged = is_needed;
     engine->needs_judging = false;
@@ -226,11 +226,11 @@ static void take_start(struct engine *engine, struct decision *decision)
     g_array_append_val(engine->decisions.starts, start);
     if (engine->only_watches) {
         entry_set_booking(entry, start.booking, true);
-        entry->contender.reason = (struct reason){REASON_ONLY_TRYING};
+        entry->dossier.reason = (struct reason){REASON_ONLY_TRYING};
         engine->has_bookings = true;
         return;
     }
-    entry->contender.past.backfilled = start.backfilled;
+    entry->dossier.past.backfilled = start.backfilled;
     entry->has_waited = entry->serial <= engine->last_serial;
     entry->starts++;
 }

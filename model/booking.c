@@ -11,11 +11,10 @@ static size_t array_bytes(int n_nodes, int n_resources)
 
 struct booking *booking_create(int n_nodes, int n_resources)
 {
-    struct booking *booking =
-        g_atomic_rc_box_alloc0(sizeof *booking + array_bytes(n_nodes, n_resources));
+    struct booking *booking = g_malloc0(sizeof *booking + array_bytes(n_nodes, n_resources));
+    g_atomic_ref_count_init(&booking->references);
     booking->n_nodes = n_nodes;
     booking->n_resources = n_resources;
-    booking->nodes = (int *)(booking + 1);
     booking->parts = booking->nodes + n_nodes;
     booking->amounts = booking->parts + n_nodes;
     return booking;
@@ -44,13 +43,16 @@ struct booking *booking_with_only(const struct booking *booking, int resource, b
 
 struct booking *booking_ref(const struct booking *booking)
 {
-    return booking ? g_atomic_rc_box_acquire((void *)booking) : NULL;
+    struct booking *shared = (struct booking *)booking;
+    if (shared)
+        g_atomic_ref_count_inc(&shared->references);
+    return shared;
 }
 
 void booking_unref(struct booking *booking)
 {
-    if (booking)
-        g_atomic_rc_box_release(booking);
+    if (booking && g_atomic_ref_count_dec(&booking->references))
+        g_free(booking);
 }
 
 int64_t booking_total(const struct booking *booking, int resource)
@@ -61,10 +63,18 @@ int64_t booking_total(const struct booking *booking, int resource)
     return total;
 }
 
-/* Bookings list their nodes in ascending order, part by part. */
-bool booking_covers(const struct booking *outer, const struct booking *inner)
+bool booking_equal(const struct booking *first, const struct booking *second)
 {
-    if (inner->end > outer->end || inner->n_nodes != outer->n_nodes)
+    return first->start == second->start && first->end == second->end
+           && first->request == second->request && first->whole_nodes == second->whole_nodes
+           && first->n_nodes == second->n_nodes && first->n_resources == second->n_resources
+           && !memcmp(first->nodes, second->nodes, array_bytes(first->n_nodes, first->n_resources));
+}
+
+/* Bookings list their nodes in ascending order, part by part. */
+bool booking_covers(const struct booking *outer, const struct booking *inner, seconds_t slack)
+{
+    if (inner->end > outer->end + slack || inner->n_nodes != outer->n_nodes)
         return false;
     for (int i = 0; i < inner->n_nodes; i++) {
         if (inner->nodes[i] != outer->nodes[i])

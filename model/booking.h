@@ -9,12 +9,14 @@
 
 struct booking {
     seconds_t start, end;
-    int request; /* which of the job's requests it serves */
-    bool whole_nodes; /* no other job may use what is left of them */
-    int n_nodes, n_resources;
-    int *nodes;
     int *parts; /* for each node, the part of the request that it serves */
     amount_t *amounts; /* n_resources for each node */
+    gatomicrefcount references;
+    int request; /* which of the job's requests it serves */
+    int n_nodes;
+    uint16_t n_resources;
+    bool whole_nodes; /* no other job may use what is left of them */
+    int nodes[];
 };
 
 struct booking *booking_create(int n_nodes, int n_resources);
@@ -32,7 +34,8 @@ static inline amount_t *booking_amounts(const struct booking *booking, int posit
 }
 
 int64_t booking_total(const struct booking *booking, int resource);
-/* Does `inner` end no later and take no more, on any node, than `outer`? */
-bool booking_covers(const struct booking *outer, const struct booking *inner);
+bool booking_equal(const struct booking *first, const struct booking *second);
+/* Does `inner` take no more, on any node, than `outer`, and end at most `slack` later? */
+bool booking_covers(const struct booking *outer, const struct booking *inner, seconds_t slack);
 
 #endif

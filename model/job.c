@@ -10,28 +10,41 @@ const char *const host_factor_names[MAX_HOST_FACTORS] = {"Age", "Assoc", "FShare
 struct submission *submission_create(int n_requests)
 {
     struct submission *submission =
-        g_atomic_rc_box_alloc0(sizeof *submission + n_requests * sizeof(struct request));
+        g_malloc0(sizeof *submission + n_requests * sizeof(struct request));
+    g_atomic_ref_count_init(&submission->references);
     submission->n_requests = n_requests;
-    submission->requests = (struct request *)(submission + 1);
     submission->efficiency = 1;
     return submission;
+}
+
+static size_t part_bytes(int n_resources)
+{
+    return sizeof(struct part) + 2 * sizeof(amount_t) * n_resources;
+}
+
+/* They follow the parts. */
+static void point_at_amounts(struct request *request, int n_resources)
+{
+    amount_t *amounts = (amount_t *)(request->parts + request->n_parts);
+    for (int i = 0; i < request->n_parts; i++, amounts += 2 * (size_t)n_resources) {
+        request->parts[i].per_task = amounts;
+        request->parts[i].per_node = amounts + n_resources;
+    }
 }
 
 void request_init(struct request *request, const char *class_name, int n_parts, int n_resources)
 {
     request->class_name = g_strdup(class_name);
     request->n_parts = n_parts;
-    request->parts = g_malloc0_n(n_parts, sizeof(struct part) + 2 * sizeof(amount_t) * n_resources);
-    amount_t *amounts = (amount_t *)(request->parts + n_parts);
-    for (int i = 0; i < n_parts; i++, amounts += 2 * (size_t)n_resources)
+    request->parts = g_malloc0_n(n_parts, part_bytes(n_resources));
+    for (int i = 0; i < n_parts; i++)
         request->parts[i] = (struct part){
             .tasks = 1,
             .min_nodes = 1,
             .max_nodes = UNLIMITED_COUNT,
             .max_tasks_per_node = UNLIMITED_COUNT,
-            .per_task = amounts,
-            .per_node = amounts + n_resources,
         };
+    point_at_amounts(request, n_resources);
 }
 
 static int64_t part_total(const struct part *part, int resource)
@@ -89,28 +102,85 @@ static void clear_request(struct request *request)
         g_array_unref(request->rights->prey);
     g_free(request->rights);
     g_clear_pointer(&request->islands, g_ptr_array_unref);
-    g_free(request->parts);
-    g_free(request->class_name);
-    g_free(request->reservation);
 }
 
-static void clear_submission(void *data)
+/* But for its user and group. */
+#define TEXTS_OF(submission) \
+    { \
+        &(submission)->name, &(submission)->account, &(submission)->qos, &(submission)->host, \
+            &(submission)->wckey, &(submission)->comment, &(submission)->constraint \
+    }
+
+/* What a packed one has in its own block. */
+static void free_loose_pieces(struct submission *submission)
 {
-    struct submission *submission = data;
-    for (int i = 0; i < submission->n_requests; i++)
-        clear_request(&submission->requests[i]);
-    g_free(submission->name);
+    char **texts[] = TEXTS_OF(submission);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(*texts[i]);
     g_free(submission->user);
     g_free(submission->group);
-    g_free(submission->account);
-    g_free(submission->qos);
-    g_free(submission->host);
-    g_free(submission->wckey);
-    g_free(submission->comment);
-    g_free(submission->constraint);
     g_strfreev(submission->parent_accounts);
-    g_clear_pointer(&submission->components, g_ptr_array_unref);
-    g_clear_pointer(&submission->licences, g_array_unref);
+    for (int i = 0; i < submission->n_requests; i++) {
+        g_free(submission->requests[i].parts);
+        g_free(submission->requests[i].class_name);
+        g_free(submission->requests[i].reservation);
+    }
+}
+
+/* With no block, it only counts the bytes. */
+struct packer {
+    char *block;
+    size_t used;
+};
+
+static void *pack_bytes(struct packer *packer, void *data, size_t bytes)
+{
+    packer->used += bytes;
+    return packer->block && data ? memcpy(packer->block + packer->used - bytes, data, bytes) : data;
+}
+
+static void pack_text(struct packer *packer, char **text)
+{
+    *text = pack_bytes(packer, *text, *text ? strlen(*text) + 1 : 0);
+}
+
+/* Texts come last, so that all else is aligned. */
+static struct submission *pack(struct packer *packer, struct submission *loose, int n_resources)
+{
+    struct submission *packed =
+        pack_bytes(packer, loose, sizeof *loose + loose->n_requests * sizeof(struct request));
+    guint n_parents = loose->parent_accounts ? g_strv_length(loose->parent_accounts) : 0;
+    if (loose->parent_accounts)
+        packed->parent_accounts =
+            pack_bytes(packer, loose->parent_accounts, (n_parents + 1) * sizeof(char *));
+    struct request *end = packed->requests + packed->n_requests;
+    for (struct request *request = packed->requests; request < end; request++) {
+        request->parts =
+            pack_bytes(packer, request->parts, request->n_parts * part_bytes(n_resources));
+        point_at_amounts(request, n_resources);
+    }
+    for (struct request *request = packed->requests; request < end; request++) {
+        pack_text(packer, &request->class_name);
+        pack_text(packer, &request->reservation);
+    }
+    for (guint i = 0; i < n_parents; i++)
+        pack_text(packer, &packed->parent_accounts[i]);
+    char **texts[] = TEXTS_OF(packed);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        pack_text(packer, texts[i]);
+    return packed;
+}
+
+struct submission *submission_pack(struct submission *loose, int n_resources)
+{
+    struct packer counter = {0};
+    pack(&counter, loose, n_resources);
+    struct submission *packed = pack(&(struct packer){g_malloc(counter.used)}, loose, n_resources);
+    packed->is_packed = true;
+    packed->user = packed->group = NULL;
+    free_loose_pieces(loose);
+    g_free(loose);
+    return packed;
 }
 
 static struct nodeset *share_set(const struct nodeset *set)
@@ -138,11 +208,11 @@ struct submission *submission_copy(const struct submission *submission, int n_re
 {
     struct submission *copy = submission_create(submission->n_requests);
     struct request *requests = copy->requests;
-    *copy = *submission;
-    copy->requests = requests;
-    copy->components = NULL;
-    char **texts[] = {&copy->name, &copy->user,  &copy->group,   &copy->account,   &copy->qos,
-                      &copy->host, &copy->wckey, &copy->comment, &copy->constraint};
+    /* Other threads may be counting references to it. */
+    memcpy(copy, submission, offsetof(struct submission, components));
+    copy->user = g_strdup(submission->user);
+    copy->group = g_strdup(submission->group);
+    char **texts[] = TEXTS_OF(copy);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_strdup(*texts[i]);
     copy->parent_accounts = g_strdupv(submission->parent_accounts);
@@ -162,13 +232,22 @@ struct submission *submission_copy(const struct submission *submission, int n_re
 
 struct submission *submission_ref(const struct submission *submission)
 {
-    return g_atomic_rc_box_acquire((void *)submission);
+    struct submission *shared = (struct submission *)submission;
+    g_atomic_ref_count_inc(&shared->references);
+    return shared;
 }
 
 void submission_unref(struct submission *submission)
 {
-    if (submission)
-        g_atomic_rc_box_release_full(submission, clear_submission);
+    if (!submission || !g_atomic_ref_count_dec(&submission->references))
+        return;
+    for (int i = 0; i < submission->n_requests; i++)
+        clear_request(&submission->requests[i]);
+    g_clear_pointer(&submission->components, g_ptr_array_unref);
+    g_clear_pointer(&submission->licences, g_array_unref);
+    if (!submission->is_packed)
+        free_loose_pieces(submission);
+    g_free(submission);
 }
 
 char *comment_value(const char *comment, const char *tag)
@@ -188,30 +267,29 @@ char *comment_value(const char *comment, const char *tag)
 struct job *job_create(uint64_t key, const char *id, const struct submission *submission)
 {
     size_t id_bytes = strlen(id) + 1;
-    struct job *job = g_atomic_rc_box_alloc0(sizeof *job + id_bytes);
+    struct job *job = g_malloc0(MAX(offsetof(struct job, id) + id_bytes, sizeof *job));
+    g_atomic_ref_count_init(&job->references);
     job->key = key;
-    job->id = memcpy(job + 1, id, id_bytes);
+    memcpy(job->id, id, id_bytes);
     job->submission = submission_ref(submission);
     return job;
 }
 
-static void clear_job(void *data)
-{
-    struct job *job = data;
-    submission_unref(job->submission);
-    booking_unref(job->allocation);
-    g_free(job->host_reason);
-}
-
 struct job *job_ref(const struct job *job)
 {
-    return g_atomic_rc_box_acquire((void *)job);
+    struct job *shared = (struct job *)job;
+    g_atomic_ref_count_inc(&shared->references);
+    return shared;
 }
 
 void job_unref(struct job *job)
 {
-    if (job)
-        g_atomic_rc_box_release_full(job, clear_job);
+    if (!job || !g_atomic_ref_count_dec(&job->references))
+        return;
+    submission_unref(job->submission);
+    booking_unref(job->allocation);
+    g_free(job->host_reason);
+    g_free(job);
 }
 
 /* Torque's ids end in their server's name. What Slurm puts there names one step of a job. */

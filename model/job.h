@@ -26,9 +26,9 @@ struct part {
     bool needs_empty_nodes; /* to start, though it takes only its share of them */
     bool contiguous;
     int max_leaves; /* the leaf switches that it may span; 0: any number */
-    struct quorum *quorums; /* up to one with no count; may be NULL */
     amount_t min_procs_per_node;
     amount_t memory_per_proc; /* follows the processors that it is really given */
+    struct quorum *quorums; /* up to one with no count; may be NULL */
     amount_t *per_task, *per_node; /* by resource */
     struct nodeset *filter; /* NULL: any node of the class */
     struct nodeset *required; /* NULL: none */
@@ -58,6 +58,7 @@ struct host_rights {
 struct request {
     char *class_name;
     char *reservation; /* the job runs only inside this one */
+    int n_parts;
     int tier; /* the host's rank above priority; higher goes first */
     bool start_only; /* a preference: worth a start, but not a reservation */
     bool is_preferred; /* it is for the features that the job prefers, not those that it needs */
@@ -70,7 +71,6 @@ struct request {
     struct sharing sharing;
     struct host_rights *rights; /* NULL where the host preempts nothing */
     GPtrArray *islands; /* sets of nodes, in one of which it must lie; may be NULL */
-    int n_parts;
     struct part *parts;
     /* Totals, for priority and limits. `nodes` is 0 where no count was asked for. */
     int64_t procs, nodes, memory, swap, disk;
@@ -86,24 +86,26 @@ enum qos_origin {
 struct submission {
     char *name;
     char *user, *group, *account, *qos; /* account and qos may be NULL */
-    enum qos_origin qos_origin;
     char *host, *wckey, *comment; /* `host` is where it was submitted; any may be NULL */
     char *constraint; /* its features as they were written, only for showing; may be NULL */
     char **parent_accounts; /* may be NULL */
-    bool cannot_requeue, cannot_suspend;
+    enum qos_origin qos_origin;
     uint32_t uid;
     seconds_t time;
     int64_t nice;
-    bool fixed_priority; /* an operator set host_priority */
-    bool recurs; /* it comes back on a timetable, each time as a new job */
     seconds_t overtime; /* how long the host lets it run past its limit */
     double efficiency; /* CPU time used for each second allocated; 1 if unknown */
     float host_factors[MAX_HOST_FACTORS]; /* named by host_factor_names */
+    bool cannot_requeue, cannot_suspend;
+    bool fixed_priority; /* an operator set host_priority */
+    bool recurs; /* it comes back on a timetable, each time as a new job */
     GArray *licences; /* struct licence; may be NULL */
     /* Of a waiting job whose parts start as jobs of their own: a submission for each part. */
     GPtrArray *components;
-    int n_requests;
-    struct request *requests;
+    gatomicrefcount references;
+    int n_requests : 31;
+    bool is_packed : 1;
+    struct request requests[];
 };
 
 extern const char *const host_factor_names[MAX_HOST_FACTORS];
@@ -114,15 +116,16 @@ enum job_state { JOB_IS_WAITING, JOB_IS_RUNNING, JOB_IS_SUSPENDED, JOB_IS_OVER }
 
 struct job {
     uint64_t key; /* unique; among equals, the lower goes first */
-    char *id; /* as users know it */
-    enum job_state state;
     struct submission *submission;
     char *host_reason; /* why the host itself keeps it waiting, or NULL */
-    bool host_held;
     const char *ending; /* of one that is over: a constant, such as JOB_COMPLETED; or NULL */
     seconds_t not_before;
     seconds_t suspended_at; /* its allocation ends as it would have without that */
     struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
+    gatomicrefcount references;
+    enum job_state state;
+    bool host_held;
+    char id[]; /* as users know it */
 };
 
 /* Of a suspended job. */
@@ -134,6 +137,10 @@ static inline seconds_t job_time_left(const struct job *job)
 struct submission *submission_create(int n_requests);
 /* Without the host's rights of preemption, or any components. */
 struct submission *submission_copy(const struct submission *submission, int n_resources);
+/* Consumes one that nothing else refers to, and returns it as a single block, in half the memory.
+ * The block does not own `user` and `group`, which are set afterwards, and nothing else in it may
+ * be replaced. */
+struct submission *submission_pack(struct submission *loose, int n_resources);
 struct submission *submission_ref(const struct submission *submission);
 void submission_unref(struct submission *submission);
 typedef struct submission submission_t;

@@ -132,8 +132,8 @@ static enum standing weigh(struct judge *judge, const struct turn *turn, struct 
 {
     const struct site *site = judge->site;
     const struct option *option = turn->option;
-    if (turn->contender->bar.code)
-        *reason = reason_of_bar(turn->contender->bar);
+    if (turn->contender->dossier->bar.code)
+        *reason = reason_of_bar(turn->contender->dossier->bar);
     else if (option->refusal)
         *reason = *option->refusal;
     else if (licence_problem(judge->admission->situation, option))
@@ -279,12 +279,12 @@ static bool join_the_wait(struct judge *judge, const struct placement *placement
 /* By the step that starts a job, its reason is only that it is about to. */
 static void keep_earlier_reason(struct contender *contender, const struct reason *next)
 {
-    const struct reason *last = &contender->reason;
+    const struct reason *last = &contender->dossier->reason;
     if (!last->code || reason_is_fleeting(last))
         return;
-    g_clear_pointer(&contender->earlier, g_free);
+    g_clear_pointer(&contender->dossier->earlier, g_free);
     if (next->code == REASON_PRIORITY && last->code != REASON_PRIORITY)
-        contender->earlier = g_memdup2(last, sizeof *last);
+        contender->dossier->earlier = g_memdup2(last, sizeof *last);
 }
 
 static void judge_turn(struct judge *judge, struct turn *turn)
@@ -295,25 +295,26 @@ static void judge_turn(struct judge *judge, struct turn *turn)
     turn->standing = weigh(judge, turn, &reason);
     turn->is_at_quota = reason.code == REASON_QUOTA;
     /* Of a job's several options, the first that is not blocked speaks for it. */
-    if (contender->seen_in == admission->serial
-        && (reason_blocks(&reason) || !reason_blocks(&contender->reason)))
+    if (contender->dossier->seen_in == admission->serial
+        && (reason_blocks(&reason) || !reason_blocks(&contender->dossier->reason)))
         return;
     if (turn->standing != STANDING_BLOCKED && judge->site->has_idle_limits
         && !admission->is_rehearsal)
         usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
     if (turn->standing == STANDING_ELIGIBLE && admission->explains) {
-        if (turn->serial && turn->serial <= admission->explained_serial && contender->reason.code
-            && contender->reason.code < REASON_EVICTING)
-            reason = contender->reason;
+        if (turn->serial && turn->serial <= admission->explained_serial
+            && contender->dossier->reason.code && contender->dossier->reason.code < REASON_EVICTING)
+            reason = contender->dossier->reason;
         else
             explain(judge, turn->option, &reason);
         if (reason.code != REASON_LICENCE)
             reason.behind = join_the_wait(judge, turn->placement);
     }
-    if (admission->explains && !admission->is_rehearsal && contender->seen_in != admission->serial)
+    if (admission->explains && !admission->is_rehearsal
+        && contender->dossier->seen_in != admission->serial)
         keep_earlier_reason(contender, &reason);
-    contender->reason = reason;
-    contender->seen_in = admission->serial;
+    contender->dossier->reason = reason;
+    contender->dossier->seen_in = admission->serial;
 }
 
 void admission_judge(const struct admission *admission)

@@ -225,7 +225,8 @@ struct claim *claim_create(struct site *site, const struct job *job)
     const struct submission *submission = job->submission;
     bool waits = job->state == JOB_IS_WAITING;
     int n_options = waits ? submission->n_requests : 1;
-    struct claim *claim = g_atomic_rc_box_alloc0(sizeof *claim + n_options * sizeof(struct option));
+    struct claim *claim = g_malloc0(sizeof *claim + n_options * sizeof(struct option));
+    g_atomic_ref_count_init(&claim->references);
     claim->job = job_ref(job);
     claim->site = site_ref(site);
     claim->n_options = n_options;
@@ -246,9 +247,17 @@ struct claim *claim_create(struct site *site, const struct job *job)
     return claim;
 }
 
-static void clear_claim(void *data)
+struct claim *claim_ref(const struct claim *claim)
 {
-    struct claim *claim = data;
+    struct claim *shared = (struct claim *)claim;
+    g_atomic_ref_count_inc(&shared->references);
+    return shared;
+}
+
+void claim_unref(struct claim *claim)
+{
+    if (!claim || !g_atomic_ref_count_dec(&claim->references))
+        return;
     for (int i = 0; i < claim->n_options; i++) {
         g_free((void *)claim->options[i].refusal);
         g_free(claim->options[i].licences.each);
@@ -261,15 +270,5 @@ static void clear_claim(void *data)
     booking_unref(claim->holding);
     job_unref(claim->job);
     site_unref(claim->site);
-}
-
-struct claim *claim_ref(const struct claim *claim)
-{
-    return g_atomic_rc_box_acquire((void *)claim);
-}
-
-void claim_unref(struct claim *claim)
-{
-    if (claim)
-        g_atomic_rc_box_release_full(claim, clear_claim);
+    g_free(claim);
 }

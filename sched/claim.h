@@ -32,6 +32,7 @@ struct claim {
         *holding; /* once started: its allocation, less its processors while it is suspended */
     double charge_rate; /* fairshare usage per second, once started */
     struct claim **components; /* by part, where its submission has such; else NULL */
+    gatomicrefcount references;
     int n_options; /* one, once started */
     struct option options[];
 };

@@ -62,9 +62,9 @@ static GArray *list_applicants(const struct cover *cover, int tree)
         struct applicant applicant = {option->affiliation->groups[tree], (int)i,
                                       option->charges[tree]};
         cover->coverers[tree][i] = -1;
-        if (applicant.charge <= 0 || tenant->past.doom)
+        if (applicant.charge <= 0 || tenant->dossier->past.doom)
             continue;
-        if (option->affiliation->is_pinned[tree] && !tenant->past.could_requeue)
+        if (option->affiliation->is_pinned[tree] && !tenant->dossier->past.could_requeue)
             g_array_append_val(pinned, applicant);
         else
             *next++ = applicant;

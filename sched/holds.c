@@ -8,7 +8,7 @@ static void serve_hold(struct pass *pass, struct turn *turn)
 {
     const struct booking *hold = turn->contender->hold;
     g_autoptr(nodeset_t) nodes = nodeset_copy(pass_nodes_of(pass, hold));
-    if (!turn->contender->bar.code
+    if (!turn->contender->dossier->bar.code
         && start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, false, .only = nodes}))
         return;
     struct booking *booking = booking_copy(hold);
@@ -66,9 +66,9 @@ static void serve_suspended(struct pass *pass, const struct running *running)
 
 static void serve_urged(struct pass *pass, struct turn *turn)
 {
-    const struct urging *urging = turn->contender->urging;
+    const struct urging *urging = turn->contender->dossier->urging;
     const struct nodeset *nodes = urging->nodes;
-    if (!turn->contender->bar.code && !pass_has_placed(pass, turn)
+    if (!turn->contender->dossier->bar.code && !pass_has_placed(pass, turn)
         && (urging->force || turn->standing != STANDING_BLOCKED)
         && (!turn->option->refusal || turn->option->refusal->code == REASON_JOB_LIMIT)
         && (!nodes || nodes->size == pass->board->up->size))
@@ -86,7 +86,7 @@ void serve_holds(struct pass *pass)
         if (turn_has_hold(turn))
             serve_hold(pass, turn);
     for (int i = 0; situation->has_urged && i < situation->n_turns; i++)
-        if (situation->turns[i].contender->urging)
+        if (situation->turns[i].contender->dossier->urging)
             serve_urged(pass, &situation->turns[i]);
     for (struct turn *turn = situation->turns; turn < end; turn++)
         if (turn->contender->goes_first && !pass_has_placed(pass, turn)

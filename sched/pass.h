@@ -10,10 +10,10 @@
 enum outcome { OUTCOME_START, OUTCOME_BACKFILL, OUTCOME_RESERVATION, OUTCOME_FORECAST };
 
 struct decision {
-    enum outcome outcome;
     struct turn *turn;
     struct booking *booking;
     struct nodeset *spare_nodes; /* for a start that was refused before: all that have room */
+    enum outcome outcome;
     bool is_kept; /* the reservation stays the job's even if it is overtaken */
 };
 

@@ -47,9 +47,9 @@ int predictive_lead(const struct turn *turn, int followers, seconds_t target, se
     if (is_placed_by_hand(turn))
         return 0;
     double procs = MAX(turn->procs, 1),
-           halvings = log2((double)HOUR / MAX(contender->prediction.run.typical, SLOWDOWN_FLOOR))
+           halvings = log2((double)HOUR / MAX(contender->prediction->run.typical, SLOWDOWN_FLOOR))
                       - WIDTH_POWER * log2(procs);
-    if (contender->prediction.is_scout)
+    if (contender->prediction->is_scout)
         halvings += log2(2.0 * followers);
     /* The wider a job, the fewer its chances, so the sooner it has to be given them. */
     double waited = (double)contender_queue_time(contender, now - now % PREDICTION_TICK);
@@ -61,8 +61,8 @@ int predictive_lead(const struct turn *turn, int followers, seconds_t target, se
 static bool is_older(const struct turn *a, const struct turn *b)
 {
     const struct contender *first = a->contender, *second = b->contender;
-    return first->prediction.due != second->prediction.due
-               ? first->prediction.due < second->prediction.due
+    return first->prediction->due != second->prediction->due
+               ? first->prediction->due < second->prediction->due
            : first != second ? first->claim->job->key < second->claim->job->key
                              : a < b;
 }
@@ -100,8 +100,8 @@ static GPtrArray *find_seniors(const struct pass *pass, struct nodeset *wanted)
         for (; tier->tier != turn->tier; tier++)
             if (tier->standing == STANDING_ELIGIBLE)
                 nodeset_unite(above, tier->placement->nodes);
-        turn->contender->prediction.promised = turn->contender->prediction.hastened = 0;
-        if (!turn->contender->prediction.due || turn->standing != STANDING_ELIGIBLE
+        turn->contender->prediction->promised = turn->contender->prediction->hastened = 0;
+        if (!turn->contender->prediction->due || turn->standing != STANDING_ELIGIBLE
             || !option_is_predictive(turn->option)
             || (tier != situation->turns && nodeset_overlaps(turn->placement->nodes, above)))
             continue;
@@ -125,7 +125,7 @@ void serve_seniors(struct pass *pass)
     g_autoptr(GPtrArray) seniors = find_seniors(pass, wanted);
     while (seniors->len && nodeset_overlaps_except(wanted, up, served)) {
         struct turn *turn = take_oldest(seniors);
-        struct prediction *prediction = &turn->contender->prediction;
+        struct prediction *prediction = turn->contender->prediction;
         if (pass_has_placed(pass, turn)
             || !nodeset_overlaps_except(turn->placement->nodes, up, served)
             || !pass_within_limits(pass, turn, COLUMN_RUNNING, true))
@@ -142,10 +142,10 @@ void serve_seniors(struct pass *pass)
 static bool is_worth_passing(const struct turn *turn, const struct turn *ahead, double gap,
                              double weight)
 {
-    const struct run_estimate *own = &turn->contender->prediction.run;
+    const struct run_estimate *own = &turn->contender->prediction->run;
     double overrun = own->mean * (1 - gap / (double)turn->option->duration),
            gain = own->urgency * (gap + LEAST_GAIN),
-           harm = HARM_SHARE * ahead->contender->prediction.run.urgency * overrun;
+           harm = HARM_SHARE * ahead->contender->prediction->run.urgency * overrun;
     return overrun <= 0 || harm * exp2((ahead->priority - turn->priority) / weight) <= gain;
 }
 
@@ -167,7 +167,7 @@ static void start_those_worth_it(struct pass *pass, const struct turn *ahead, se
             && nodeset_overlaps(turn->placement->nodes, ahead->placement->nodes)
             && pass_within_limits(pass, turn, COLUMN_RUNNING, true)
             && start_try(pass, turn, ahead->placement->domains->rules, terms))
-            turn->contender->prediction.has_passed = turn->option->duration > gap;
+            turn->contender->prediction->has_passed = turn->option->duration > gap;
 }
 
 void let_short_jobs_pass(struct pass *pass, const struct turn *ahead)
@@ -183,7 +183,7 @@ void let_short_jobs_pass(struct pass *pass, const struct turn *ahead)
  */
 static struct booking *place_sooner(struct board *board, const struct turn *turn)
 {
-    tick_t promised = timeline_tick(board->timeline, turn->contender->prediction.promised);
+    tick_t promised = timeline_tick(board->timeline, turn->contender->prediction->promised);
     ATTEMPT(attempt, board, turn->option, turn->placement->domains);
     tick_t duration = attempt.query.duration;
     attempt.query.duration = 1;
@@ -203,7 +203,7 @@ static struct booking *place_sooner(struct board *board, const struct turn *turn
 
 bool may_hasten(const struct pass *pass, const struct turn *turn)
 {
-    const struct prediction *prediction = &turn->contender->prediction;
+    const struct prediction *prediction = turn->contender->prediction;
     return prediction->promised && prediction->due > pass->situation->now && !prediction->hastened
            && turn->standing == STANDING_ELIGIBLE && option_is_predictive(turn->option)
            && pass_has_placed(pass, turn) && !pass_has_started(pass, turn);
@@ -211,7 +211,7 @@ bool may_hasten(const struct pass *pass, const struct turn *turn)
 
 bool hasten(struct pass *pass, const struct turn *turn)
 {
-    struct prediction *prediction = &turn->contender->prediction;
+    struct prediction *prediction = turn->contender->prediction;
     seconds_t now = pass->situation->now;
     g_autoptr(booking_t) first = place_sooner(pass->board, turn);
     if (first && may_be_passed(pass, turn))

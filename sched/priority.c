@@ -147,7 +147,7 @@ double priority_of(const struct formula *formula, const struct turn *turn,
 {
     const struct submission *submission = turn->option->claim->job->submission;
     const struct identity *identity = turn->option->identity;
-    double offset = turn->contender->priority_offset;
+    double offset = turn->contender->dossier->priority_offset;
     if (turn->contender->system_priority)
         return MAX_PRIORITY + turn->contender->system_priority;
     if (formula->from_host || submission->fixed_priority)
@@ -191,7 +191,8 @@ void turn_init(struct turn *turn, struct contender *contender, const struct opti
                               : (tick_t)option->least_duration,
         /* A host may give a requeued job a new submit time. */
         .submitted = MIN(option->claim->job->submission->time, contender->queued_since),
-        .standing = option->refusal || contender->bar.code ? STANDING_BLOCKED : STANDING_ELIGIBLE};
+        .standing =
+            option->refusal || contender->dossier->bar.code ? STANDING_BLOCKED : STANDING_ELIGIBLE};
 }
 
 #define ORDER_BY(first, second) \

@@ -17,15 +17,15 @@ struct running {
 /* What a job has done and suffered that bears on evictions. */
 struct past {
     GPtrArray *evictions; /* that it has suffered; may be NULL */
-    int rounds; /* starts by eviction that count against its one */
-    int wasted_holds; /* rounds that ended in no start */
     seconds_t protected_until;
     seconds_t held_until; /* its running `end` */
-    enum eviction_mode doom; /* it has been chosen, and has yet to go */
-    bool backfilled;
-    bool could_requeue; /* when it started */
-    bool is_immune; /* the host did not evict it when told to */
-    bool was_logged; /* it would have evicted */
+    int rounds; /* starts by eviction that count against its one */
+    int wasted_holds : 16; /* rounds that ended in no start */
+    enum eviction_mode doom : 8; /* it has been chosen, and has yet to go */
+    bool backfilled : 1;
+    bool could_requeue : 1; /* when it started */
+    bool is_immune : 1; /* the host did not evict it when told to */
+    bool was_logged : 1; /* it would have evicted */
 };
 
 /* What a start that an admin asks for passes over, beside the jobs ahead. */
@@ -38,9 +38,9 @@ struct urging {
 
 /* A hold or the like, which only the engine knows of: the little that such a reason has. */
 struct bar {
-    enum reason_code code;
+    enum reason_code code : 8;
+    seconds_t until : 56;
     const char *name;
-    seconds_t until;
 };
 
 static inline struct reason reason_of_bar(struct bar bar)
@@ -48,26 +48,36 @@ static inline struct reason reason_of_bar(struct bar bar)
     return (struct reason){bar.code, .name = bar.name, .have = (double)bar.until};
 }
 
-/* A job: one that waits, or a running one as eviction sees it. */
+/* What admission and eviction keep of a job. */
+struct dossier {
+    struct reason reason; /* why it waits */
+    struct bar bar;
+    struct past past;
+    struct reason *earlier; /* if it has just come to fit, the reason before; else NULL */
+    struct urging *urging; /* for one pass; else NULL */
+    int priority_offset; /* as an admin set it */
+    /* For the pass in hand. */
+    bool hold_is_void, is_provided_for;
+    uint64_t seen_in;
+    double lateness; /* in its quota group */
+};
+
+/* A job: one that waits, or a running one as eviction sees it. It has only what planning needs,
+ * since the full pass works on a copy of each. */
 struct contender {
     const struct claim *claim;
     seconds_t queued_since;
-    int bypassed;
     struct booking *booking; /* its place in the standing plan, or NULL */
+    struct booking *hold; /* what others are being evicted from for it, or NULL */
+    struct dossier *dossier; /* the copies share a blank one */
+    struct prediction *prediction; /* NULL unless the site predicts */
+    int bypassed;
+    int system_priority; /* as an admin set it; 0: none */
     bool keeps_reservation; /* under RESERVATIONPOLICY HIGHEST */
     bool was_refused; /* by the host, on the nodes last named */
-    struct bar bar;
-    struct reason reason; /* why it waits */
-    struct past past;
-    struct booking *hold; /* what others are being evicted from for it, or NULL */
-    struct reason *earlier; /* if it has just come to fit, the reason before; else NULL */
-    int system_priority, priority_offset; /* as an admin set them; 0: none */
-    struct urging *urging; /* for one pass; else NULL */
     /* For the pass in hand. */
-    uint64_t seen_in, started_in, placed_in;
-    double lateness; /* in its quota group */
-    bool hold_is_void, goes_first, is_provided_for;
-    struct prediction prediction;
+    bool goes_first;
+    uint64_t started_in, placed_in;
 };
 
 enum standing { STANDING_ELIGIBLE, STANDING_OVER_SOFT_LIMIT, STANDING_BLOCKED };
@@ -95,7 +105,9 @@ static inline void queue_prefetch(const struct turn *turn, const struct turn *en
     enum { FAR = 12, NEAR = 6, LINE = 64 };
     if (end - turn <= FAR)
         return;
-    for (size_t offset = 0; offset < sizeof(struct contender); offset += LINE)
+    /* The engine keeps the dossier next to it. */
+    for (size_t offset = 0; offset < sizeof(struct contender) + sizeof(struct dossier);
+         offset += LINE)
         __builtin_prefetch((const char *)turn[FAR].contender + offset);
     for (size_t offset = 0; offset < sizeof(struct option); offset += LINE)
         __builtin_prefetch((const char *)turn[FAR].option + offset);

@@ -267,7 +267,7 @@ static double lateness(const struct option *option, const struct quota_figures *
 static int compare_lateness(const void *first, const void *second)
 {
     const struct turn *a = first, *b = second;
-    double late = a->contender->lateness - b->contender->lateness;
+    double late = a->contender->dossier->lateness - b->contender->dossier->lateness;
     return a->tier != b->tier ? b->tier - a->tier : (late > QUOTA_SLACK) - (late < -QUOTA_SLACK);
 }
 
@@ -278,7 +278,7 @@ static void settle_edges(const GArray *turns, const struct quota_figures *figure
     g_autofree double *ahead = g_new0(double, charter->n_groups);
     for (guint i = 0; i < turns->len; i++) {
         const struct turn *turn = &g_array_index(turns, struct turn, i);
-        double *late = &turn->contender->lateness;
+        double *late = &turn->contender->dossier->lateness;
         for (int tree = 0; *late < BEYOND_SHARE && tree < charter->n_trees; tree++) {
             double need = turn->option->charges[tree];
             for (int group = charter->groups[turn->option->affiliation->groups[tree]].parent;
@@ -303,9 +303,9 @@ void quota_order_queue(struct quota_figures *figures, const struct situation *si
             continue;
         g_array_append_val(turns, *turn);
         g_array_append_val(places, i);
-        if (turn->contender->seen_in == serial)
+        if (turn->contender->dossier->seen_in == serial)
             continue;
-        turn->contender->seen_in = serial;
+        turn->contender->dossier->seen_in = serial;
         g_ptr_array_add(firsts, turn);
         for (int tree = 0; tree < charter->n_trees; tree++)
             figures[turn->option->affiliation->groups[tree]].waiting += turn->option->charges[tree];
@@ -313,7 +313,7 @@ void quota_order_queue(struct quota_figures *figures, const struct situation *si
     find_shares(figures, charter);
     g_autofree double *ahead = g_new0(double, charter->n_groups);
     POINTERS_FOREACH (firsts, const struct turn, turn)
-        turn->contender->lateness = lateness(turn->option, figures, ahead);
+        turn->contender->dossier->lateness = lateness(turn->option, figures, ahead);
     g_array_sort(turns, compare_lateness); /* stable, so priority decides the rest */
     settle_edges(turns, figures, charter);
     g_array_sort(turns, compare_lateness);

@@ -53,10 +53,12 @@ static bool has_run_for(const struct hearing *hearing, const struct setting *tim
 static int times_evicted(const struct contender *contender, const char *rule)
 {
     int count = 0;
-    for (guint i = 0; contender->past.evictions && i < contender->past.evictions->len; i++)
-        count +=
-            !rule
-            || !strcmp(((const struct eviction *)contender->past.evictions->pdata[i])->rule, rule);
+    for (guint i = 0;
+         contender->dossier->past.evictions && i < contender->dossier->past.evictions->len; i++)
+        count += !rule
+                 || !strcmp(
+                     ((const struct eviction *)contender->dossier->past.evictions->pdata[i])->rule,
+                     rule);
     return count;
 }
 
@@ -84,7 +86,8 @@ static bool is_exposed(const struct hearing *hearing)
     if (most->number > 0 && times_evicted(hearing->tenant, NULL) >= most->number)
         return object(hearing, OBSTACLE_IMMUNE, most);
     return has_run_for(hearing, settings_find(qos, KEY_MIN_RUN_TIME))
-           && has_passed(hearing, hearing->tenant->past.protected_until, OBSTACLE_PROTECTED, NULL);
+           && has_passed(hearing, hearing->tenant->dossier->past.protected_until,
+                         OBSTACLE_PROTECTED, NULL);
 }
 
 static bool grant(const struct hearing *hearing, struct cause cause)
@@ -93,11 +96,11 @@ static bool grant(const struct hearing *hearing, struct cause cause)
     const struct contender *claimant = plea->turn->contender;
     const struct submission *submission = hearing->theirs->claim->job->submission;
     const struct terms *terms = cause.terms;
-    if ((!cause.is_unbounded && claimant->past.rounds)
+    if ((!cause.is_unbounded && claimant->dossier->past.rounds)
         || (cause.bars_the_evicted && times_evicted(claimant, NULL)))
         return object(hearing, OBSTACLE_SPENT, NULL);
     bool can_requeue = !submission->cannot_requeue
-                       || (cause.forces_requeue && hearing->tenant->past.could_requeue);
+                       || (cause.forces_requeue && hearing->tenant->dossier->past.could_requeue);
     enum eviction_mode gentlest =
                            terms_mode_for(terms, can_requeue,
                                           !submission->cannot_suspend && !cause.bars_suspension),
@@ -316,7 +319,7 @@ static bool backfill_yields(const struct plea *plea)
 static bool by_backfill(const struct hearing *hearing)
 {
     const struct site *site = hearing->option->claim->site;
-    if (!hearing->tenant->past.backfilled || !backfill_yields(hearing->plea))
+    if (!hearing->tenant->dossier->past.backfilled || !backfill_yields(hearing->plea))
         return false;
     const struct setting *line = layout_partition_setting(
         site->layout, hearing->option->placement->domains->partition, KEY_BACKFILL_POLICY);
@@ -350,7 +353,8 @@ bool plea_hear(struct plea *plea, guint index, struct victim *victim)
                               job->allocation,
                               index,
                               victim};
-    if (job->state != JOB_IS_RUNNING || tenant->past.doom || tenant->past.is_immune)
+    if (job->state != JOB_IS_RUNNING || tenant->dossier->past.doom
+        || tenant->dossier->past.is_immune)
         return false;
     return by_host(&hearing) || by_quota(&hearing) || by_rule(&hearing) || by_rank(&hearing)
            || by_ownership(&hearing) || by_flags(&hearing) || by_backfill(&hearing);

@@ -9,6 +9,11 @@ struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct tur
     const struct option *option = turn->option;
     bool starts = outcome <= OUTCOME_BACKFILL;
     booking->request = (int)(option - option->claim->options);
+    /* So a new plan takes memory only for the places that it changes. */
+    if (turn->contender->booking && booking_equal(booking, turn->contender->booking)) {
+        booking_unref(booking);
+        booking = booking_ref(turn->contender->booking);
+    }
     board_book(pass->board, option, booking, booking->start,
                booking->end + (starts ? pass->goal->start_slack : 0), NULL);
     if (pass->site->has_limits)
@@ -16,7 +21,7 @@ struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct tur
     turn->contender->placed_in = pass->serial;
     if (starts)
         turn->contender->started_in = pass->serial;
-    g_array_append_vals(pass->decisions, &(struct decision){outcome, turn, booking}, 1);
+    g_array_append_vals(pass->decisions, &(struct decision){turn, booking, .outcome = outcome}, 1);
     return &g_array_index(pass->decisions, struct decision, pass->decisions->len - 1);
 }
 

@@ -42,7 +42,7 @@ struct court {
 static void set_lifted(struct court *court, const struct contender *tenant, enum eviction_mode mode,
                        bool lifted)
 {
-    struct running running = {tenant->claim, tenant->past.held_until};
+    struct running running = {tenant->claim, tenant->dossier->past.held_until};
     board_lift(court->board, &running, mode == EVICT_SUSPEND, lifted);
     usage_lift(court->search->usage, &running, court->search->situation->now, mode == EVICT_SUSPEND,
                lifted ? -1 : 1);
@@ -310,8 +310,8 @@ static bool is_still_covered(struct court *court, const struct plea *plea,
 static void note_obstacle(struct contender *contender, enum obstacle obstacle,
                           const struct setting *line)
 {
-    contender->reason.obstacle = obstacle;
-    contender->reason.obstacle_line = line;
+    contender->dossier->reason.obstacle = obstacle;
+    contender->dossier->reason.obstacle_line = line;
 }
 
 /* The cap per minute is the policy's, and does not bind the host's own rules. */
@@ -329,7 +329,7 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
     struct victim_search *search = court->search;
     const struct policy *policy = plea->situation->site->policy;
     struct selection selection = select_victims(court, plea);
-    if (!selection.booking && plea->has_dormant && !turn->contender->past.was_logged) {
+    if (!selection.booking && plea->has_dormant && !turn->contender->dossier->past.was_logged) {
         plea->hears_dormant = true;
         clear_selection(&selection);
         selection = select_victims(court, plea);
@@ -356,7 +356,7 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
     if (plea->hears_dormant)
         return true;
     for (guint i = 0; i < selection.victims->len; i++)
-        g_array_index(selection.victims, struct victim, i).tenant->past.doom =
+        g_array_index(selection.victims, struct victim, i).tenant->dossier->past.doom =
             g_array_index(selection.victims, struct victim, i).mode;
     set_all_lifted(court, selection.victims, true);
     admit(court, turn->option, selection.booking, true);
@@ -382,7 +382,7 @@ static bool may_go_first(struct plea *plea, struct kind *kind)
 static bool would_fail_too(const struct turn *turn, const struct turn *failed)
 {
     const struct option *a = turn->option, *b = failed ? failed->option : NULL;
-    const struct past *past = failed ? &failed->contender->past : NULL;
+    const struct past *past = failed ? &failed->contender->dossier->past : NULL;
     return b && a->placement == b->placement && a->procs == b->procs && a->nodes == b->nodes
            && a->least_duration >= b->least_duration && !b->licences.count && !past->rounds
            && !past->evictions;
@@ -406,7 +406,7 @@ static struct nodeset *promised_to_others(const struct court *court, struct kind
         const struct turn *ahead = kind->promises_end;
         const struct booking *booking = ahead->contender->booking;
         if (!booking || ahead->standing != STANDING_ELIGIBLE || ahead->contender == turn->contender
-            || ahead->contender->hold || ahead->contender->is_provided_for
+            || ahead->contender->hold || ahead->contender->dossier->is_provided_for
             || (option_preys_on(option, ahead->option) && !option_preys_on(ahead->option, option)))
             continue;
         for (int i = 0; i < booking->n_nodes; i++) {
@@ -432,14 +432,14 @@ static void try_to_provide(struct court *court, struct plea *plea, struct turn *
     if (booking) {
         turn->contender->goes_first = !court->excluded && may_go_first(plea, kind);
         /* Room is set aside only for a job that the pass is sure to start. */
-        turn->contender->is_provided_for = plea->is_first || turn->contender->goes_first;
-        if (turn->contender->is_provided_for)
+        turn->contender->dossier->is_provided_for = plea->is_first || turn->contender->goes_first;
+        if (turn->contender->dossier->is_provided_for)
             admit(court, turn->option, booking, false);
         return;
     }
     drop_idle_reclaimers(court, plea);
     if (oust(court, plea, turn)) {
-        turn->contender->is_provided_for = true;
+        turn->contender->dossier->is_provided_for = true;
         return;
     }
     kind->failures++;
@@ -461,7 +461,7 @@ static void hear(struct court *court, struct turn *turn, bool is_first)
         g_hash_table_insert(court->kinds, (void *)turn->option->affiliation,
                             kind = g_new0(struct kind, 1));
     if (kind->failures >= MAX_FAILURES || would_fail_too(turn, kind->last_failure)) {
-        const struct reason *alike = &kind->last_failure->contender->reason;
+        const struct reason *alike = &kind->last_failure->contender->dossier->reason;
         note_obstacle(turn->contender, alike->obstacle, alike->obstacle_line);
         return;
     }
@@ -478,7 +478,7 @@ static void keep_hold(struct court *court, struct turn *turn)
     for (int i = 0; i < contender->hold->n_nodes; i++)
         nodeset_put(nodes, contender->hold->nodes[i], true);
     g_autoptr(booking_t) booking = turn->option->refusal ? NULL : place(court, turn->option, nodes);
-    contender->hold_is_void = !booking;
+    contender->dossier->hold_is_void = !booking;
     if (booking)
         admit(court, turn->option, booking, false);
 }
@@ -495,7 +495,7 @@ static void hear_all(struct court *court)
     const struct situation *situation = court->search->situation;
     struct turn *end = situation->turns + situation->n_turns;
     for (struct turn *turn = situation->turns; turn < end; turn++) {
-        turn->contender->goes_first = turn->contender->is_provided_for = false;
+        turn->contender->goes_first = turn->contender->dossier->is_provided_for = false;
         if (turn_has_hold(turn))
             keep_hold(court, turn);
     }
@@ -504,10 +504,11 @@ static void hear_all(struct court *court)
         if (turn->standing != STANDING_ELIGIBLE && !turn->is_at_quota)
             continue;
         const struct nodeset *nodes = turn->option->placement->nodes;
-        if (!contender->hold && !contender->is_provided_for && !turn->option->request->start_only
-            && contender->past.wasted_holds < MAX_WASTED_HOLDS)
+        if (!contender->hold && !contender->dossier->is_provided_for
+            && !turn->option->request->start_only
+            && contender->dossier->past.wasted_holds < MAX_WASTED_HOLDS)
             hear(court, turn, !nodeset_overlaps(nodes, court->waited));
-        if (!contender->hold && !contender->is_provided_for)
+        if (!contender->hold && !contender->dossier->is_provided_for)
             nodeset_unite(court->waited, nodes);
     }
 }
@@ -520,7 +521,7 @@ static void undo_usage(struct court *court)
         booking_unref(admitted->booking);
     }
     POINTERS_FOREACH (court->search->doomed, const struct contender, tenant)
-        set_lifted(court, tenant, tenant->past.doom, false);
+        set_lifted(court, tenant, tenant->dossier->past.doom, false);
     for (guint i = 0; i < court->ousters->len; i++)
         if (!g_array_index(court->ousters, struct ouster, i).only_logs)
             set_all_lifted(court, g_array_index(court->ousters, struct ouster, i).victims, false);
@@ -545,7 +546,7 @@ GArray *victims_choose(struct victim_search *search)
     settled.settling = NULL;
     board_begin(search->board, &settled, false);
     POINTERS_FOREACH (search->doomed, const struct contender, tenant)
-        set_lifted(&court, tenant, tenant->past.doom, true);
+        set_lifted(&court, tenant, tenant->dossier->past.doom, true);
     hear_all(&court);
     undo_usage(&court);
     board_end(search->board);

@@ -19,6 +19,8 @@ enum {
     REPLAN_REST_FACTOR = 3,
 };
 
+enum { JOBS_PUBLISHED_AT_ONCE = 1000 };
+
 struct cycle {
     struct service *service;
     const struct host *host;
@@ -178,10 +180,15 @@ static void begin_replan(struct cycle *cycle)
 static void publish(struct cycle *cycle)
 {
     int64_t began = g_get_monotonic_time();
-    g_mutex_lock(&cycle->service->lock);
-    g_autoptr(snapshot_t) snapshot = engine_snapshot(cycle->service->engine, false);
-    g_mutex_unlock(&cycle->service->lock);
-    cycle->host->publish(cycle->host->context, snapshot);
+    for (int first = 0, end = 1; first < end; first += JOBS_PUBLISHED_AT_ONCE) {
+        g_mutex_lock(&cycle->service->lock);
+        g_autoptr(snapshot_t) slice =
+            engine_slice(cycle->service->engine, first, JOBS_PUBLISHED_AT_ONCE);
+        g_mutex_unlock(&cycle->service->lock);
+        if (slice)
+            cycle->host->publish(cycle->host->context, slice);
+        end = slice ? slice->n_turns : 0;
+    }
     cycle->wants_publish = false;
     cycle->publish_after = began + (1 + PUBLISH_REST_FACTOR) * (g_get_monotonic_time() - began);
 }

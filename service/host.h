@@ -86,6 +86,7 @@ struct host {
     void (*collect)(void *context, struct changes *changes);
     /* Adds the starts that it could not make to `changes`. */
     void (*commit)(void *context, const struct decisions *decisions, struct changes *changes);
+    /* It gets the queue in slices, in order. */
     void (*publish)(void *context, const struct snapshot *snapshot);
     void (*count_cycle)(void *context, const struct cycle_figures *figures);
     /* On the query thread. */

@@ -118,8 +118,8 @@ struct adapter *adapter_start(bool only_watches)
     adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, job_note_free);
     scan_init(&adapter->scan);
     adapter->unnamed = g_array_new(false, false, sizeof(struct unnamed));
-    adapter->user_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    adapter->group_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    adapter->user_names = g_hash_table_new(NULL, NULL);
+    adapter->group_names = g_hash_table_new(NULL, NULL);
     adapter->service = service_start(&adapter->host);
     return adapter;
 }

@@ -32,12 +32,12 @@ struct job_note {
     uint64_t verdict; /* of the submission that was made from them */
     char *host_reason;
     struct submission *submission;
-    bool must_recheck; /* it waits for something that its own fields do not show */
-    bool is_launching; /* it has nodes, but has not begun to run */
-    bool was_evicted; /* it is being requeued */
-    time_t warned_until; /* of a requeue to come */
     struct lesson *lesson; /* may be NULL */
     GByteArray *tasks; /* of an array: what was said of each */
+    time_t warned_until : 56; /* of a requeue to come */
+    bool must_recheck : 1; /* it waits for something that its own fields do not show */
+    bool is_launching : 1; /* it has nodes, but has not begun to run */
+    bool was_evicted : 1; /* it is being requeued */
     /* What squeue has of its priority, reason and place in the plan. */
     uint64_t published_in;
     uint64_t shown; /* a fingerprint; 0 if the record may say otherwise */

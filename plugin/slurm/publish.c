@@ -8,8 +8,6 @@
 
 #define REASON_PREFIX "Lanai: "
 
-enum { NOTICES_AT_ONCE = 1000 };
-
 /* Made with no lock held. */
 struct notice {
     const struct job_status *status;
@@ -197,19 +195,16 @@ static void write_notices(struct adapter *adapter, const GArray *notices, second
 void publish(void *context, const struct snapshot *snapshot)
 {
     struct adapter *adapter = context;
-    takeover_choose_priorities(adapter, snapshot->formula.from_host);
+    if (!snapshot->first_turn)
+        takeover_choose_priorities(adapter, snapshot->formula.from_host);
     g_autoptr(GArray) notices = g_array_new(false, false, sizeof(struct notice));
     g_array_set_clear_func(notices, clear_notice);
-    adapter->publications++;
-    for (guint i = 0; i < snapshot->waiting->len; i++) {
+    adapter->publications += !snapshot->first_turn;
+    for (guint i = 0; i < snapshot->waiting->len; i++)
         add_notice(adapter, snapshot, &g_array_index(snapshot->waiting, struct job_status, i),
                    notices);
-        /* Clients get their turn while the next batch is made. */
-        if (notices->len == NOTICES_AT_ONCE || (notices->len && i + 1 == snapshot->waiting->len)) {
-            write_notices(adapter, notices, snapshot->now);
-            g_array_set_size(notices, 0);
-        }
-    }
+    if (notices->len)
+        write_notices(adapter, notices, snapshot->now);
 }
 
 /* sdiag shows every step as the main scheduler's, and every whole plan as backfill's.

@@ -89,9 +89,16 @@ static struct submission *describe_owner(struct adapter *adapter, job_record_t *
     describe_qos(job, submission);
     if (job->prio_factors)
         describe_factors(job->prio_factors, submission);
-    g_array_append_vals(adapter->unnamed,
-                        &(struct unnamed){submission_ref(submission), job->group_id}, 1);
     return submission;
+}
+
+static struct submission *finish(struct adapter *adapter, const job_record_t *job,
+                                 struct submission *loose)
+{
+    struct submission *packed = submission_pack(loose, adapter->cluster->n_resources);
+    g_array_append_vals(adapter->unnamed, &(struct unnamed){submission_ref(packed), job->group_id},
+                        1);
+    return packed;
 }
 
 static struct submission *describe_choices(struct adapter *adapter, job_record_t *job,
@@ -113,7 +120,7 @@ static struct submission *describe_choices(struct adapter *adapter, job_record_t
         lesson_apply(lesson, adapter->cluster, request);
     }
     job->part_ptr = own;
-    return submission;
+    return finish(adapter, job, submission);
 }
 
 static void add_component(struct submission *whole, const struct submission *component)
@@ -146,7 +153,7 @@ static struct submission *describe_components(struct adapter *adapter, job_recor
     }
     request_finish(leader, whole->requests);
     lesson_apply(lesson, adapter->cluster, whole->requests);
-    return whole;
+    return finish(adapter, leader, whole);
 }
 
 struct submission *submission_describe(struct adapter *adapter, job_record_t *job,
@@ -161,9 +168,13 @@ struct submission *submission_describe(struct adapter *adapter, job_record_t *jo
 static char *name_from(GHashTable *names, uint32_t id, char *(*look_up)(uint32_t))
 {
     char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(id));
-    if (!name)
-        g_hash_table_insert(names, GUINT_TO_POINTER(id), name = look_up(id));
-    return g_strdup(name);
+    if (!name) {
+        g_autofree char *found = look_up(id);
+        /* Submissions outlive the table, and there are only so many names. */
+        name = (char *)g_intern_string(found);
+        g_hash_table_insert(names, GUINT_TO_POINTER(id), name);
+    }
+    return name;
 }
 
 void submissions_name_owners(struct adapter *adapter)

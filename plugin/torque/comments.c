@@ -31,7 +31,7 @@ void comment_on_start(struct adapter *adapter, struct job_note *note)
 void publish(void *context, const struct snapshot *snapshot)
 {
     struct adapter *adapter = context;
-    seconds_t rest = MAX(MINUTE, snapshot->waiting->len / REWRITES_PER_SECOND);
+    seconds_t rest = MAX(MINUTE, snapshot->n_turns / REWRITES_PER_SECOND);
     for (guint i = 0; !adapter->outage && i < snapshot->waiting->len; i++) {
         const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
         struct job_note *note = note_by_key(adapter, status->claim->job->key);
