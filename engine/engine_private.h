@@ -137,6 +137,7 @@ struct engine {
     seconds_t planned_at;
     uint64_t planned_serial; /* a turn with a higher one came after it */
     uint64_t version, planned_version; /* count every change that bears on the plan */
+    uint64_t arrivals; /* since the last step, those of the changes that are only a new job */
     uint64_t upsets, planned_upsets; /* count those that may have made it impossible */
 };
 

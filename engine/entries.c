@@ -163,6 +163,7 @@ static void detach(struct engine *engine, struct entry *entry)
         const struct running *running = &g_array_index(engine->running, struct running, index);
         engine->n_suspended -= running->resumes_from != 0;
         board_remove_running(engine->board, running);
+        usage_follow(engine->usage, running->claim, -1);
         g_array_remove_index_fast(engine->running, index);
         g_ptr_array_remove_index_fast(engine->running_entries, index);
         if ((guint)index < engine->running->len)
@@ -271,6 +272,7 @@ static void attach_running(struct engine *engine, struct entry *entry)
     g_array_append_val(engine->running, running);
     g_ptr_array_add(engine->running_entries, entry);
     board_add_running(engine->board, &running);
+    usage_follow(engine->usage, running.claim, 1);
     engine->earliest_end = MIN(engine->earliest_end, running.end);
     entry->refusals = 0;
     entry->starts = MAX(entry->starts, 1);
@@ -290,9 +292,11 @@ static void note_effect_on_plan(struct engine *engine, const struct entry *entry
     const struct job *job = entry->job;
     const struct booking *planned = entry->contender.booking;
     if (!holds_resources(entry)) {
-        engine->version +=
-            entry->claim
-            || (job->state == JOB_IS_WAITING && (!job->host_reason || job->not_before));
+        bool had_no_say = !entry->claim || (entry->dossier.bar.code && !planned),
+             competes = !entry->dropped && job->state == JOB_IS_WAITING
+                        && (!job->host_reason || job->not_before);
+        engine->version += !had_no_say || competes;
+        engine->arrivals += !entry->claim && competes;
         return;
     }
     if (!planned || planned->start > engine->now

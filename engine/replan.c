@@ -94,6 +94,7 @@ void plan_place_arrivals(struct engine *engine)
            && !g_array_index(engine->turns, struct turn, last_planned).contender->booking)
         last_planned--;
     int placed = 0;
+    uint64_t reserved = 0;
     for (guint i = 0; i < engine->turns->len && placed < MAX_ARRIVALS; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
         if (turn->serial <= engine->planned_serial || turn->standing != STANDING_ELIGIBLE
@@ -105,10 +106,18 @@ void plan_place_arrivals(struct engine *engine)
             continue;
         board_book(board, turn->option, booking, booking->start,
                    booking->end + (booking->start <= engine->now ? PLAN_START_SLACK : 0), NULL);
-        entry_set_booking(entry_of(turn), booking, false);
         engine->upsets += i < last_planned;
-        entry_of(turn)->provisional = engine->upsets != engine->planned_upsets
-                                      || engine->site->has_limits || engine->site->orders_starts;
+        bool is_provisional = engine->upsets != engine->planned_upsets || engine->site->has_limits
+                              || engine->site->orders_starts,
+             is_reserved = !is_provisional && option_always_reserves(turn->option);
+        entry_set_booking(entry_of(turn), booking, is_reserved);
+        entry_of(turn)->provisional = is_provisional;
+        reserved += is_reserved && turn->serial > engine->last_serial;
+    }
+    /* If nothing else has happened, the full pass would only make the same plan again. */
+    if (reserved == engine->arrivals && engine->version == engine->planned_version + reserved) {
+        engine->planned_version = engine->version;
+        engine->planned_serial = engine->serial;
     }
 }
 

@@ -323,6 +323,7 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     struct decisions *decisions = &engine->decisions;
     engine->last_serial = engine->serial;
     engine->now = now;
+    engine->arrivals = 0;
     if (decisions->starts->len)
         g_array_set_size(decisions->starts, 0);
     if (decisions->overruns->len)
@@ -345,7 +346,8 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
 
     struct situation situation = engine_situation(engine);
     if (engine->site->has_limits || engine->formula.needs_usage)
-        usage_count(engine->usage, &situation);
+        usage_resume(engine->usage, &situation,
+                     engine->site->has_credential_limits || engine->formula.needs_usage);
     if (kind == STEP_QUICK && !may_be_quick(engine, has_new_site))
         kind = STEP_STANDING_PLAN;
     decisions->was_quick = kind == STEP_QUICK;

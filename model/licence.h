@@ -25,7 +25,7 @@ GPtrArray *licence_readings_create(void);
 GArray *checkouts_create(void);
 
 struct licence_state {
-    amount_t issued, ours, outside;
+    amount_t issued, outside;
     amount_t withheld; /* of the cluster's count, what it cannot have */
     amount_t lagging; /* shown as out, to jobs that have ended since the reading */
     seconds_t read_at; /* 0: it is not polled, or has no counts */

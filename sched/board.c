@@ -151,7 +151,8 @@ void board_begin(struct board *board, const struct situation *situation, bool la
     board->timeline->journaling = !lasting;
     memcpy(board->up->words, situation->up->words, board->up->n_words * sizeof(uint64_t));
     memcpy(board->asleep->words, situation->asleep->words, board->up->n_words * sizeof(uint64_t));
-    memcpy(board->loads, situation->loads, n_nodes * sizeof(double));
+    for (int node = 0; node < n_nodes; node++)
+        board->loads[node] = situation->loads[node];
     planner_restart(board->planner, board->now, board->up);
     for (int node = 0; site->watches_load && node < n_nodes; node++)
         board->withheld[node] = withheld_by_load(board, node);
@@ -201,12 +202,12 @@ void attempt_init(struct attempt *attempt, struct board *board, const struct opt
     domain_wants(domain, option->request, wants);
     seconds_t duration = option_cut_to_deadline(option, option->least_duration,
                                                 board->timeline->origin + board->now);
-    *attempt =
-        (struct attempt){{option->request->n_parts, wants, option->licences, (tick_t)duration,
-                          .outlook = {board->narrowed, outlook_narrow, allocation_rank, attempt}},
-                         board,
-                         option,
-                         domain};
+    *attempt = (struct attempt){
+        {option->request->n_parts, wants, option->licences, (tick_t)duration,
+         .outlook = {board->narrowed, outlook_narrow, outlook_opens_at, allocation_rank, attempt}},
+        board,
+        option,
+        domain};
 }
 
 void board_book(struct board *board, const struct option *option, const struct booking *booking,

@@ -14,8 +14,8 @@ static void serve_hold(struct pass *pass, struct turn *turn)
     struct booking *booking = booking_copy(hold);
     booking->start = pass->situation->now;
     booking->end = MAX(hold->end, booking->start + turn->option->least_duration);
-    pass_decide(pass, OUTCOME_RESERVATION, turn, booking);
-    usage_promise(pass->usage, turn->option, booking, 1);
+    usage_promise(pass->usage, turn->option,
+                  pass_decide(pass, OUTCOME_RESERVATION, turn, booking)->booking, 1);
 }
 
 static tick_t when_free(const struct board *board, const struct option *option, tick_t time,

@@ -221,3 +221,20 @@ void outlook_narrow(void *context, int part, int node, struct profile *profile)
                               || attempt->domain->rules->access == ACCESS_SINGLE_USER);
     }
 }
+
+tick_t outlook_opens_at(void *context, int part, int node, tick_t from, tick_t duration)
+{
+    const struct attempt *attempt = context;
+    const struct board *board = attempt->board;
+    const GArray *posts = board->site->posts[node];
+    const struct grant *grants = option_of_part(attempt->option, part)->access->grants;
+    seconds_t start = board->timeline->origin + from;
+    for (guint i = 0; posts && i < posts->len; i++) {
+        const struct fence_post *post = &g_array_index(posts, struct fence_post, i);
+        if (post->start >= start + duration)
+            break;
+        if (post->end > MAX(start, post->start) && !post->procs && !grants[post->fence].overlap)
+            start = post->end;
+    }
+    return timeline_tick(board->timeline, start);
+}

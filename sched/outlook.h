@@ -8,5 +8,6 @@
 
 /* `context` is a struct attempt. */
 void outlook_narrow(void *context, int part, int node, struct profile *profile);
+tick_t outlook_opens_at(void *context, int part, int node, tick_t from, tick_t duration);
 
 #endif

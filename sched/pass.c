@@ -114,6 +114,18 @@ static bool may_reserve_in(const struct pass *pass, const struct turn *turn,
                                           pass->buckets[identity->bucket].full));
 }
 
+bool option_always_reserves(const struct option *option)
+{
+    const struct turn turn = {.option = option};
+    bool always = option->claim->n_options == 1 && !option->claim->job->not_before
+                  && !option->claim->site->reserves_early && !option->claim->site->predicts
+                  && !(option->identity->flags & FLAG_NO_RESERVATION);
+    DOMAINS_FOREACH (option, domain)
+        always &= domain->rules->reserving == RESERVE_CURRENT_HIGHEST && !domain->rules->threshold
+                  && depth_for(&turn, domain) == UNLIMITED_COUNT;
+    return always;
+}
+
 /* Reservations count towards limits, so that nodes are not kept for jobs that could not all start.
  */
 static bool may_reserve(const struct pass *pass, const struct turn *turn)

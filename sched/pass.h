@@ -41,6 +41,9 @@ GArray *pass_run(struct pass *pass, const struct situation *situation, const str
 /* The claims of the suspended jobs that the last run resumed. */
 const GPtrArray *pass_resumed(const struct pass *pass);
 
+/* In its turn and within its limits, does it reserve that earliest place, whatever is ahead? */
+bool option_always_reserves(const struct option *option);
+
 /* The earliest place for an option on a board as it stands, or NULL. */
 struct booking *place_earliest(struct board *board, const struct option *option,
                                seconds_t not_before);

@@ -81,6 +81,7 @@ static inline bool pass_has_ruled_out(const struct pass *pass, const struct turn
 }
 
 bool pass_fits_now(struct pass *pass, const struct turn *turn);
+/* It consumes the booking; the decision may have an equal one. */
 struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct turn *turn,
                              struct booking *booking);
 bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum column column,

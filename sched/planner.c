@@ -107,12 +107,27 @@ static bool find_usable(struct planner *planner, const struct query *query, int 
     return !lost;
 }
 
+static bool is_narrowed(const struct search *search, int node)
+{
+    const struct nodeset *narrowed = search->query->outlook.narrowed;
+    return narrowed && nodeset_has(narrowed, node);
+}
+
+static tick_t opens_at(const struct search *search, int node)
+{
+    const struct query *query = search->query;
+    return is_narrowed(search, node)
+               ? query->outlook.opens_at(query->outlook.context, (int)(search->want - query->wants),
+                                         node, search->time, query->duration)
+               : 0;
+}
+
 static bool ask_node(struct search *search, int node, bool exactly, struct offer *offer)
 {
     struct planner *planner = search->planner;
     const struct outlook *outlook = &search->query->outlook;
     const struct profile *profile = &planner->timeline->rows[node];
-    if (outlook->narrowed && nodeset_has(outlook->narrowed, node)) {
+    if (is_narrowed(search, node)) {
         profile_assign(&planner->narrowed, profile);
         outlook->narrow(outlook->context, (int)(search->want - search->query->wants), node,
                         &planner->narrowed);
@@ -150,8 +165,9 @@ static bool gather_now(struct search *search, bool all)
     nodeset_intersect(usable, search->planner->timeline->open);
     for (int block = 0; block < usable->n_words; block++) {
         for (uint64_t word = usable->words[block]; word; word &= word - 1) {
-            if (!ask_node(search, block * NODES_PER_WORD + __builtin_ctzll(word), true,
-                          &search->offers[search->count]))
+            int node = block * NODES_PER_WORD + __builtin_ctzll(word);
+            if (opens_at(search, node) > search->time
+                || !ask_node(search, node, true, &search->offers[search->count]))
                 continue;
             search->tasks += search->offers[search->count++].tasks;
             if (!all && has_enough_yet(search))
@@ -209,6 +225,9 @@ static bool visit_node(struct search *search, int node)
         if (planner->node_due[node] > search->time)
             return false;
     }
+    planner->node_due[node] = opens_at(search, node);
+    if (planner->node_due[node] > search->time)
+        return false;
     bool offered = ask_node(search, node, false, offer);
     if (!offered || offer->from > search->time) {
         planner->node_due[node] = offered ? offer->from : TICK_NEVER;

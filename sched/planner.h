@@ -14,6 +14,8 @@
 struct outlook {
     const struct nodeset *narrowed; /* where it can use less than is free */
     void (*narrow)(void *context, int part, int node, struct profile *profile);
+    /* Quick: once narrowed, the node has no room for a start from `from` until this. */
+    tick_t (*opens_at)(void *context, int part, int node, tick_t from, tick_t duration);
     /* Sets the preference of each offer. */
     void (*rank)(void *context, const struct want *want, struct offer *offers, int count,
                  tick_t start);

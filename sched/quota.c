@@ -2,6 +2,8 @@
 
 #include "sched/quota.h"
 
+#include <math.h>
+
 #include "model/licence.h"
 
 static double least_charge(const struct option *option, const struct quota_tree *tree)
@@ -44,7 +46,8 @@ double quota_charge(const struct option *option, int index, const struct booking
             amount = capacity;
         charge += tree->resource.kind == QUOTA_NODES ? amount / MAX(capacity, 1) : amount;
     }
-    return charge;
+    /* Parts of nodes are rounded to a grain at which sums are exact, and so can be undone. */
+    return rint(charge * 0x1p34) * 0x1p-34;
 }
 
 static double capacity_of(const struct quota_tree *tree, const struct situation *situation)
@@ -89,16 +92,21 @@ static void divide_guarantee(struct quota_figures *figures, const struct quota_g
     figures[groups[parent].leaf].guarantee = rest * MAX(1 - fractions, 0);
 }
 
-void quota_count(struct quota_figures *figures, const struct situation *situation)
+void quota_guarantee(struct quota_figures *figures, const struct situation *situation)
 {
     const struct charter *charter = situation->site->charter;
-    memset(figures, 0, charter->n_groups * sizeof *figures);
     for (int tree = 0; tree < charter->n_trees; tree++)
         figures[charter->trees[tree].root].guarantee =
             capacity_of(&charter->trees[tree], situation);
     for (int group = 0; group < charter->n_groups; group++)
         if (charter->groups[group].first_child >= 0)
             divide_guarantee(figures, charter->groups, group);
+}
+
+void quota_count(struct quota_figures *figures, const struct situation *situation)
+{
+    memset(figures, 0, situation->site->charter->n_groups * sizeof *figures);
+    quota_guarantee(figures, situation);
     for (int i = 0; i < situation->n_running; i++)
         quota_add(figures, situation->running[i].claim->options, NULL, false, 1);
 }
@@ -232,7 +240,8 @@ static void find_shares(struct quota_figures *figures, const struct charter *cha
         double rest = groups[i].first_child < 0 ? 0 : figures[i].share;
         CHILDREN_FOREACH(groups, i, child)
         rest -= figures[child].share;
-        pour(figures, groups, demands, i, pour(figures, groups, demands, i, rest, false), true);
+        if (rest > QUOTA_SLACK)
+            pour(figures, groups, demands, i, pour(figures, groups, demands, i, rest, false), true);
     }
 }
 
@@ -271,11 +280,13 @@ static int compare_lateness(const void *first, const void *second)
     return a->tier != b->tier ? b->tier - a->tier : (late > QUOTA_SLACK) - (late < -QUOTA_SLACK);
 }
 
-/* Of the jobs across the edge of a share, those whose ancestors have room for them go first. */
-static void settle_edges(const GArray *turns, const struct quota_figures *figures,
+/* Of the jobs across the edge of a share, those whose ancestors have room for them go first.
+ * Returns whether it made any later. */
+static bool settle_edges(const GArray *turns, const struct quota_figures *figures,
                          const struct charter *charter)
 {
     g_autofree double *ahead = g_new0(double, charter->n_groups);
+    bool has_changed = false;
     for (guint i = 0; i < turns->len; i++) {
         const struct turn *turn = &g_array_index(turns, struct turn, i);
         double *late = &turn->contender->dossier->lateness;
@@ -284,10 +295,14 @@ static void settle_edges(const GArray *turns, const struct quota_figures *figure
             for (int group = charter->groups[turn->option->affiliation->groups[tree]].parent;
                  group >= 0 && need > 0; group = charter->groups[group].parent)
                 if (figures[group].use + (ahead[group] += need) > figures[group].share + QUOTA_SLACK
-                    && *late > WITHIN_SHARE && charter->groups[group].parent >= 0)
-                    *late = MAX(*late, PAST_ANCESTOR);
+                    && *late > WITHIN_SHARE && *late < PAST_ANCESTOR
+                    && charter->groups[group].parent >= 0) {
+                    *late = PAST_ANCESTOR;
+                    has_changed = true;
+                }
         }
     }
+    return has_changed;
 }
 
 void quota_order_queue(struct quota_figures *figures, const struct situation *situation,
@@ -315,8 +330,8 @@ void quota_order_queue(struct quota_figures *figures, const struct situation *si
     POINTERS_FOREACH (firsts, const struct turn, turn)
         turn->contender->dossier->lateness = lateness(turn->option, figures, ahead);
     g_array_sort(turns, compare_lateness); /* stable, so priority decides the rest */
-    settle_edges(turns, figures, charter);
-    g_array_sort(turns, compare_lateness);
+    if (settle_edges(turns, figures, charter))
+        g_array_sort(turns, compare_lateness);
     for (guint i = 0; i < turns->len; i++)
         situation->turns[g_array_index(places, int, i)] = g_array_index(turns, struct turn, i);
 }

@@ -21,6 +21,8 @@ double quota_charge(const struct option *option, int tree, const struct booking 
 
 /* `figures` has one for each of the charter's groups. */
 void quota_count(struct quota_figures *figures, const struct situation *situation);
+/* Only the guarantees, which change with the nodes that are up and the licences' states. */
+void quota_guarantee(struct quota_figures *figures, const struct situation *situation);
 /* With no booking, it adds what the job is charged as it stands. */
 void quota_add(struct quota_figures *figures, const struct option *option,
                const struct booking *booking, bool only_reserved, int sign);

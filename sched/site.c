@@ -57,6 +57,12 @@ static const struct rules *make_rules(struct site *site, int partition)
     return g_steal_pointer(&rules);
 }
 
+static int compare_posts(const void *first, const void *second)
+{
+    const struct fence_post *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
 static void make_fences(struct site *site, const GPtrArray *reservations)
 {
     site->reservations = reservations_create();
@@ -76,12 +82,16 @@ static void make_fences(struct site *site, const GPtrArray *reservations)
             if (!site->posts[node])
                 site->posts[node] = g_array_new(false, false, sizeof(struct fence_post));
             g_array_append_vals(site->posts[node],
-                                &(struct fence_post){i, share->procs, share->memory}, 1);
+                                &(struct fence_post){i, share->procs, share->memory,
+                                                     reservation->start, reservation->end},
+                                1);
             nodeset_put(site->fences[i].nodes, node, true);
             site->tracks_occupants |= share->procs != 0;
         }
         nodeset_unite(site->fenced, site->fences[i].nodes);
     }
+    NODESET_FOREACH (site->fenced, node)
+        g_array_sort(site->posts[node], compare_posts);
 }
 
 static bool in_group(const struct site *site, int node, const char *value)

@@ -35,6 +35,7 @@ struct fence {
 struct fence_post {
     int fence;
     amount_t procs, memory; /* no procs: the whole node */
+    seconds_t start, end; /* the reservation's, here so that a search need not read that */
 };
 
 struct node_group {
@@ -58,7 +59,7 @@ struct site {
     GPtrArray *reservations;
     int n_fences;
     struct fence *fences;
-    GArray **posts; /* by node: struct fence_post, or NULL */
+    GArray **posts; /* by node: struct fence_post in order of start, or NULL */
     struct nodeset *fenced;
     bool fences_ask_about_size; /* of a job */
 

@@ -14,6 +14,11 @@ struct usage {
     uint64_t generation;
     GPtrArray *tallies;
     struct quota_figures *quotas;
+    /* For usage_follow: the quotas with only the running jobs, and what their guarantees rest on.
+     */
+    struct quota_figures *held;
+    struct nodeset *up;
+    GArray *licence_states;
 };
 
 static void free_tally(void *data)
@@ -30,6 +35,7 @@ struct usage *usage_create(const struct site *site)
     *usage = (struct usage){site, count_slots(site), 1, g_ptr_array_new_with_free_func(free_tally),
                             site->charter ? g_new0(struct quota_figures, site->charter->n_groups)
                                           : NULL};
+    usage->held = site->charter ? g_new0(struct quota_figures, site->charter->n_groups) : NULL;
     return usage;
 }
 
@@ -37,6 +43,9 @@ void usage_destroy(struct usage *usage)
 {
     g_ptr_array_unref(usage->tallies);
     g_free(usage->quotas);
+    g_free(usage->held);
+    nodeset_unref(usage->up);
+    g_clear_pointer(&usage->licence_states, g_array_unref);
     g_free(usage);
 }
 
@@ -166,16 +175,45 @@ bool usage_is_past_soft_limit(const struct usage *usage, const struct identity *
     return false;
 }
 
-void usage_count(struct usage *usage, const struct situation *situation)
+static void count_tallies(struct usage *usage, const struct situation *situation)
 {
-    usage->generation++;
     for (int i = 0; i < situation->n_running; i++) {
         const struct claim *claim = situation->running[i].claim;
         add(usage, COLUMN_RUNNING, claim->options, claim->holding,
             situation->running[i].end - situation->now, 1);
     }
+}
+
+void usage_count(struct usage *usage, const struct situation *situation)
+{
+    usage->generation++;
+    count_tallies(usage, situation);
     if (usage->quotas)
         quota_count(usage->quotas, situation);
+}
+
+void usage_follow(struct usage *usage, const struct claim *running, int sign)
+{
+    if (usage->quotas)
+        quota_add(usage->held, running->options, NULL, false, sign);
+}
+
+void usage_resume(struct usage *usage, const struct situation *situation, bool needs_tallies)
+{
+    usage->generation++;
+    if (needs_tallies)
+        count_tallies(usage, situation);
+    if (!usage->quotas)
+        return;
+    if (usage->licence_states != situation->licence_states
+        || !nodeset_equal(usage->up, situation->up)) {
+        g_clear_pointer(&usage->licence_states, g_array_unref);
+        usage->licence_states = g_array_ref(situation->licence_states);
+        nodeset_unref(usage->up);
+        usage->up = nodeset_copy(situation->up);
+        quota_guarantee(usage->held, situation);
+    }
+    memcpy(usage->quotas, usage->held, usage->site->charter->n_groups * sizeof *usage->held);
 }
 
 double usage_of_user(const struct usage *usage, const struct identity *identity,

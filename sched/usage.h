@@ -17,6 +17,10 @@ void usage_destroy(struct usage *usage);
 
 /* Starts again from the running jobs. */
 void usage_count(struct usage *usage, const struct situation *situation);
+/* The same, quickly, for one that is told of each running job as it comes (1) and goes (-1).
+ * Without `needs_tallies`, it leaves the credentials uncounted. */
+void usage_follow(struct usage *usage, const struct claim *running, int sign);
+void usage_resume(struct usage *usage, const struct situation *situation, bool needs_tallies);
 /* `booking` is what the job is given; it may be NULL. */
 void usage_add(struct usage *usage, enum column column, const struct option *option,
                const struct booking *booking);

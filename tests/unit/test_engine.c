@@ -153,6 +153,14 @@ static void a_deep_queue_runs_by_its_standing_plan(void)
         run_deep_queue(seed);
 }
 
+static void plan_afresh(const struct trial *trial)
+{
+    struct replan *replan = replan_begin(trial->engine);
+    replan_run(replan, NULL);
+    replan_adopt(replan, trial->engine);
+    replan_destroy(replan);
+}
+
 /* On a busy cluster there is never a moment at which every start has been heard of. */
 static void a_plan_leaves_room_for_starts_under_way(void)
 {
@@ -160,10 +168,7 @@ static void a_plan_leaves_room_for_starts_under_way(void)
         g_autoptr(trial_t) trial = trial_create(seed, 200, "");
         trial_submit(trial, 800);
         trial_step(trial, STEP_STANDING_PLAN);
-        struct replan *replan = replan_begin(trial->engine);
-        replan_run(replan, NULL);
-        replan_adopt(replan, trial->engine);
-        replan_destroy(replan);
+        plan_afresh(trial);
         g_autoptr(snapshot_t) snapshot = engine_snapshot(trial->engine, false);
         int planned = 0;
         for (guint i = 0; i < snapshot->waiting->len; i++) {
@@ -177,6 +182,37 @@ static void a_plan_leaves_room_for_starts_under_way(void)
         }
         CU_ASSERT(trial->n_started > 10 && planned > 300 && planned + trial->n_started <= 800);
     }
+}
+
+static void arrivals_at_the_end_need_no_full_pass(void)
+{
+    int extended = 0;
+    for (int seed = 0; seed < 6; seed++) {
+        g_autoptr(trial_t) trial =
+            trial_create(seed, 30, seed ? "QUEUETIMEWEIGHT 0" : "RESERVATIONDEPTH 2");
+        trial_submit(trial, 600);
+        for (int round = 0; round < 12; round++) {
+            int started = trial->n_started;
+            trial_settle(trial, STEP_STANDING_PLAN);
+            /* Beside a job that has started, a new plan may choose other nodes. */
+            bool is_wanted = replan_is_wanted(trial->engine) || trial->n_started > started;
+            g_autoptr(snapshot_t) before = engine_snapshot(trial->engine, false);
+            plan_afresh(trial);
+            g_autoptr(snapshot_t) after = engine_snapshot(trial->engine, false);
+            for (guint i = 0; !is_wanted && i < after->waiting->len; i++) {
+                const struct job_status *a = &g_array_index(before->waiting, struct job_status, i),
+                                        *b = &g_array_index(after->waiting, struct job_status, i);
+                EXPECT(a->reserved == b->reserved
+                           && (a->booking ? a->booking->start : 0)
+                                  == (b->booking ? b->booking->start : 0),
+                       "seed %d: the full pass gives job %s another place", seed,
+                       a->claim->job->id);
+            }
+            extended += !is_wanted;
+            trial_submit(trial, 2);
+        }
+    }
+    CU_ASSERT(extended > 20);
 }
 
 static void expect_same_queue(const struct trial *one, const struct trial *other)
@@ -225,5 +261,6 @@ CU_TestInfo engine_tests[] = {TEST(every_job_runs_and_nothing_is_overbooked),
                               TEST(the_first_in_line_is_never_put_back),
                               TEST(a_deep_queue_runs_by_its_standing_plan),
                               TEST(a_plan_leaves_room_for_starts_under_way),
+                              TEST(arrivals_at_the_end_need_no_full_pass),
                               TEST(quick_steps_make_the_same_starts),
                               CU_TEST_INFO_NULL};
