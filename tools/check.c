@@ -80,6 +80,8 @@ COMMAND(check)
     g_autofree char *text = policy_print(policy);
     if (!prints)
         print_access(policy, conf, has_torque);
+    if (!prints && !conf && !has_torque)
+        say("its nodes and classes are not checked; --cluster slurm.conf does that\n");
     if (prints)
         fputs(text, stdout);
     else if (path || !conf)

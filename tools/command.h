@@ -85,6 +85,8 @@ char **parse_action_options(const struct command *command, char **argv, const GO
                             gboolean *json, int least, int most);
 G_NORETURN void usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 seconds_t duration_option(const char *name, const char *text);
+/* A time of day is the first one from `after` on. A duration with "+" counts from now. */
+seconds_t moment_option(const char *option, const char *text, seconds_t after);
 /* Turns Maui's 77[1] into Slurm's 77_1, in place. */
 char *job_id_from(char *typed);
 /* These return EXIT_FAILURE. */

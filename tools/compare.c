@@ -123,7 +123,7 @@ static json_object *judge(const struct contest *contest)
     const struct contest_entry *logged = &contest->entries[contest->n_policies];
     if (logged->card->all.jobs)
         schedules[count++] = (struct schedule){NULL, logged->card};
-    else
+    else if (contest->entries->card->all.jobs)
         complain("note: the log has no start times, so what really happened is not shown; add "
                  "Start to sacct's --format");
     return comparison_create(schedules, count, contest->entries->world->procs);

@@ -2,6 +2,7 @@
 
 /* Reading a command line. */
 #include <stdlib.h>
+#include <time.h>
 
 #include "tools/command.h"
 
@@ -12,6 +13,55 @@ seconds_t duration_option(const char *name, const char *text)
     if (!duration_parse(text, &duration, &error))
         usage_error("%s: %s", name, error->message);
     return duration;
+}
+
+/* HH[:MM[:SS]][_MM[/DD[/YY]]]. What is left out is the next that fits. */
+static GDateTime *read_maui_date(const char *text, GDateTime *now)
+{
+    g_autoptr(GRegex) form = g_regex_new("^(\\d\\d?)(?::(\\d\\d)(?::(\\d\\d))?)?(?:_(\\d\\d?)(?:/"
+                                         "(\\d\\d?)(?:/(\\d\\d|\\d{4}))?)?)?$",
+                                         0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return NULL;
+    enum { HOURS = 1, MINUTES, SECONDS, MONTH, DAY_OF_MONTH, YEARS, N_FIELDS };
+    int fields[N_FIELDS] = {[MONTH] = g_date_time_get_month(now),
+                            [DAY_OF_MONTH] = g_date_time_get_day_of_month(now),
+                            [YEARS] = g_date_time_get_year(now)};
+    int given = g_match_info_get_match_count(match);
+    for (int i = HOURS; i < given; i++) {
+        g_autofree char *digits = g_match_info_fetch(match, i);
+        fields[i] = (int)g_ascii_strtoll(digits, NULL, 10);
+    }
+    g_autoptr(GDateTime) date =
+        g_date_time_new_local(fields[YEARS] + (fields[YEARS] < 100 ? 2000 : 0), fields[MONTH],
+                              given == DAY_OF_MONTH ? 1 : fields[DAY_OF_MONTH], fields[HOURS],
+                              fields[MINUTES], fields[SECONDS]);
+    if (!date || given == N_FIELDS || g_date_time_compare(date, now) >= 0)
+        return g_steal_pointer(&date);
+    if (given <= MONTH)
+        return g_date_time_add_days(date, 1);
+    return g_date_time_difference(now, date) < G_TIME_SPAN_DAY ? g_steal_pointer(&date)
+                                                               : g_date_time_add_years(date, 1);
+}
+
+seconds_t moment_option(const char *option, const char *text, seconds_t after)
+{
+    if (*text == '+')
+        return MIN(time(NULL) + duration_option(option, text + 1), NEVER);
+    if (!g_ascii_strcasecmp(text, "NOW"))
+        return time(NULL);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autoptr(GDateTime) base = g_date_time_new_from_unix_local(after);
+    g_autofree char *with_seconds =
+        g_strconcat(text, strlen(text) == strlen("2024-03-14T08:00") ? ":00" : "", NULL);
+    g_autoptr(GDateTime) date = strchr(text, '-') ? g_date_time_new_from_iso8601(with_seconds, zone)
+                                : base            ? read_maui_date(text, base)
+                                                  : NULL;
+    if (!date)
+        usage_error("%s: '%s' is not a time; write HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS",
+                    option, text);
+    return g_date_time_to_unix(date);
 }
 
 char *job_id_from(char *typed)

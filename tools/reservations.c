@@ -6,56 +6,7 @@
 
 #include "model/text.h"
 #include "tools/command.h"
-
-/* HH[:MM[:SS]][_MM[/DD[/YY]]]. What is left out is the next that fits. */
-static GDateTime *read_maui_date(const char *text, GDateTime *now)
-{
-    g_autoptr(GRegex) form = g_regex_new("^(\\d\\d?)(?::(\\d\\d)(?::(\\d\\d))?)?(?:_(\\d\\d?)(?:/"
-                                         "(\\d\\d?)(?:/(\\d\\d|\\d{4}))?)?)?$",
-                                         0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(form, text, 0, &match))
-        return NULL;
-    enum { HOURS = 1, MINUTES, SECONDS, MONTH, DAY_OF_MONTH, YEARS, N_FIELDS };
-    int fields[N_FIELDS] = {[MONTH] = g_date_time_get_month(now),
-                            [DAY_OF_MONTH] = g_date_time_get_day_of_month(now),
-                            [YEARS] = g_date_time_get_year(now)};
-    int given = g_match_info_get_match_count(match);
-    for (int i = HOURS; i < given; i++) {
-        g_autofree char *digits = g_match_info_fetch(match, i);
-        fields[i] = (int)g_ascii_strtoll(digits, NULL, 10);
-    }
-    g_autoptr(GDateTime) date =
-        g_date_time_new_local(fields[YEARS] + (fields[YEARS] < 100 ? 2000 : 0), fields[MONTH],
-                              given == DAY_OF_MONTH ? 1 : fields[DAY_OF_MONTH], fields[HOURS],
-                              fields[MINUTES], fields[SECONDS]);
-    if (!date || given == N_FIELDS || g_date_time_compare(date, now) >= 0)
-        return g_steal_pointer(&date);
-    if (given <= MONTH)
-        return g_date_time_add_days(date, 1);
-    return g_date_time_difference(now, date) < G_TIME_SPAN_DAY ? g_steal_pointer(&date)
-                                                               : g_date_time_add_years(date, 1);
-}
-
-/* `after` is what a time of day, or a duration with "+", is counted from. */
-static seconds_t read_moment(const char *option, const char *text, seconds_t after)
-{
-    if (*text == '+')
-        return MIN(time(NULL) + duration_option(option, text + 1), NEVER);
-    if (!g_ascii_strcasecmp(text, "NOW"))
-        return time(NULL);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    g_autoptr(GDateTime) base = g_date_time_new_from_unix_local(after);
-    g_autofree char *with_seconds =
-        g_strconcat(text, strlen(text) == strlen("2024-03-14T08:00") ? ":00" : "", NULL);
-    g_autoptr(GDateTime) date = strchr(text, '-') ? g_date_time_new_from_iso8601(with_seconds, zone)
-                                : base            ? read_maui_date(text, base)
-                                                  : NULL;
-    if (!date)
-        usage_error("%s: '%s' is not a time; write HH:MM_MM/DD/YY, 2024-03-14T08:00 or +H:MM:SS",
-                    option, text);
-    return g_date_time_to_unix(date);
-}
+#include "tools/places.h"
 
 static void append_attribute(GString *attributes, const char *name, const char *value)
 {
@@ -88,6 +39,51 @@ static struct {
     char *values[N_ATTRIBUTES];
 } given;
 
+static bool is_on_any(json_object *job, GHashTable *hosts)
+{
+    g_auto(place_t) place = place_of(job);
+    for (char **host = place.hosts; *host; host++)
+        if (g_hash_table_contains(hosts, *host))
+            return true;
+    return false;
+}
+
+/* A reservation evicts nothing, which one who plans maintenance needs to hear. */
+static void warn_of_running_jobs(json_object *reservation)
+{
+    enum { MOST_NAMED = 10 };
+    g_auto(place_t) place = place_of(reservation);
+    g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **host = place.hosts; *host; host++)
+        g_hash_table_add(hosts, *host);
+    json_object *request = request_show(SECTION_JOBS, NULL);
+    put_text(request, "columns", "section,end,hosts");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(table_t) table = NULL;
+    g_autoptr(json_object) report = fetch(&(struct reading_options){0}, request, &table, &error);
+    if (!report)
+        return;
+    table_keep(table, "section", "active", true);
+    g_autoptr(json_object) jobs = table_to_json(table);
+    g_autoptr(GString) ids = g_string_new(NULL);
+    seconds_t last = 0;
+    int count = 0;
+    JSON_FOREACH (jobs, job) {
+        if (end_of(job) <= get_integer(reservation, "start") || !is_on_any(job, hosts))
+            continue;
+        last = MAX(last, end_of(job));
+        if (++count <= MOST_NAMED)
+            g_string_append_printf(ids, "%s%s", ids->len ? ", " : "", text_or(job, "id", ""));
+    }
+    if (count > MOST_NAMED)
+        g_string_append_printf(ids, " and %d more", count - MOST_NAMED);
+    if (count)
+        complain("warning: %s %s will be left running on those nodes, %s%s",
+                 count > 1 ? "jobs" : "job", ids->str,
+                 last < NEVER ? "at most until " : "with no time limit",
+                 last < NEVER ? moment_text(last).text : "");
+}
+
 /* Those that setres and mrsvctl spell alike. */
 /* clang-format off */
 #define SHARED_OPTIONS \
@@ -114,7 +110,7 @@ static int reserve(void)
     g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < N_ATTRIBUTES; i++)
         append_attribute(text, attributes[i], given.values[i]);
-    seconds_t start = given.start ? read_moment("-s", given.start, time(NULL)) : time(NULL);
+    seconds_t start = given.start ? moment_option("-s", given.start, time(NULL)) : time(NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_object) request = request_create("setres");
     put_text(request, "name", given.name ? given.name : given.profile ? given.profile : "SYSTEM");
@@ -122,7 +118,7 @@ static int reserve(void)
     put_text(request, "attributes", text->str);
     put_integer(request, "start", start);
     put_integer(request, "end",
-                given.end        ? read_moment("-e", given.end, start)
+                given.end        ? moment_option("-e", given.end, start)
                 : given.duration ? start + duration_option("-d", given.duration)
                                  : NEVER);
     g_autoptr(json_object) reply = ask_scheduler(request, &error);
@@ -135,6 +131,9 @@ static int reserve(void)
         get_number(made, "nodes"), get_integer(made, "nodes") == 1 ? "" : "s",
         get_number(made, "procs"));
     say("%s from %s\n", text_or(made, "hosts", ""), moment_text(get_integer(made, "start")).text);
+    /* One that takes parts of nodes can lie beside their jobs. */
+    if (!given.values[RESOURCES])
+        warn_of_running_jobs(made);
     return EXIT_SUCCESS;
 }
 

@@ -132,3 +132,9 @@ def test_damaged_files_get_an_answer_and_no_crash(tmp_path):
                                   "RESOURCELIMITPOLICY MEM:ALWAYS:CANCLE"])
 def test_a_bad_value_that_only_lanaid_reads_does_not_stop_slurm(tmp_path, line):
     assert "maui.cfg:1: warning: " in check(tmp_path, line + "\n")
+
+
+def test_it_says_when_it_has_not_seen_the_cluster():
+    policy, cluster = ROOT / "examples" / "university.cfg", ROOT / "examples" / "slurm.conf"
+    assert "are not checked; --cluster" in lanai("check", policy).stdout
+    assert "are not checked" not in lanai("check", "--cluster", cluster, policy).stdout

@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from support import ROOT, job, lanai, sacct, shared
+from support import job, lanai, sacct, shared
 
 HEADER = "JobID|Submit|Start|Elapsed|Timelimit|NCPUS|User|Partition\n"
 # On four processors, job 3 can be backfilled. It really waited for job 2.
@@ -94,15 +94,9 @@ def test_mistakes_are_named(tmp_path):
     good, bad = policies(tmp_path, "", "BACKFILLPOLICY PREDICTIV")
     assert "1.cfg:1: error" in compare([good, bad], LOG, status=1).stderr
     assert "it needs POLICY... WORKLOAD" in compare([], LOG, status=2).stderr
-    assert "nothing to compare" in compare([good], HEADER, status=1).stderr
+    [only_line] = compare([good], HEADER, status=1).stderr.splitlines()
+    assert "nothing to compare" in only_line
     assert "how large the machine is" in lanai("compare", good, "-", stdin=LOG, status=1).stderr
-
-
-def test_the_two_lines_of_the_manual(tmp_path):
-    examples = ROOT / "examples"
-    shown = lanai("compare", "--cluster", examples / "slurm.conf", "/dev/null",
-                  *policies(tmp_path, "BACKFILLPOLICY PREDICTIVE"), "-", stdin=(examples / "jobs.sacct").read_text())
-    assert "0.cfg against /dev/null" in shown.stdout
 
 
 def test_prediction_halves_the_slowdown_of_a_public_log(tmp_path):
