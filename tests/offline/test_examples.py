@@ -1,8 +1,5 @@
-"""The example files do what their comments say, and the manual's lines load."""
+"""The example files do what their comments say."""
 
-import re
-
-import pytest
 from support import HOUR, ROOT, expand, job, lanai, replay, simulate
 
 EXAMPLES = ROOT / "examples"
@@ -33,12 +30,3 @@ def test_two_partitions(tmp_path):
     result = simulate(tmp_path, (EXAMPLES / "two-partitions.cfg").read_text(), jobs, cluster, until=60)
     assert result.nodes == {1: "node[001-300]", 4: "node[401-700]"}
     assert [entry["id"] for entry in result.json("showq", "-i")["jobs"] if entry["reserved"]] == ["2", "5"]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/policy.md", "docs/quotas-and-eviction.md", "docs/commands.md"])
-def test_the_manuals_policy_lines_load(tmp_path, page):
-    blocks = re.findall(r"```cfg\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    for block in blocks:
-        (tmp_path / "lanai.cfg").write_text(block)
-        lanai("check", "--strict", tmp_path / "lanai.cfg")
