@@ -56,42 +56,84 @@ bool number_range_read(const char **cursor, struct number_range *range)
     return true;
 }
 
-static bool expand(GString *prefix, const char *rest, GPtrArray *names, GError **error)
+/* The names that one item stands for, up to just past the limit; or -1. */
+static int count_item(const char *item, GError **error)
+{
+    guint64 count = 1;
+    size_t length = 0; /* of its longest name */
+    for (const char *at = item; *at && length <= MAX_NAME_LENGTH;) {
+        if (*at++ != '[') {
+            length++;
+            continue;
+        }
+        guint64 numbers = 0;
+        int widest = 0;
+        for (struct number_range range; at[-1] != ']';) {
+            const char *start = at;
+            if (!number_range_read(&at, &range)) {
+                fail(error, "'%.100s' has a bad range; write it as in n[01-10,12]", item);
+                return -1;
+            }
+            const char *dash = memchr(start, '-', at - start);
+            widest = MAX(widest, MAX(range.width, dash ? (int)(at - dash) - 2 : 0));
+            numbers = MIN(numbers + range.high - range.low + 1, MAX_EXPANDED_NAMES + 1);
+        }
+        count = MIN(count * numbers, MAX_EXPANDED_NAMES + 1);
+        length += widest;
+    }
+    if (length <= MAX_NAME_LENGTH)
+        return (int)count;
+    fail(error, "a host name is longer than the limit of %d characters", MAX_NAME_LENGTH);
+    return -1;
+}
+
+int hostrange_count(const char *text, GError **error)
+{
+    g_auto(GStrv) items = split_items(text);
+    int total = 0;
+    for (char **item = items; *item; item++) {
+        int count = count_item(*item, error);
+        if (count < 0)
+            return -1;
+        if ((total += count) > MAX_EXPANDED_NAMES) {
+            fail(error, "a host list has more than the limit of %d names", MAX_EXPANDED_NAMES);
+            return -1;
+        }
+    }
+    return total;
+}
+
+/* `rest` has been counted, and so is well formed. */
+static void expand(GString *prefix, const char *rest, GPtrArray *names)
 {
     const char *cursor = strchr(rest, '[');
-    if (prefix->len > MAX_NAME_LENGTH)
-        return fail(error, "a host name is longer than %d characters", MAX_NAME_LENGTH);
     if (!cursor) {
         g_ptr_array_add(names, g_strconcat(prefix->str, rest, NULL));
-        return names->len <= MAX_EXPANDED_NAMES
-               || fail(error, "a host list has more than %d names", MAX_EXPANDED_NAMES);
+        return;
     }
     size_t length = g_string_append_len(prefix, rest, cursor++ - rest)->len;
     const char *close = strchr(cursor, ']');
-    do {
-        struct number_range range;
-        if (!close || !number_range_read(&cursor, &range))
-            return fail(error, "'%s' has a bad range; write it as in n[01-10,12]", rest);
+    for (struct number_range range; cursor < close && number_range_read(&cursor, &range);) {
         for (guint64 number = range.low; number <= range.high; number++) {
             g_string_append_printf(g_string_truncate(prefix, length), "%0*" G_GUINT64_FORMAT,
                                    range.width, number);
-            if (!expand(prefix, close + 1, names, error))
-                return false;
+            expand(prefix, close + 1, names);
         }
-    } while (cursor <= close);
-    return true;
+    }
 }
 
 char **hostrange_expand(const char *text, GError **error)
 {
+    int count = hostrange_count(text, error);
+    if (count < 0)
+        return NULL;
     g_auto(GStrv) items = split_items(text);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *names = g_ptr_array_sized_new(count + 1);
     g_autoptr(GString) prefix = g_string_new(NULL);
     for (char **item = items; *item; item++)
-        if (!expand(g_string_truncate(prefix, 0), *item, names, error))
-            return NULL;
+        expand(g_string_truncate(prefix, 0), *item, names);
     g_ptr_array_add(names, NULL);
-    return (char **)g_ptr_array_steal(names, NULL);
+    return (char **)g_ptr_array_free(names, false);
 }
 
 struct numbered_name {
@@ -128,7 +170,7 @@ static bool continues_range(const struct numbered_name *last, const struct numbe
 char *hostrange_join(const char *const *names, int count)
 {
     GString *text = g_string_new(NULL);
-    g_autofree struct numbered_name *split = g_new(struct numbered_name, count);
+    g_autofree struct numbered_name *split = g_new(struct numbered_name, (guint)count);
     for (int i = 0; i < count; i++)
         split[i] = split_name(names[i]);
     for (int first = 0, end; first < count; first = end) {
@@ -156,7 +198,7 @@ char *hostrange_join(const char *const *names, int count)
 
 char *hostrange_of_nodes(const struct cluster *cluster, const int *nodes, int count)
 {
-    g_autofree const char **names = g_new(const char *, count);
+    g_autofree const char **names = g_new(const char *, (guint)count);
     for (int i = 0; i < count; i++)
         names[i] = cluster->nodes[nodes[i]].name;
     return hostrange_join(names, count);

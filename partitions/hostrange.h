@@ -20,6 +20,8 @@ struct number_range {
 /* Reads the range at `*cursor` and steps over the comma or "]" after it. */
 bool number_range_read(const char **cursor, struct number_range *range);
 
+/* How many names the list has, or -1. */
+int hostrange_count(const char *text, GError **error);
 /* Every name in the list, or NULL. */
 char **hostrange_expand(const char *text, GError **error);
 

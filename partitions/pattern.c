@@ -6,9 +6,10 @@
 #include <string.h>
 
 #include "partitions/hostrange.h"
+#include "partitions/regex_cost.h"
 
-/* Ranges are matched by backtracking, whose cost grows with their number. */
-enum { MAX_RANGES = 8, MAX_ITEM_LENGTH = 65536 };
+/* Each range or star has a bit of its own in struct match. */
+enum { MAX_RANGES = CHAR_BIT, MAX_ITEM_LENGTH = 65536 };
 
 enum term_kind { TERM_ANY, TERM_GLOB, TERM_FEATURE, TERM_REGEX };
 
@@ -16,6 +17,7 @@ struct term {
     enum term_kind kind;
     bool excludes;
     char *text;
+    int ranges; /* and stars, of a glob */
     regex_t *regex;
 };
 
@@ -36,16 +38,17 @@ bool item_is_regex(const char *item)
     return !g_ascii_strncasecmp(item, "re:", 3) || strpbrk(item, "^$|(+") || strstr(item, ".*");
 }
 
-static bool check_glob(const char *item, GError **error)
+static bool check_glob(struct term *term, GError **error)
 {
-    int ranges = 0;
+    const char *item = term->text;
     for (const char *at = item; *at;) {
         char character = *at++;
         struct number_range range;
         if (character == ']')
             return fail(error, "'%s' has a ']' with no '['", item);
-        if ((character == '[' || character == '*') && ++ranges > MAX_RANGES)
-            return fail(error, "'%s' has more than %d ranges and stars", item, MAX_RANGES);
+        if ((character == '[' || character == '*') && ++term->ranges > MAX_RANGES)
+            return fail(error, "'%s' has more than the limit of %d ranges and stars", item,
+                        MAX_RANGES);
         while (character == '[' && at[-1] != ']')
             if (!number_range_read(&at, &range))
                 return fail(error,
@@ -58,6 +61,8 @@ static bool check_glob(const char *item, GError **error)
 
 static bool compile_regex(struct term *term, const char *text, enum scope scope, GError **error)
 {
+    if (!regex_is_affordable(text, error))
+        return false;
     g_autofree regex_t *regex = g_new(regex_t, 1);
     int code = regcomp(regex, text,
                        REG_EXTENDED | REG_NOSUB | (scope_is_case_blind(scope) ? REG_ICASE : 0));
@@ -77,11 +82,14 @@ static bool compile_term(struct term *term, const char *item, enum scope scope, 
     term->excludes = *item == '!';
     item += term->excludes;
     if (!*item || strlen(item) > MAX_ITEM_LENGTH)
-        return fail(error, "a pattern has an item that is empty or longer than %d characters",
-                    MAX_ITEM_LENGTH);
+        return fail(
+            error, "a pattern has an item that is empty, or longer than the limit of %d characters",
+            MAX_ITEM_LENGTH);
     if (!strcmp(item, "ALL") || !strcmp(item, "[ALL]")
-        || (scope == SCOPE_NODE && !strcmp(item, "all")))
+        || (scope == SCOPE_NODE && !strcmp(item, "all"))) {
+        term->kind = TERM_ANY;
         return true;
+    }
     if (!g_ascii_strncasecmp(item, "feature:", 8)) {
         if (scope != SCOPE_NODE)
             return fail(error, "'%s': only nodes have features", item);
@@ -94,7 +102,7 @@ static bool compile_term(struct term *term, const char *item, enum scope scope, 
                              error);
     term->kind = TERM_GLOB;
     term->text = g_strdup(item);
-    return check_glob(item, error);
+    return check_glob(term, error);
 }
 
 static void clear_term(void *data)
@@ -143,11 +151,29 @@ void pattern_destroy(struct pattern *pattern)
     g_free(pattern);
 }
 
-static bool glob_matches(const char *glob, const char *name, bool case_blind);
+/* A user chooses a job's name, so no name may make backtracking slow. */
+struct match {
+    const char *name;
+    bool case_blind;
+    uint8_t *tried; /* for each place in the name, the ranges and stars that were tried there */
+};
+
+static bool is_new_try(const struct match *match, const char *at, unsigned bit)
+{
+    if (!match->tried)
+        return true;
+    bool is_new = !(match->tried[at - match->name] & bit);
+    match->tried[at - match->name] |= bit;
+    return is_new;
+}
+
+static bool glob_matches(const struct match *match, const char *glob, const char *name,
+                         unsigned bit);
 
 /* `ranges` points just inside a bracket. A number matches only with the padding that the range
  * shows. */
-static bool ranges_match(const char *ranges, const char *name, bool case_blind)
+static bool ranges_match(const struct match *match, const char *ranges, const char *name,
+                         unsigned bit)
 {
     const char *rest = strchr(ranges, ']') + 1;
     struct number_range range;
@@ -157,28 +183,41 @@ static bool ranges_match(const char *ranges, const char *name, bool case_blind)
             number = 10 * number + (name[digits - 1] - '0');
             bool padded_alike = digits == range.width || (digits > range.width && name[0] != '0');
             if (padded_alike && number >= range.low && number <= range.high
-                && glob_matches(rest, name + digits, case_blind))
+                && glob_matches(match, rest, name + digits, bit << 1))
                 return true;
         }
     }
     return false;
 }
 
-static bool glob_matches(const char *glob, const char *name, bool case_blind)
+/* `bit` stands for the next range or star. */
+static bool glob_matches(const struct match *match, const char *glob, const char *name,
+                         unsigned bit)
 {
     for (; *glob; glob++, name++) {
         if (*glob == '[')
-            return ranges_match(glob + 1, name, case_blind);
+            return is_new_try(match, name, bit) && ranges_match(match, glob + 1, name, bit);
         if (*glob == '*') {
-            while (*name && !glob_matches(glob + 1, name, case_blind))
-                name++;
-            return *name || glob_matches(glob + 1, name, case_blind);
+            for (; is_new_try(match, name, bit); name++)
+                if (glob_matches(match, glob + 1, name, bit << 1))
+                    return true;
+                else if (!*name)
+                    break;
+            return false;
         }
-        bool same = case_blind ? g_ascii_tolower(*glob) == g_ascii_tolower(*name) : *glob == *name;
+        bool same =
+            match->case_blind ? g_ascii_tolower(*glob) == g_ascii_tolower(*name) : *glob == *name;
         if (!*name || (!same && *glob != '?'))
             return false;
     }
     return !*name;
+}
+
+static bool term_matches_glob(const struct term *term, enum scope scope, const char *name)
+{
+    g_autofree uint8_t *tried = term->ranges > 1 ? g_malloc0(strlen(name) + 1) : NULL;
+    return glob_matches(&(struct match){name, scope_is_case_blind(scope), tried}, term->text, name,
+                        1);
 }
 
 static bool term_matches(const struct term *term, enum scope scope, const char *name,
@@ -186,14 +225,15 @@ static bool term_matches(const struct term *term, enum scope scope, const char *
 {
     switch (term->kind) {
     case TERM_GLOB:
-        return glob_matches(term->text, name, scope_is_case_blind(scope));
+        return term_matches_glob(term, scope, name);
     case TERM_FEATURE:
         return features && g_strv_contains((const char *const *)features, term->text);
     case TERM_REGEX:
         return regexec(term->regex, name, 0, NULL, 0) == 0;
-    default:
-        return true;
+    case TERM_ANY:
+        break;
     }
+    return true;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name, char *const *features)

@@ -30,6 +30,9 @@ static void each_kind_of_item(void)
         {"re:pu", "gpu1", "n1"},
         {"^n(1|2)$", "n1 n2", "n12"},
         {"n0.*", "n01 an0", "n1"},
+        {"*a*b*", "ab xaxbx bab", "ba a b"},
+        {"*[5,0050]0*", "0050 50", "005"},
+        {"^(n|gpu)[[:digit:]]{1,3}(-ib)?$", "n1 gpu100-ib", "n1000 n"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         expect_match(cases[i][0], cases[i][1], true);
@@ -46,6 +49,19 @@ static void a_broken_pattern_is_an_error(void)
         EXPECT(!pattern && error, "'%s'", cases[i]);
     }
     CU_ASSERT_PTR_NULL(hostrange_expand("n[1-999999999]", NULL));
+}
+
+/* Each would take years if a try were ever repeated. */
+static void no_name_makes_matching_slow(void)
+{
+    g_autofree char *ones = g_strnfill(1000, '1'), *longer = g_strconcat(ones, "x", NULL);
+    const char *const cases[] = {"*1*1*1*1*1*1*1*x",
+                                 "*[1-999999999999999999]*[1-999999999999999999]*"
+                                 "[1-999999999999999999]*[1,1,1,1,1,1,1,1]x"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        expect_match(cases[i], ones, false);
+        expect_match(cases[i], longer, true);
+    }
 }
 
 static void a_host_list_names_just_its_hosts(void)
@@ -71,4 +87,5 @@ static void a_host_list_names_just_its_hosts(void)
 }
 
 CU_TestInfo pattern_tests[] = {TEST(each_kind_of_item), TEST(a_broken_pattern_is_an_error),
+                               TEST(no_name_makes_matching_slow),
                                TEST(a_host_list_names_just_its_hosts), CU_TEST_INFO_NULL};
