@@ -11,6 +11,37 @@
 #define SAY(builder, severity, ...) \
     findings_add((builder)->findings, severity, (builder)->source, __VA_ARGS__)
 
+enum { MAX_VALUES = 2000000, BYTES_PER_VALUE = 32, MAX_COMPLAINTS = 10000 };
+
+void builder_give_up(struct builder *builder, struct source source, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *why = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    findings_add(builder->findings, SEVERITY_ERROR, source, "%s", why);
+    builder->has_given_up = true;
+}
+
+bool builder_has_room(struct builder *builder)
+{
+    const GPtrArray *findings = builder->findings;
+    while (builder->findings_seen < findings->len) {
+        const struct finding *finding = findings->pdata[builder->findings_seen++];
+        builder->complaints += finding->severity > SEVERITY_NOTE;
+    }
+    if (!builder->has_given_up && builder->complaints > MAX_COMPLAINTS)
+        builder_give_up(builder, builder->source,
+                        "past the limit of %d errors and warnings; is this a policy file?",
+                        MAX_COMPLAINTS);
+    if (!builder->has_given_up && builder->values + findings->len > MAX_VALUES)
+        builder_give_up(builder, builder->source,
+                        "the policy is past the limit of %d values; a line that adds to a list "
+                        "counts the whole list again",
+                        MAX_VALUES);
+    return !builder->has_given_up;
+}
+
 static void differs(struct builder *builder, const char *what, const char *in_maui)
 {
     if (in_maui && builder->compares_with_maui)
@@ -117,8 +148,11 @@ static char *list_without(const char *list, const char *removed)
     g_auto(GStrv) items = g_strsplit_set(list, ",:| ", -1);
     g_auto(GStrv) unwanted = g_strsplit_set(removed, ",:| ", -1);
     GString *kept = g_string_new(NULL);
+    g_autoptr(GHashTable) dropped = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **item = unwanted; *item; item++)
+        g_hash_table_add(dropped, *item);
     for (char **item = items; *item; item++)
-        if (**item && !g_strv_contains((const char *const *)unwanted, *item))
+        if (**item && !g_hash_table_contains(dropped, *item))
             g_string_append_printf(kept, "%s%s", kept->len ? "," : "", *item);
     return g_string_free(kept, false);
 }
@@ -212,6 +246,22 @@ static void store(struct builder *builder, struct record *record, struct setting
     policy->globals[setting->key] = setting;
 }
 
+/* What was said of a list's earlier lines is not said again. */
+static void report_remarks(struct builder *builder, const struct keyword *keyword,
+                           const struct parsed_value *value, const char *whole, const char *written)
+{
+    bool adds = value_is_list(keyword->type) && !g_str_equal(whole, written);
+    struct parsed_value *own = adds ? value_parse(keyword, written) : NULL;
+    const struct parsed_value *said = adds ? own : value;
+    if (!adds || g_str_has_suffix(whole, written)) {
+        POINTERS_FOREACH (said->remarks, const char, remark)
+            SAY(builder, SEVERITY_NOTE, "%s", remark);
+        POINTERS_FOREACH (said->differences, const char, difference)
+            differs(builder, keyword->name, difference);
+    }
+    g_clear_pointer(&own, parsed_value_destroy);
+}
+
 static void assign_keyword(struct builder *builder, struct record *record,
                            const struct keyword *keyword, const struct assignment *assignment,
                            char *const *brackets, const struct alias *alias)
@@ -221,19 +271,17 @@ static void assign_keyword(struct builder *builder, struct record *record,
     g_autoptr(GError) error = NULL;
     g_autofree char *text = combined_value(builder, record, keyword, assignment);
     struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
+    builder->values +=
+        1 + strlen(text) / BYTES_PER_VALUE + (value->setting.items ? value->setting.items->len : 0);
     read_brackets(keyword, scope, brackets, setting, &error);
     if (value->error || error) {
         /* A line that means nothing to Slurm must not stop a cluster that runs it. */
         SAY(builder, keyword->in_slurm ? SEVERITY_WARNING : SEVERITY_ERROR, "%s: %s",
             assignment->name, (value->error ? value->error : error)->message);
-        struct finding *finding = builder->findings->pdata[builder->findings->len - 1];
-        finding->stops_lanaid = keyword->in_slurm;
+        findings_last(builder->findings)->stops_lanaid = keyword->in_slurm;
         return;
     }
-    POINTERS_FOREACH (value->remarks, const char, remark)
-        SAY(builder, SEVERITY_NOTE, "%s", remark);
-    POINTERS_FOREACH (value->differences, const char, difference)
-        differs(builder, keyword->name, difference);
+    report_remarks(builder, keyword, value, text, assignment->value);
     differs(builder, assignment->name, alias && alias->in_maui ? alias->in_maui : keyword->in_maui);
     bool maui_counts_it = scope == SCOPE_NODE
                           || (scope == SCOPE_CLASS && !setting->per_name
@@ -286,6 +334,7 @@ static struct record *open_record(struct builder *builder, enum scope scope, con
         index = DEFAULT_NAME;
     else if (scope == SCOPE_ADMIN && !index)
         index = "1";
+    builder->values++;
     if (!index || !*index) {
         SAY(builder, SEVERITY_ERROR, "%s needs a name in brackets, as in %s[%s]",
             record_kind_name(scope), record_kind_name(scope),
@@ -330,7 +379,8 @@ static void read_record_line(struct builder *builder, const struct record_kind *
         || (record
             && (record->is_pattern
                 || (record->scope == SCOPE_CLASS && !strcmp(record->name, DEFAULT_NAME))));
-    for (const char *cursor = line->value; *cursor && (record || kind->scope == SCOPE_SERVICE);) {
+    for (const char *cursor = line->value;
+         *cursor && (record || kind->scope == SCOPE_SERVICE) && builder_has_room(builder);) {
         g_auto(assignment_t) attribute = {0};
         g_autoptr(GError) error = NULL;
         if (!syntax_read_attribute(&cursor, &attribute, &error)) {

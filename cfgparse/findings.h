@@ -23,6 +23,10 @@ struct finding {
 GPtrArray *findings_create(void);
 void findings_add(GPtrArray *findings, enum severity severity, struct source source,
                   const char *format, ...) G_GNUC_PRINTF(4, 5);
+static inline struct finding *findings_last(const GPtrArray *findings)
+{
+    return findings->pdata[findings->len - 1];
+}
 /* By file, then by line. */
 void findings_sort(GPtrArray *findings);
 /* The first finding that is at least this severe, or NULL. */

@@ -2,20 +2,23 @@
 
 #include "cfgparse/load.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cfgparse/builder.h"
+#include "cfgparse/files.h"
 #include "cfgparse/review.h"
 
-enum { MAX_FILE_MEGABYTES = 64, MAX_INCLUDE_DEPTH = 16, MAX_FILES = 10000 };
+/* A file that is included twice counts twice. */
+enum { MAX_MEGABYTES = 64, MAX_INCLUDE_DEPTH = 16, MAX_FILES = 10000 };
 
 struct loader {
     struct builder builder;
     GHashTable *texts;
     bool reads_disk;
     int files;
+    size_t bytes;
 };
 
 GHashTable *policy_texts_create(void)
@@ -25,28 +28,25 @@ GHashTable *policy_texts_create(void)
 
 static char *read_file(const char *path, GError **error)
 {
-    struct stat status;
-    g_autofree char *text = NULL;
-    size_t length;
-    if (stat(path, &status) == 0
-        && (S_ISDIR(status.st_mode) || status.st_size > MAX_FILE_MEGABYTES << 20))
-        fail(error, "%s is a directory, or larger than the limit of %d MB", path,
-             MAX_FILE_MEGABYTES);
-    else if (!g_file_get_contents(path, &text, &length, error))
-        return NULL;
-    else if (strlen(text) != length)
-        fail(error, "%s has zero bytes in it, as UTF-16 does; save it as UTF-8 text", path);
-    else
-        return g_utf8_make_valid(text, -1);
-    return NULL;
+    g_autofree char *text = file_read_text(path, MAX_MEGABYTES, error);
+    return text ? g_utf8_make_valid(text, -1) : NULL;
+}
+
+static int ends_glob(const char *path G_GNUC_UNUSED, int code)
+{
+    return code != ENOENT && code != ENOTDIR;
 }
 
 /* The matching paths, one on each line. */
-static char *expand_glob(const char *pattern, GError **error G_GNUC_UNUSED)
+static char *expand_glob(const char *pattern, GError **error)
 {
     glob_t matches = {0};
-    char *paths =
-        glob(pattern, 0, NULL, &matches) == 0 ? g_strjoinv("\n", matches.gl_pathv) : g_strdup("");
+    int code = glob(pattern, 0, ends_glob, &matches);
+    char *paths = code == 0              ? g_strjoinv("\n", matches.gl_pathv)
+                  : code == GLOB_NOMATCH ? g_strdup("")
+                                         : NULL;
+    if (!paths)
+        fail(error, "cannot list the files of %s: %s", pattern, g_strerror(errno));
     globfree(&matches);
     return paths;
 }
@@ -87,29 +87,37 @@ static void include(struct loader *loader, const char *written, struct source as
     const char *matches =
         strpbrk(written, "*?[") ? text_of(loader, path, expand_glob, asker) : path;
     g_auto(GStrv) paths = matches ? g_strsplit(matches, "\n", -1) : NULL;
-    for (char **each = paths; each && *each && loader->files <= MAX_FILES; each++) {
-        if (depth < MAX_INCLUDE_DEPTH && ++loader->files <= MAX_FILES) {
+    for (char **each = paths; each && *each && !loader->builder.has_given_up; each++)
+        if (depth < MAX_INCLUDE_DEPTH && ++loader->files <= MAX_FILES)
             load_file(loader, *each, asker, depth + 1);
-            continue;
-        }
-        findings_add(loader->builder.findings, SEVERITY_ERROR, asker,
-                     "past the limit of %d files, %d includes deep; does %s include itself?",
-                     MAX_FILES, MAX_INCLUDE_DEPTH, *each);
-        loader->files = MAX_FILES + 1;
-    }
+        else
+            builder_give_up(&loader->builder, asker,
+                            "past the limit of %d files, %d includes deep; does %s include itself?",
+                            MAX_FILES, MAX_INCLUDE_DEPTH, *each);
 }
 
 static void load_file(struct loader *loader, const char *path, struct source asker, int depth)
 {
     struct builder *builder = &loader->builder;
-    const char *file = g_string_chunk_insert_const(builder->policy->files, path);
     const char *text = text_of(loader, path, read_file, asker);
-    g_autoptr(GArray) lines = syntax_lines(text ? text : "", file, builder->findings);
+    if (!text)
+        return;
+    if ((loader->bytes += strlen(text)) > (size_t)MAX_MEGABYTES << 20) {
+        builder_give_up(builder, asker, "with %s, the policy is larger than the limit of %d MB",
+                        path, MAX_MEGABYTES);
+        return;
+    }
+    char *file = g_hash_table_lookup(builder->policy->files, path);
+    if (!file)
+        g_hash_table_add(builder->policy->files, file = g_strdup(path));
+    g_autoptr(GArray) lines = syntax_lines(text, file, builder->findings);
     /* As in Maui, an included file comes after all of the file that names it. */
     for (int includes = 0; includes < 2; includes++) {
         for (guint i = 0; i < lines->len; i++) {
             const struct line *line = &g_array_index(lines, struct line, i);
             builder->source = (struct source){file, line->number};
+            if (!builder_has_room(builder))
+                return;
             if (includes && line->is_include)
                 include(loader, line->text, builder->source, depth);
             else if (!includes && !line->is_include)
@@ -136,7 +144,8 @@ static struct policy *load(const char *path, GHashTable *texts, bool reads_disk,
         load_file(&loader, OVERRIDES_NAME, (struct source){OVERRIDES_NAME, 0}, MAX_INCLUDE_DEPTH);
     builder_apply_profiles(&loader.builder);
     schema_destroy(loader.builder.schema);
-    review_policy(policy, loader.builder.compares_with_maui, findings);
+    if (!loader.builder.has_given_up)
+        review_policy(policy, loader.builder.compares_with_maui, findings);
     findings_sort(findings);
     return findings_first(findings, SEVERITY_ERROR) ? NULL : g_steal_pointer(&policy);
 }

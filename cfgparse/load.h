@@ -20,6 +20,9 @@ struct policy *policy_load(const char *path, GHashTable *texts, GPtrArray *findi
 struct policy *policy_load_texts(const char *path, GHashTable *texts, GPtrArray *findings);
 struct policy *policy_parse(const char *name, const char *text, GPtrArray *findings);
 
+/* Is this name among its texts that of a file, and not an #INCLUDE pattern? */
+bool policy_has_read(const struct policy *policy, const char *name);
+
 /* The file that "lanai_config=PATH" names among the scheduler's parameters, which may be NULL;
  * else lanai.cfg, maui.cfg or moab.cfg in the directory; else NULL. The caller frees it. */
 char *policy_file_for(const char *directory, const char *parameters);

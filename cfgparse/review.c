@@ -290,10 +290,26 @@ static void review_credential(const struct review *review, GHashTable *partition
     }
 }
 
+/* The resolver would drop the high bits, and so listen on another port. */
+static void review_ports(const struct review *review)
+{
+    POINTERS_FOREACH (review->policy->settings, const struct setting, setting) {
+        bool is_lanaids =
+            setting->key == KEY_MANAGER_PORT || setting->key == KEY_MANAGER_EVENT_PORT;
+        if ((!is_lanaids && setting->key != KEY_SERVER_PORT) || setting->number <= UINT16_MAX)
+            continue;
+        findings_add(review->findings, is_lanaids ? SEVERITY_WARNING : SEVERITY_ERROR,
+                     setting->source, "%s is not a port; write a number up to %d", setting->text,
+                     UINT16_MAX);
+        findings_last(review->findings)->stops_lanaid = true;
+    }
+}
+
 void review_policy(const struct policy *policy, bool compares_with_maui, GPtrArray *findings)
 {
     struct review review = {policy, findings, compares_with_maui};
     g_autoptr(GHashTable) partitions = partitions_named(policy);
+    review_ports(&review);
     review_priority(&review);
     review_fairshare(&review);
     review_share_tree(&review);

@@ -6,6 +6,8 @@
 
 #include "model/text.h"
 
+enum { MAX_LINES = 1000000, MAX_BRACKET_DEPTH = 32 };
+
 static void clear_line(void *data)
 {
     g_free(((struct line *)data)->text);
@@ -74,7 +76,11 @@ GArray *syntax_lines(const char *text, const char *file, GPtrArray *findings)
     int number = 0;
     for (const char *at = valid; *at;) {
         at = take_line(at, piece);
-        number++;
+        if (++number > MAX_LINES) {
+            findings_add(findings, SEVERITY_ERROR, (struct source){file},
+                         "it has more than the limit of %d lines", MAX_LINES);
+            return g_array_set_size(lines, 0);
+        }
         if (!joined->len)
             line = (struct line){number, included_path(piece->str), false, piece->str[0] == ' '};
         line.is_include = line.text != NULL;
@@ -114,10 +120,11 @@ static const char *skip_blanks(const char *at)
     return at + strspn(at, " ");
 }
 
-/* What follows the bracket that matches the one at `at`, or NULL. */
+/* What follows the bracket that matches the one at `at`, or NULL. Without the bound on depth, a
+ * line of open brackets would be read to its end from each of them. */
 static const char *after_brackets(const char *at)
 {
-    for (int depth = 0; *at; at = step(at))
+    for (int depth = 0; *at && depth <= MAX_BRACKET_DEPTH; at = step(at))
         if ((depth += (*at == '[') - (*at == ']')) == 0)
             return at + 1;
     return NULL;

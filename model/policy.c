@@ -44,7 +44,7 @@ struct policy *policy_create(void)
     }
     policy->settings = g_ptr_array_new_with_free_func(free_setting);
     policy->missing_includes = g_ptr_array_new();
-    policy->files = g_string_chunk_new(256);
+    policy->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return policy;
 }
 
@@ -58,7 +58,7 @@ static void clear_policy(void *data)
     }
     g_ptr_array_unref(policy->settings);
     g_ptr_array_unref(policy->missing_includes);
-    g_string_chunk_free(policy->files);
+    g_hash_table_unref(policy->files);
     g_clear_pointer(&policy->texts, g_hash_table_unref);
     g_free(policy->path);
 }

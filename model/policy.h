@@ -59,7 +59,7 @@ struct policy {
     bool uses[N_KEYS]; /* is the key written anywhere? */
     GPtrArray *missing_includes; /* settings whose text is the path */
     GPtrArray *settings; /* owns them all */
-    GStringChunk *files;
+    GHashTable *files; /* the set of those that were read */
     GHashTable *texts; /* that it was read from; see policy_texts_create */
 };
 
