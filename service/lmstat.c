@@ -5,6 +5,9 @@
 #include "model/cluster.h"
 #include "model/text.h"
 
+/* Of a line that is matched, and of the licences that a script reports. */
+enum { LONGEST_CHECKOUT = 4096, MAX_LICENCES = 10000 };
+
 static amount_t count_in(const GMatchInfo *match, int group, amount_t otherwise)
 {
     g_autofree char *text = g_match_info_fetch(match, group);
@@ -15,7 +18,8 @@ static amount_t count_in(const GMatchInfo *match, int group, amount_t otherwise)
 static void read_checkout(const GRegex *form, const char *line, GArray *checkouts)
 {
     g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(form, line, 0, &match) && !strstr(line, " queued for "))
+    if (strlen(line) <= LONGEST_CHECKOUT && g_regex_match(form, line, 0, &match)
+        && !strstr(line, " queued for "))
         g_array_append_vals(checkouts,
                             &(struct checkout){g_match_info_fetch(match, 1),
                                                g_match_info_fetch(match, 2), count_in(match, 3, 1)},
@@ -64,7 +68,7 @@ void lmstat_read(const char *output, const char *feature, struct licence_reading
 static void read_counts(const char *list, GArray *counts)
 {
     g_auto(GStrv) items = text_words(list, ",");
-    for (char **item = items; *item; item++) {
+    for (char **item = items; *item && counts->len <= MAX_LICENCES; item++) {
         char *colon = strrchr(*item, ':');
         double count;
         if (!colon || !number_parse(colon + 1, &count, NULL))
@@ -81,6 +85,11 @@ int script_output_read(const char *output, seconds_t time, GPtrArray *readings)
     for (char **word = words; *word; word++)
         if (!g_ascii_strncasecmp(*word + 1, "RES=", 4) && strchr("CcAa", **word))
             read_counts(*word + 5, g_ascii_toupper(**word) == 'C' ? configured : available);
+    if (MAX(configured->len, available->len) > MAX_LICENCES) {
+        licence_readings_add(readings, NULL, time)->problem =
+            g_strdup_printf("the script lists more than the limit of %d licences", MAX_LICENCES);
+        return 1;
+    }
     for (guint i = 0; i < configured->len; i++) {
         const struct licence *licence = &g_array_index(configured, struct licence, i);
         struct licence_reading *reading = licence_readings_add(readings, licence->name, time);

@@ -6,6 +6,9 @@
 
 #include "simulator/workload.h"
 
+/* Generic resources and licences, of one job. */
+#define MAX_NAMED_RESOURCES 1000
+
 struct log_state {
     struct workload_facts facts;
     bool has_time_zero;

@@ -135,7 +135,7 @@ static bool read_resources(char *list, struct logged_job *job)
         int64_t count = counts ? read_count(value) : 0;
         if (!value || count < 0 || (size && !megabytes_parse(value, size, NULL)))
             return false;
-        if (count)
+        if (count && counts->len <= MAX_NAMED_RESOURCES)
             licences_add(counts, strchr(name, '/') + 1, (amount_t)MIN(count, AMOUNT_MAX));
     }
     return true;

@@ -20,6 +20,7 @@ typedef struct slurmconf slurmconf_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slurmconf_t, slurmconf_destroy)
 
 const char *slurmconf_get(const struct slurmconf *conf, const char *name, const char *otherwise);
+const char *slurmconf_value(GHashTable *line, const char *name, const char *otherwise);
 /* The partition marked Default=YES, or NULL. */
 const char *slurmconf_default_class(const struct slurmconf *conf);
 

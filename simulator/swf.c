@@ -53,15 +53,21 @@ static void read_names(struct log_state *state, char **words)
     }
 }
 
+/* GLib would take a path, or a table in the zones' folder, for a zone, and read that file. */
+static GTimeZone *zone_named(const char *name)
+{
+    return g_ascii_islower(*name) || *name == '/' || strchr(name, '.')
+               ? NULL
+               : g_time_zone_new_identifier(name);
+}
+
 static void read_header(struct log_state *state, const char *line)
 {
     struct workload_facts *facts = &state->facts;
     g_auto(GStrv) words = text_words(line, ";: \t");
     if (!words[0] || !words[1])
         return;
-    GTimeZone *zone = g_ascii_strcasecmp(words[0], "TimeZoneString")
-                          ? NULL
-                          : g_time_zone_new_identifier(words[1]);
+    GTimeZone *zone = g_ascii_strcasecmp(words[0], "TimeZoneString") ? NULL : zone_named(words[1]);
     if (zone) {
         g_time_zone_unref(facts->zone);
         facts->zone = zone;

@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "model/job.h"
-#include "model/text.h"
 #include "simulator/formats.h"
+#include "simulator/lines.h"
 
 enum { MAX_LINES_BEFORE_HEADER = 20 };
 
@@ -25,7 +24,7 @@ struct workload {
     off_t first_offset;
     int64_t first_line;
     char *line;
-    size_t line_room;
+    GError *problem; /* with reading a line */
     struct logged_job job;
     GArray *order; /* struct place; only for a log that is not in order already */
     guint next;
@@ -90,21 +89,12 @@ static FILE *open_seekable(const char *path, GError **error)
     return copy;
 }
 
-static char *read_line(struct workload *workload, ssize_t *length)
-{
-    *length = getline(&workload->line, &workload->line_room, workload->file);
-    if (*length < 0)
-        return NULL;
-    return g_strchomp((char *)text_after_mark(workload->line));
-}
-
 static bool find_format(struct workload *workload, GError **error)
 {
     const struct format *formats[] = {&torque_format, &sacct_format, &swf_format};
-    ssize_t length;
-    for (int seen = 0; seen < MAX_LINES_BEFORE_HEADER;
-         workload->first_line++, workload->first_offset += length) {
-        const char *line = read_line(workload, &length);
+    for (int seen = 0; seen < MAX_LINES_BEFORE_HEADER; workload->first_line++) {
+        workload->first_offset = ftello(workload->file);
+        const char *line = line_read(workload->file, workload->line, &workload->problem);
         if (!line)
             break;
         if (strchr(line, '\r'))
@@ -121,8 +111,8 @@ static bool find_format(struct workload *workload, GError **error)
         }
         seen += *line != '\0';
     }
-    if (ferror(workload->file))
-        return fail(error, "%s", g_strerror(errno));
+    if (workload->problem)
+        return fail(error, "%s", workload->problem->message);
     return fail(
         error,
         "it is not SWF, sacct --parsable2 output with its header line, or a Torque accounting log; "
@@ -135,14 +125,17 @@ static const char *check_job(const struct logged_job *job)
         return "it has no processor count";
     if (job->submit < 0 || job->submit > 500 * (seconds_t)YEAR)
         return "it has no submit time";
+    if (job->generic->len + job->licences->len > MAX_NAMED_RESOURCES)
+        return "it is past the limit of " G_STRINGIFY(MAX_NAMED_RESOURCES) " kinds of resource";
     return job->run_time > 0 ? NULL : "it has no run time";
 }
 
 /* Reads the next line into workload->job. Returns false at the end. */
-static bool read_record(struct workload *workload, const char **problem, ssize_t *length)
+static bool read_record(struct workload *workload, const char **problem)
 {
     struct logged_job *job = &workload->job;
-    char *line = read_line(workload, length);
+    char *line =
+        workload->problem ? NULL : line_read(workload->file, workload->line, &workload->problem);
     if (!line)
         return false;
     if (job->generic->len || job->licences->len) {
@@ -166,10 +159,9 @@ static bool survey(struct workload *workload, GArray *order)
     seconds_t latest = 0, earliest = NEVER;
     bool in_order = true;
     const char *problem;
-    ssize_t length;
     fseeko(workload->file, offset, SEEK_SET);
-    for (int64_t line = workload->first_line + 1; read_record(workload, &problem, &length);
-         line++, offset += length) {
+    for (int64_t line = workload->first_line + 1; read_record(workload, &problem);
+         line++, offset = order ? ftello(workload->file) : 0) {
         if (problem && problem != not_a_record && !order) {
             char number[24];
             g_snprintf(number, sizeof number, "%" G_GINT64_FORMAT, line);
@@ -205,13 +197,19 @@ struct workload *workload_open(const char *path, GTimeZone *zone, GError **error
                            .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     workload->job =
         (struct logged_job){.generic = licences_create(), .licences = licences_create()};
+    workload->line = line_buffer_create();
     workload->skips = g_ptr_array_new_with_free_func(free_skip);
     workload->skip_by_cause = g_hash_table_new(g_str_hash, g_str_equal);
     if (!(workload->file = open_seekable(path, error)) || !find_format(workload, error)) {
         g_prefix_error(error, "%s: ", path);
         return NULL;
     }
-    if (!survey(workload, NULL)) {
+    bool is_in_order = survey(workload, NULL);
+    if (workload->problem) {
+        fail(error, "%s: %s", path, workload->problem->message);
+        return NULL;
+    }
+    if (!is_in_order) {
         workload->order = g_array_new(false, false, sizeof(struct place));
         survey(workload, workload->order);
         g_array_sort(workload->order, compare_places); /* stable, so ties keep the file's order */
@@ -240,7 +238,8 @@ void workload_close(struct workload *workload)
     g_array_unref(workload->job.licences);
     g_hash_table_unref(workload->skip_by_cause);
     g_ptr_array_unref(workload->skips);
-    free(workload->line);
+    g_clear_error(&workload->problem);
+    g_free(workload->line);
     g_free(workload);
 }
 
@@ -254,7 +253,7 @@ const struct logged_job *workload_next(struct workload *workload)
                    != 0))
         return NULL;
     const char *problem;
-    for (ssize_t length; read_record(workload, &problem, &length);)
+    while (read_record(workload, &problem))
         if (!problem)
             return &workload->job;
     return NULL;
