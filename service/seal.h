@@ -16,7 +16,7 @@ struct realm {
 /* What a credential carries: a digest of the message and of its `context`. The caller frees it. */
 char *seal_digest(const struct realm *realm, const char *context, const char *message,
                   size_t length);
-/* One line, without its end, which only `reader` and root can open. The caller frees it. */
+/* One line, without its end, which only `reader` can open; not even root. The caller frees it. */
 char *seal_make(const struct realm *realm, const char *digest, uid_t reader, GError **error);
 /* Returns the digest in it, which the caller frees, and says who made it. */
 char *seal_open(const struct realm *realm, const char *seal, uid_t *maker, GError **error);

@@ -9,12 +9,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cfgparse/files.h"
+
 enum {
     MAX_CONNECTIONS = 256,
     MAX_CONNECTIONS_PER_USER = 64, /* those over TCP that have shown no seal yet count as one's */
     MAX_LISTENERS = 4,
     MAX_SEAL_BYTES = 4096,
     IDLE_SECONDS = 10,
+    TICK_MILLISECONDS = 200,
+    CROWDED_SECONDS = 1, /* for sending a request, while others wait for a connection */
     PRESSED_SECONDS = 2, /* for reading a reply, while other requests wait for the memory */
 };
 /* Replies that are waiting to be read, in all. Past it, no request is answered. */
@@ -97,10 +101,7 @@ static int listen_at(const struct addrinfo *address)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
     if (bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
+    return file_abandon(fd);
 }
 
 bool server_listen_on_tcp(struct server *server, const char *address, unsigned port,
@@ -132,6 +133,24 @@ bool server_listen_on_tcp(struct server *server, const char *address, unsigned p
     return true;
 }
 
+static void turn_away(struct connection *connection, const char *why)
+{
+    connection->seal = g_strdup_printf("%c%s\n", REFUSAL_MARK, why);
+    connection->reply = g_bytes_new(NULL, 0);
+}
+
+/* Its next turn finds it closed. */
+static void evict(struct connection *connection, int limit, const char *whose)
+{
+    g_autofree char *why =
+        g_strdup_printf("it is past the limit of %d connections%s", limit, whose);
+    if (!connection->reply) {
+        turn_away(connection, why);
+        send(connection->fd, connection->seal, strlen(connection->seal), MSG_NOSIGNAL);
+    }
+    shutdown(connection->fd, SHUT_RDWR);
+}
+
 /* A user with too many connections loses the oldest, so that nobody can shut the others out. */
 static void identify(struct server *server, struct connection *connection, uid_t uid)
 {
@@ -144,27 +163,44 @@ static void identify(struct server *server, struct connection *connection, uid_t
     for (guint i = server->connections->len; i-- > 0;) {
         struct connection *other = server->connections->pdata[i];
         if (other->uid == uid && ++own > MAX_CONNECTIONS_PER_USER)
-            shutdown(other->fd, SHUT_RDWR);
+            evict(other, MAX_CONNECTIONS_PER_USER, " for one user");
     }
+}
+
+/* Returns whether a new connection can be had. If the place of another is needed, it is that of the
+ * oldest that has had time to send its request, and has not. */
+static bool has_room(const struct server *server, guint *spare)
+{
+    const GPtrArray *connections = server->connections;
+    for (*spare = 0; connections->len == MAX_CONNECTIONS && *spare < connections->len; ++*spare) {
+        const struct connection *each = connections->pdata[*spare];
+        if (!each->is_complete
+            && g_get_monotonic_time() > each->since + (int64_t)CROWDED_SECONDS * G_USEC_PER_SEC)
+            return true;
+    }
+    return connections->len < MAX_CONNECTIONS;
 }
 
 static void admit(struct server *server, int listener)
 {
+    guint spare;
+    if (!has_room(server, &spare))
+        return;
     int fd = accept4(server->listeners[listener], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    /* With no descriptor to be had, the listener stays ready, and the loop would spin. */
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        poll(NULL, 0, TICK_MILLISECONDS);
     if (fd < 0)
         return;
+    if (server->connections->len == MAX_CONNECTIONS) {
+        evict(server->connections->pdata[spare], MAX_CONNECTIONS, "");
+        g_ptr_array_remove_index(server->connections, spare);
+    }
     struct connection *connection = g_new(struct connection, 1);
     *connection =
         (struct connection){fd, .request = g_string_new(NULL), .since = g_get_monotonic_time()};
     g_ptr_array_add(server->connections, connection);
     identify(server, connection, listener ? STRANGER : socket_peer(fd));
-}
-
-/* A line with no seal in it: the client shows it as it is, and trusts none of it. */
-static void turn_away(struct connection *connection, const char *why)
-{
-    connection->seal = g_strconcat("!", why, "\n", NULL);
-    connection->reply = g_bytes_new(NULL, 0);
 }
 
 static void read_seal(struct server *server, struct connection *connection)
@@ -269,7 +305,7 @@ static bool serve(struct server *server, struct connection *connection, short ev
 
 void server_run(struct server *server, int wake_fd, int milliseconds)
 {
-    enum { FIRST = 1 + MAX_LISTENERS, TICK_MILLISECONDS = 200 };
+    enum { FIRST = 1 + MAX_LISTENERS };
     GPtrArray *connections = server->connections;
     int64_t deadline = g_get_monotonic_time() + (int64_t)milliseconds * 1000;
     while (milliseconds < 0 || g_get_monotonic_time() < deadline) {
@@ -278,10 +314,10 @@ void server_run(struct server *server, int wake_fd, int milliseconds)
         if (next && !presses)
             answer(server, next);
         struct pollfd polled[FIRST + MAX_CONNECTIONS] = {{wake_fd, POLLIN}};
-        guint count = connections->len;
+        guint count = connections->len, spare;
+        short wanted = has_room(server, &spare) ? POLLIN : 0;
         for (int i = 0; i < MAX_LISTENERS; i++)
-            polled[1 + i] =
-                (struct pollfd){server->listeners[i], count < MAX_CONNECTIONS ? POLLIN : 0};
+            polled[1 + i] = (struct pollfd){server->listeners[i], wanted};
         for (guint i = 0; i < count; i++) {
             const struct connection *each = connections->pdata[i];
             polled[FIRST + i] = (struct pollfd){each->fd, each->reply         ? POLLOUT
@@ -297,7 +333,7 @@ void server_run(struct server *server, int wake_fd, int milliseconds)
             if (!serve(server, connections->pdata[i], polled[FIRST + i].revents, presses, now))
                 g_ptr_array_remove_index(connections, i);
         for (int i = 0; i < MAX_LISTENERS; i++)
-            if (polled[1 + i].revents && connections->len < MAX_CONNECTIONS)
+            if (polled[1 + i].revents)
                 admit(server, i);
         if (polled[0].revents)
             return;

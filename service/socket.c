@@ -9,6 +9,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "cfgparse/files.h"
+#include "service/json.h"
+
 enum { CLIENT_PATIENCE_SECONDS = 60, CONNECT_PATIENCE_SECONDS = 3 };
 
 char *socket_name(const char *cluster_name, unsigned port)
@@ -37,12 +40,8 @@ int socket_open_local(const char *name, int flags,
     if (fd >= 0
         && attach(fd, (struct sockaddr *)&address,
                   offsetof(struct sockaddr_un, sun_path) + 1 + strlen(address.sun_path + 1))
-               != 0) {
-        int cause = errno;
-        close(fd);
-        errno = cause;
-        return -1;
-    }
+               != 0)
+        return file_abandon(fd);
     return fd;
 }
 
@@ -57,7 +56,7 @@ uid_t socket_peer(int fd)
 ssize_t socket_receive(int fd, GString *text)
 {
     char block[1 << 16];
-    ssize_t length = recv(fd, block, sizeof block, 0);
+    ssize_t length = TEMP_FAILURE_RETRY(recv(fd, block, sizeof block, 0));
     if (length > 0)
         g_string_append_len(text, block, length);
     return length;
@@ -72,17 +71,25 @@ static GString *converse(int fd, const char *request, GError **error)
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     for (size_t left = strlen(request);
-         left && (length = send(fd, request, left, MSG_NOSIGNAL)) > 0; left -= length)
+         left && (length = TEMP_FAILURE_RETRY(send(fd, request, left, MSG_NOSIGNAL))) > 0;
+         left -= length)
         request += length;
     shutdown(fd, SHUT_WR);
-    while ((length = socket_receive(fd, reply)) > 0)
+    while ((length = socket_receive(fd, reply)) > 0
+           && reply->len <= (size_t)MAX_DOCUMENT_MEGABYTES << 20)
         continue;
-    bool is_whole = g_str_has_suffix(reply->str, "\n");
-    if (!is_whole)
+    file_abandon(fd);
+    if (length > 0)
+        fail(error, "the reply is longer than the limit of %d MB", MAX_DOCUMENT_MEGABYTES);
+    else if (!g_str_has_suffix(reply->str, "\n") || (length < 0 && errno == EAGAIN))
         fail(error, "the scheduler did not answer (%s); try again, or see its log",
              length < 0 ? g_strerror(errno) : "it hung up");
-    close(fd);
-    return is_whole ? g_steal_pointer(&reply) : NULL;
+    else if (*reply->str == REFUSAL_MARK)
+        g_set_error(error, LANAI_ERROR, SOCKET_REFUSED,
+                    "the scheduler turns the request down: %.300s", g_strchomp(reply->str + 1));
+    else
+        return g_steal_pointer(&reply);
+    return NULL;
 }
 
 char *socket_call(const char *name, uid_t server_uid, const char *request, GError **error)
@@ -117,9 +124,7 @@ static int connect_to(const char *host, unsigned port, GError **error)
         if (fd >= 0 && connect(fd, each->ai_addr, each->ai_addrlen) == 0)
             break;
         cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
-        if (fd >= 0)
-            close(fd);
-        fd = -1;
+        fd = file_abandon(fd);
     }
     g_clear_pointer(&found, freeaddrinfo);
     if (fd < 0)
@@ -132,8 +137,6 @@ static bool unseal(const struct realm *realm, const char *asked, uid_t server_ui
                    GError **error)
 {
     g_autofree char *seal = g_strndup(reply->str, strcspn(reply->str, "\n"));
-    if (*seal == '!')
-        return fail(error, "it turns the request down: %.300s", seal + 1);
     g_string_erase(reply, 0, (gssize)strlen(seal) + 1);
     uid_t maker;
     g_autofree char *claimed = seal_open(realm, seal, &maker, error),
@@ -143,8 +146,8 @@ static bool unseal(const struct realm *realm, const char *asked, uid_t server_ui
                || fail(error, "the reply is cut short, or is not from this cluster's SlurmUser"));
 }
 
-char *socket_call_host(const struct realm *realm, const char *host, unsigned port, uid_t server_uid,
-                       const char *request, GError **error)
+static char *call_sealed(const struct realm *realm, const char *host, unsigned port,
+                         uid_t server_uid, const char *request, GError **error)
 {
     int fd = connect_to(host, port, error);
     if (fd < 0)
@@ -161,4 +164,20 @@ char *socket_call_host(const struct realm *realm, const char *host, unsigned por
         return g_string_free(g_steal_pointer(&reply), false);
     g_prefix_error(error, "%s:%u: ", host, port);
     return NULL;
+}
+
+char *socket_call_host(const struct realm *realm, const char *host, unsigned port, uid_t server_uid,
+                       const char *request, GError **error)
+{
+    GError *problem = NULL;
+    char *reply = call_sealed(realm, host, port, server_uid, request, &problem);
+    /* A server that runs as root cannot open another user's seal. No server can open both, so none
+     * acts twice. */
+    if (server_uid && g_error_matches(problem, LANAI_ERROR, SOCKET_REFUSED))
+        reply = call_sealed(realm, host, port, 0, request, NULL);
+    if (reply)
+        g_clear_error(&problem);
+    else
+        g_propagate_error(error, problem);
+    return reply;
 }

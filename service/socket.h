@@ -16,8 +16,11 @@
 enum { REQUEST_VERSION = 1 };
 enum { MAX_REQUEST_BYTES = 1 << 16, MAX_TRUSTED_REQUEST_BYTES = 1 << 26 };
 
-/* The code of an error that leaves no doubt that nothing was asked. */
-enum { SOCKET_UNREACHED = 100 };
+/* A line that begins so stands for a reply. It has no seal, so it is shown and not trusted. */
+#define REFUSAL_MARK '!'
+
+/* Codes of errors. The first leaves no doubt that nothing was asked. */
+enum { SOCKET_UNREACHED = 100, SOCKET_REFUSED };
 
 /* A cluster's name and port tell it from any other on the machine. The caller frees it. */
 char *socket_name(const char *cluster_name, unsigned port);
