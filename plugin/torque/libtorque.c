@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* The only file that calls libtorque. Its pbs_errno is one variable for all threads, so nothing
- * here depends on it. */
+/* The only file that calls libtorque. */
 #include "plugin/torque/link.h"
 
 #include <pbs_error.h>
@@ -16,6 +15,10 @@ struct link {
 
 /* Connecting and disconnecting write libtorque's globals. */
 static GMutex connecting;
+/* pbs_errno is one variable for all threads. libtorque throws a good listing away if another
+ * thread's call has just set it, and what it then returns looks like an empty one. So calls share
+ * this lock, and an empty listing is asked for again by one that has it alone. */
+static GRWLock calling;
 
 void link_set_timeout(seconds_t timeout)
 {
@@ -56,11 +59,40 @@ void link_close(struct link *link)
     g_free(link);
 }
 
+static struct batch_status *ask_once(int connection, enum subject subject, const char *job,
+                                     struct attrl *wanted)
+{
+    return subject == SUBJECT_SERVER   ? pbs_statserver(connection, wanted, NULL)
+           : subject == SUBJECT_QUEUES ? pbs_statque(connection, NULL, wanted, NULL)
+           : subject == SUBJECT_NODES  ? pbs_statnode(connection, NULL, wanted, NULL)
+                                       : pbs_statjob(connection, (char *)job, wanted, NULL);
+}
+
+/* `code` tells a failure that has no message from an empty listing. */
+static struct batch_status *ask(const struct link *link, enum subject subject, const char *job,
+                                struct attrl *wanted, int *code)
+{
+    g_rw_lock_reader_lock(&calling);
+    struct batch_status *reply = ask_once(link->connection, subject, job, wanted);
+    g_rw_lock_reader_unlock(&calling);
+    char *said = reply ? NULL : pbs_geterrmsg(link->connection);
+    *code = 0;
+    if (!reply && !said) {
+        g_rw_lock_writer_lock(&calling);
+        reply = ask_once(link->connection, subject, job, wanted);
+        *code = abs(pbs_errno);
+        g_rw_lock_writer_unlock(&calling);
+    }
+    free(said);
+    return reply;
+}
+
 /* After a timeout, what comes is the late reply to something else. */
 static bool still_answers(const struct link *link)
 {
+    int code;
     struct batch_status *reply =
-        pbs_statserver(link->connection, &(struct attrl){.name = ATTR_status}, NULL);
+        ask(link, SUBJECT_SERVER, NULL, &(struct attrl){.name = ATTR_status}, &code);
     bool answers = reply && reply->attribs && !strcmp(reply->attribs->name, ATTR_status);
     pbs_statfree(reply);
     return answers;
@@ -91,13 +123,9 @@ struct listing *link_list(struct link *link, enum subject subject, const char *j
     g_autofree struct attrl *wanted = g_new0(struct attrl, count);
     for (guint i = 0; i < count; i++)
         wanted[i] = (struct attrl){i + 1 < count ? &wanted[i + 1] : NULL, (char *)attributes[i]};
-    int connection = link->connection;
-    struct batch_status *reply =
-        subject == SUBJECT_SERVER   ? pbs_statserver(connection, wanted, NULL)
-        : subject == SUBJECT_QUEUES ? pbs_statque(connection, NULL, wanted, NULL)
-        : subject == SUBJECT_NODES  ? pbs_statnode(connection, NULL, wanted, NULL)
-                                    : pbs_statjob(connection, (char *)job, wanted, NULL);
-    if (!reply && !find_fault(link, 0, error))
+    int code;
+    struct batch_status *reply = ask(link, subject, job, wanted, &code);
+    if (!reply && !find_fault(link, code, error))
         return NULL;
     struct listing *listing = listing_create();
     for (const struct batch_status *item = reply; item; item = item->next) {
@@ -131,6 +159,8 @@ static int make_call(int connection, const struct job_call *call)
 
 bool link_call(struct link *link, const struct job_call *call, GError **error)
 {
+    g_rw_lock_reader_lock(&calling);
     int code = make_call(link->connection, call);
+    g_rw_lock_reader_unlock(&calling);
     return !code || find_fault(link, abs(code), error);
 }
