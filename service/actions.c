@@ -110,8 +110,8 @@ bool action_reserve(struct call *call)
     g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
     g_autofree char *attributes = with_profile(call, service->keeper.policy);
     g_autoptr(reservation_t) reservation = reservation_create(NULL, name, ORIGIN_ADMIN);
-    reservation->start = CLAMP(get_integer(call->request, "start"), 1, NEVER);
-    reservation->end = CLAMP(get_integer(call->request, "end"), 1, NEVER);
+    reservation->start = get_within(call->request, "start", 1, NEVER);
+    reservation->end = get_within(call->request, "end", 1, NEVER);
     if (reservation->end <= MAX(reservation->start, time(NULL)))
         return fail(call->error, "it would end before it starts, or in the past");
     if (!attributes || !reservation_define_from_text(reservation, attributes, call->error))

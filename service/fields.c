@@ -2,8 +2,6 @@
 
 #include "service/fields.h"
 
-#include <math.h>
-
 static int64_t load_whole(const struct field *field, const void *at)
 {
     if (field->size == sizeof(int64_t))
@@ -62,8 +60,7 @@ void fields_read(const json_object *object, const struct field *fields, void *ta
             store_whole(field, at, get_integer(object, field->key));
             break;
         case FIELD_REAL:
-            *(double *)at =
-                isfinite(get_number(object, field->key)) ? get_number(object, field->key) : 0;
+            *(double *)at = get_number(object, field->key);
         }
     }
 }

@@ -122,7 +122,7 @@ bool action_run(struct call *call)
     const struct job *job = jobs->pdata[0];
     if (jobs->len > 1)
         return fail(call->error, "that is an array; name one task, as in %s", job->id);
-    enum force force = CLAMP(get_integer(call->request, "force"), 0, FORCE_RESERVATIONS);
+    enum force force = get_within(call->request, "force", 0, FORCE_RESERVATIONS);
     for (int try = 0;; try++) {
         g_mutex_lock(&service->lock);
         g_autofree char *reason = engine_reason(service->engine, job->key);
@@ -154,7 +154,7 @@ static bool allows_qos(struct call *call, const struct job *job, const char *qos
 bool action_intervene(struct call *call)
 {
     const struct host *host = call->service->host;
-    struct intervention intervention = {CLAMP(get_integer(call->request, "deed"), 0, N_DEEDS - 1),
+    struct intervention intervention = {get_within(call->request, "deed", 0, N_DEEDS - 1),
                                         get_text(call->request, "job"), .uid = call->uid,
                                         .qos = get_text(call->request, "qos"),
                                         .amount = get_integer(call->request, "amount")};

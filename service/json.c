@@ -117,9 +117,21 @@ int64_t get_integer(const json_object *object, const char *key)
     return json_object_get_int64(get_object(object, key));
 }
 
+double number_of(const json_object *value)
+{
+    double number = json_object_get_double(value);
+    return isfinite(number) ? number : 0;
+}
+
+int64_t get_within(const json_object *object, const char *key, int64_t least, int64_t most)
+{
+    int64_t value = get_integer(object, key);
+    return CLAMP(value, least, most);
+}
+
 double get_number(const json_object *object, const char *key)
 {
-    return json_object_get_double(get_object(object, key));
+    return number_of(get_object(object, key));
 }
 
 bool get_flag(const json_object *object, const char *key)
@@ -158,7 +170,11 @@ json_object *document_create(const char *format, int version)
 
 json_object *document_parse(const char *text, const char *format, int version, GError **error)
 {
-    g_autoptr(json_object) document = json_tokener_parse(text);
+    /* Only a strict reading objects to what follows the document. */
+    json_tokener *tokener = json_tokener_new();
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    g_autoptr(json_object) document = json_tokener_parse_ex(tokener, text, -1);
+    json_tokener_free(tokener);
     if (g_strcmp0(get_text(document, "format"), format) != 0
         || get_integer(document, "version") < 1)
         g_set_error(error, LANAI_ERROR, DOCUMENT_DAMAGED, "it is damaged, or not a %s document",

@@ -32,6 +32,9 @@ json_object *append_object(json_object *array);
 json_object *get_object(const json_object *object, const char *key);
 const char *get_text(const json_object *object, const char *key);
 int64_t get_integer(const json_object *object, const char *key);
+int64_t get_within(const json_object *object, const char *key, int64_t least, int64_t most);
+/* json-c reads NaN and Infinity; these give 0 for them. */
+double number_of(const json_object *value);
 double get_number(const json_object *object, const char *key);
 bool get_flag(const json_object *object, const char *key);
 /* NULL for what is missing. The caller frees them. */
@@ -55,6 +58,9 @@ struct lh_entry *first_member(const json_object *object);
 
 /* Every document that Lanai writes names its format and that format's version. */
 json_object *document_create(const char *format, int version);
+
+/* Of one on disk. json-c counts bytes in an int. */
+enum { MAX_DOCUMENT_MEGABYTES = 1024 };
 
 enum { DOCUMENT_DAMAGED, DOCUMENT_TOO_NEW };
 /* The error's code is one of those. */

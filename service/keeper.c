@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "cfgparse/review.h"
-#include "service/state.h"
+#include "service/policy_json.h"
+#include "service/writers.h"
 
 enum { MAX_LOGGED_FINDINGS = 200 };
-
-static const struct stored_file policy_file = {"policy.json", "lanai-policy", 1};
 
 static struct policy *read_saved(struct keeper *keeper, const struct host *host)
 {
@@ -20,11 +19,12 @@ static struct policy *read_saved(struct keeper *keeper, const struct host *host)
     if (remark || error)
         host_log(host, MESSAGE_ERROR, "%s", error ? error->message : remark);
     keeper->may_save = !error;
-    g_autoptr(GError) cause = NULL;
-    struct policy *policy = document ? policy_from_texts(document, &cause) : NULL;
-    if (cause)
-        host_log(host, MESSAGE_ERROR, "%s", cause->message);
-    return policy;
+    g_autoptr(policy_t) policy = document ? policy_from_texts(document, NULL) : NULL;
+    g_autofree char *path = g_build_filename(host->state_directory, policy_file.name, NULL);
+    if (!policy || copy_is_guarded(policy, host->admin_uid, path, &error))
+        return g_steal_pointer(&policy);
+    host_log(host, MESSAGE_ERROR, "the saved policy is not used: %s", error->message);
+    return NULL;
 }
 
 static bool save(const struct keeper *keeper, const struct host *host, const struct policy *policy,
@@ -32,8 +32,10 @@ static bool save(const struct keeper *keeper, const struct host *host, const str
 {
     g_autoptr(json_object) document = document_create(policy_file.format, policy_file.version);
     policy_put_texts(document, policy);
-    return keeper->may_save ? store_write(host->state_directory, &policy_file, document, error)
-                            : fail(error, "the saved one is from a newer Lanai");
+    return keeper->may_save
+               ? store_write(host->state_directory, &policy_file, document, error)
+               : fail(error,
+                      "the saved policy could not be read, and is left alone; the log says why");
 }
 
 void keeper_init(struct keeper *keeper, const struct host *host)
@@ -72,6 +74,7 @@ static struct policy *load(const struct keeper *keeper, const struct host *host,
         if (g_hash_table_contains(keeper->policy->texts, missing->text))
             findings_add(findings, SEVERITY_ERROR, missing->source,
                          "%s has vanished; put it back, or take this line out", missing->text);
+    review_writers(policy, host->admin_uid, 0, findings);
     review_against_cluster(policy, cluster, findings);
     return findings_first(findings, SEVERITY_ERROR) ? NULL : g_steal_pointer(&policy);
 }
@@ -138,8 +141,8 @@ static bool names_a_file(const struct policy *policy)
     POINTERS_FOREACH (policy->settings, const struct setting, setting)
         if (!g_strcmp0(setting->source.file, OVERRIDES_NAME)
             && (setting->key == KEY_LMUTIL || setting->key == KEY_QUERY_SCRIPT
-                || setting->key == KEY_TOOLS_DIRECTORY || setting->key == KEY_LOG_FILE
-                || setting->key == KEY_LOG_DIRECTORY))
+                || setting->key == KEY_MANAGER_RESOURCE || setting->key == KEY_TOOLS_DIRECTORY
+                || setting->key == KEY_LOG_FILE || setting->key == KEY_LOG_DIRECTORY))
             return true;
     return false;
 }

@@ -12,7 +12,7 @@ struct keeper {
     struct policy *policy; /* the defaults, while there is no good one */
     bool has_good_policy;
     char *problem; /* what is wrong with the file now, or NULL */
-    bool may_save; /* false if the saved policy is from a newer Lanai */
+    bool may_save; /* false if the saved policy is from a newer Lanai, or cannot be read */
 };
 
 /* These load policy text; see cfgparse/load.h. */

@@ -2,9 +2,9 @@
 
 #include "service/scene.h"
 
-#include "cfgparse/load.h"
 #include "partitions/hostrange.h"
 #include "service/fields.h"
+#include "service/policy_json.h"
 #include "service/state.h"
 
 enum { MOST_LEVELS = 64 };
@@ -124,7 +124,7 @@ GArray *licences_from_json(json_object *array)
     GArray *licences = licences_create();
     JSON_FOREACH (array, object)
         licences_add(licences, name_in(object, "name"),
-                     (amount_t)CLAMP(get_integer(object, "count"), 0, AMOUNT_MAX));
+                     (amount_t)get_within(object, "count", 0, AMOUNT_MAX));
     return licences;
 }
 
@@ -217,7 +217,7 @@ static GPtrArray *read_readings(json_object *list)
     GPtrArray *readings = list ? licence_readings_create() : NULL;
     JSON_FOREACH (list, object) {
         struct licence_reading *reading = licence_readings_add(
-            readings, get_text(object, "name"), CLAMP(get_integer(object, "time"), 0, NEVER));
+            readings, get_text(object, "name"), get_within(object, "time", 0, NEVER));
         fields_read(object, reading_fields, reading);
         reading->checkouts = get_object(object, "checkouts") ? checkouts_create() : NULL;
         JSON_FOREACH (get_object(object, "checkouts"), entry) {
@@ -259,7 +259,7 @@ json_object *scene_to_json(const struct scene *scene)
 
 struct scene *scene_from_json(json_object *object, GError **error)
 {
-    g_autoptr(scene_t) scene = scene_create(CLAMP(get_integer(object, "now"), 1, NEVER / 16));
+    g_autoptr(scene_t) scene = scene_create(get_within(object, "now", 1, NEVER / 16));
     g_autoptr(GHashTable) sets =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     struct scene_codec codec = {.sets = sets};

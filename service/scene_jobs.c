@@ -139,9 +139,8 @@ static void put_request(json_object *object, const struct request *request, int 
 static bool read_request(const struct scene_codec *codec, json_object *object,
                          struct request *request)
 {
-    enum { MOST_PARTS = 1024 };
     json_object *parts = get_object(object, "parts"), *rights = get_object(object, "rights");
-    if (!get_text(object, "class") || !array_length(parts) || array_length(parts) > MOST_PARTS)
+    if (!get_text(object, "class") || !array_length(parts))
         return false;
     request_init(request, get_text(object, "class"), (int)array_length(parts),
                  codec->cluster->n_resources);

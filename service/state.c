@@ -7,58 +7,13 @@
 #include "cfgparse/load.h"
 #include "cfgparse/print.h"
 
-enum { MAX_DEPTH = 100000 };
-
-const struct stored_file state_file = {"state.json", "lanai-state", 1};
-
-json_object *ledger_to_json(const struct ledger *ledger)
+static bool is_whole(json_object *document, GError **error)
 {
-    json_object *object = json_object_new_object();
-    put_integer(object, "interval", ledger->interval);
-    put_integer(object, "depth", ledger->depth);
-    put_number(object, "decay", ledger->decay);
-    put_integer(object, "window_start", ledger->window_start);
-    json_object *accounts = put_object(object, "credentials", json_object_new_array());
-    POINTERS_FOREACH (ledger->accounts, const struct usage_account, account) {
-        int used = ledger->depth;
-        while (used > 0 && account->windows[used - 1] == 0)
-            used--;
-        if (!used)
-            continue;
-        json_object *entry = append_object(accounts);
-        put_text(entry, "type", scope_noun(account->scope));
-        put_text(entry, "name", account->name);
-        json_object *windows = put_object(entry, "windows", json_object_new_array());
-        for (int window = 0; window < used; window++)
-            json_object_array_add(windows, json_number(account->windows[window]));
-    }
-    return object;
+    g_autoptr(memory_t) memory = state_from_json(document, error);
+    return memory != NULL;
 }
 
-struct ledger *ledger_from_json(json_object *object, GError **error)
-{
-    int64_t interval = get_integer(object, "interval"), depth = get_integer(object, "depth"),
-            start = get_integer(object, "window_start");
-    if (interval < 1 || interval > NEVER || depth < 1 || depth > MAX_DEPTH || start < 0
-        || start > NEVER) {
-        fail(error, "the fairshare usage has no valid windows");
-        return NULL;
-    }
-    struct ledger *ledger =
-        ledger_create(interval, (int)depth, CLAMP(get_number(object, "decay"), 0, 1), start);
-    JSON_FOREACH (get_object(object, "credentials"), entry) {
-        const char *type = get_text(entry, "type"), *name = get_text(entry, "name");
-        if (!type || !name)
-            continue;
-        struct usage_account *account = scope_from_noun(type) == SCOPE_GLOBAL
-                                            ? ledger->total
-                                            : ledger_account(ledger, scope_from_noun(type), name);
-        JSON_FOREACH (get_object(entry, "windows"), usage)
-            ledger_set(ledger, account, (int)MIN(usage_index, MAX_DEPTH),
-                       CLAMP(json_object_get_double(usage), 0, 1e30));
-    }
-    return ledger;
-}
+const struct stored_file state_file = {"state.json", "lanai-state", 1, is_whole};
 
 void reservation_put_shares(json_object *object, const struct reservation *reservation)
 {
@@ -160,132 +115,6 @@ static void put_job(json_object *object, const struct job_memory *job)
         put_hold(put_object(object, "held_for_it", json_object_new_object()), &job->hold);
 }
 
-json_object *history_to_json(const struct history *history, const char *only_user)
-{
-    json_object *object = json_object_new_object();
-    put_integer(object, "since", history->since);
-    put_number(object, "up_work", history->up_work);
-    put_number(object, "dedicated_work", history->dedicated_work);
-    put_number(object, "evictions", history->evictions);
-    json_object *list = put_object(object, "completed", json_object_new_array());
-    for (enum scope scope = 0; scope < N_CREDENTIALS; scope++) {
-        GHashTableIter iterator;
-        g_hash_table_iter_init(&iterator, history->totals[scope]);
-        for (void *name, *totals; g_hash_table_iter_next(&iterator, &name, &totals);) {
-            if (only_user && !(scope == SCOPE_USER && g_str_equal(name, only_user)))
-                continue;
-            json_object *entry = append_object(list);
-            put_text(entry, "type", scope_noun(scope));
-            put_text(entry, "name", name);
-            for (enum total total = 0; total < N_TOTALS; total++)
-                put_number(entry, total_names[total], ((double *)totals)[total]);
-        }
-    }
-    return object;
-}
-
-static struct history *history_from_json(json_object *object)
-{
-    struct history *history = history_create();
-    history->since = CLAMP(get_integer(object, "since"), 0, NEVER);
-    history->up_work = get_number(object, "up_work");
-    history->dedicated_work = get_number(object, "dedicated_work");
-    history->evictions = get_number(object, "evictions");
-    JSON_FOREACH (get_object(object, "completed"), entry) {
-        if (!get_text(entry, "type") || !get_text(entry, "name"))
-            continue;
-        double *totals =
-            history_totals(history, MIN(scope_from_noun(get_text(entry, "type")), SCOPE_SYSTEM),
-                           get_text(entry, "name"));
-        for (enum total total = 0; total < N_TOTALS; total++)
-            totals[total] = get_number(entry, total_names[total]);
-    }
-    return history;
-}
-
-void policy_put_texts(json_object *object, const struct policy *policy)
-{
-    put_text(object, "path", policy->path);
-    json_object *files = put_object(object, "files", json_object_new_array());
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, policy->texts);
-    for (void *name, *text; g_hash_table_iter_next(&iterator, &name, &text);) {
-        json_object *file = append_object(files);
-        put_text(file, "path", name);
-        put_text(file, "text", text);
-    }
-}
-
-struct policy *policy_from_texts(json_object *object, GError **error)
-{
-    g_autoptr(GHashTable) texts = policy_texts_create();
-    g_autoptr(GPtrArray) findings = findings_create();
-    JSON_FOREACH (get_object(object, "files"), file)
-        if (get_text(file, "path") && get_text(file, "text"))
-            g_hash_table_insert(texts, g_strdup(get_text(file, "path")),
-                                g_strdup(get_text(file, "text")));
-    struct policy *policy = policy_load_texts(get_text(object, "path"), texts, findings);
-    g_autofree char *problem =
-        policy ? NULL : finding_text(findings_first(findings, SEVERITY_ERROR));
-    if (problem)
-        fail(error, "the saved policy does not load: %s", problem);
-    return policy;
-}
-
-static json_object *predictor_to_json(const struct predictor *predictor)
-{
-    json_object *object = json_object_new_object();
-    put_integer(object, "period", predictor->period);
-    json_object *list = put_object(object, "longest_waits", json_object_new_array());
-    for (int i = 0; i < WAIT_PERIODS_KEPT; i++)
-        json_object_array_add(list, json_object_new_int64(predictor->longest_waits[i]));
-    list = put_object(object, "users", json_object_new_array());
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, predictor->users);
-    for (const struct habits *habits; g_hash_table_iter_next(&iterator, NULL, (void **)&habits);) {
-        json_object *user = append_object(list);
-        put_text(user, "name", habits->user);
-        put_integer(user, "last_event", habits->last_event);
-        /* Processors, limit and length, for each in turn. */
-        json_object *runs = put_object(user, "runs", json_object_new_array());
-        for (const struct past_run *run = habits->runs; run < habits->runs + habits->n_runs;
-             run++) {
-            json_object_array_add(runs, json_object_new_int(run->demand.procs));
-            json_object_array_add(runs, json_object_new_int(run->demand.limit));
-            json_object_array_add(runs, json_object_new_int(run->length));
-        }
-    }
-    return object;
-}
-
-static int32_t element_within(const json_object *array, size_t index, int32_t least, int32_t most)
-{
-    int64_t value = json_object_get_int64(json_object_array_get_idx(array, index));
-    return (int32_t)CLAMP(value, least, most);
-}
-
-static struct predictor *predictor_from_json(json_object *object)
-{
-    struct predictor *predictor = predictor_create();
-    predictor->period = CLAMP(get_integer(object, "period"), 0, NEVER / WAIT_PERIOD);
-    json_object *waits = get_object(object, "longest_waits");
-    for (size_t i = 0; i < MIN(array_length(waits), WAIT_PERIODS_KEPT); i++)
-        predictor->longest_waits[i] = element_within(waits, i, 0, INT32_MAX);
-    JSON_FOREACH (get_object(object, "users"), user) {
-        if (!get_text(user, "name"))
-            continue;
-        struct habits *habits = predictor_habits(predictor, get_text(user, "name"));
-        json_object *runs = get_object(user, "runs");
-        habits->last_event = CLAMP(get_integer(user, "last_event"), 0, NEVER);
-        habits->n_runs = (int)MIN(array_length(runs) / 3, RUNS_KEPT);
-        for (size_t i = 0; i < (size_t)habits->n_runs; i++)
-            habits->runs[i] = (struct past_run){{element_within(runs, 3 * i, 1, AMOUNT_MAX),
-                                                 element_within(runs, 3 * i + 1, 0, YEAR)},
-                                                element_within(runs, 3 * i + 2, 1, YEAR)};
-    }
-    return predictor;
-}
-
 json_object *state_to_json(const struct memory *memory)
 {
     json_object *document = document_create(state_file.format, state_file.version);
@@ -334,12 +163,12 @@ bool reservation_define_from_text(struct reservation *reservation, const char *a
 
 static int small_count(const json_object *object, const char *key)
 {
-    return (int)CLAMP(get_integer(object, key), 0, AMOUNT_MAX);
+    return (int)get_within(object, key, 0, AMOUNT_MAX);
 }
 
 static seconds_t time_of(const json_object *object, const char *key)
 {
-    return CLAMP(get_integer(object, key), 0, NEVER);
+    return get_within(object, key, 0, NEVER);
 }
 
 void reservation_read_shares(json_object *object, struct reservation *reservation)
@@ -403,9 +232,11 @@ static struct hold_memory read_hold(json_object *object)
     json_object *shares = get_object(object, "shares");
     if (!array_length(shares))
         return (struct hold_memory){0};
-    struct booking *booking = booking_create(
-        (int)array_length(shares),
-        (int)array_length(get_object(json_object_array_get_idx(shares, 0), "amounts")));
+    size_t n_resources = array_length(get_object(json_object_array_get_idx(shares, 0), "amounts"));
+    JSON_FOREACH (shares, share)
+        if (array_length(get_object(share, "amounts")) != n_resources)
+            return (struct hold_memory){0};
+    struct booking *booking = booking_create((int)array_length(shares), (int)n_resources);
     char **nodes = g_new0(char *, booking->n_nodes + 1);
     booking->request = small_count(object, "request");
     booking->end = time_of(object, "end");
@@ -413,9 +244,8 @@ static struct hold_memory read_hold(json_object *object)
     JSON_FOREACH (shares, share) {
         nodes[share_index] = copy_text(share, "node");
         JSON_FOREACH (get_object(share, "amounts"), amount)
-            if (amount_index < (size_t)booking->n_resources)
-                booking_amounts(booking, (int)share_index)[amount_index] =
-                    CLAMP(json_object_get_int(amount), 0, AMOUNT_MAX);
+            booking_amounts(booking, (int)share_index)[amount_index] =
+                CLAMP(json_object_get_int(amount), 0, AMOUNT_MAX);
     }
     return (struct hold_memory){booking,
                                 nodes,
@@ -427,6 +257,11 @@ static struct hold_memory read_hold(json_object *object)
 
 struct memory *state_from_json(json_object *document, GError **error)
 {
+    if (!json_object_is_type(get_object(document, "jobs"), json_type_array)
+        || !json_object_is_type(get_object(document, "reservations"), json_type_array)) {
+        fail(error, "it has no list of jobs, or of reservations");
+        return NULL;
+    }
     g_autoptr(memory_t) memory = memory_create();
     memory->charged_until = time_of(document, "charged_until");
     memory->hands_back_until = time_of(document, "hands_back_until");

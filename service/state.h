@@ -6,6 +6,7 @@
 
 #include "engine/memory.h"
 #include "service/store.h"
+#include "service/usage_json.h"
 
 extern const struct stored_file state_file;
 
@@ -13,21 +14,11 @@ json_object *state_to_json(const struct memory *memory);
 /* It loads policy text; see cfgparse/load.h. */
 struct memory *state_from_json(json_object *document, GError **error);
 
-json_object *ledger_to_json(const struct ledger *ledger);
-struct ledger *ledger_from_json(json_object *object, GError **error);
-
 /* Gives a reservation the attributes of an SRCFG line. It loads policy text too. */
 bool reservation_define_from_text(struct reservation *reservation, const char *attributes,
                                   GError **error);
 
-/* With `only_user`, it has no other credential's totals. */
-json_object *history_to_json(const struct history *history, const char *only_user);
-
 void reservation_put_shares(json_object *object, const struct reservation *reservation);
 void reservation_read_shares(json_object *object, struct reservation *reservation);
-
-/* The texts that a policy was read from. */
-void policy_put_texts(json_object *object, const struct policy *policy);
-struct policy *policy_from_texts(json_object *object, GError **error);
 
 #endif

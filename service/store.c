@@ -3,63 +3,143 @@
 #include "service/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-static json_object *read_copy(const char *path, const struct stored_file *file, GString *remarks,
-                              GError **error)
+#include "cfgparse/files.h"
+
+struct copy {
+    char *path;
+    json_object *document; /* NULL if it is missing or damaged */
+    char *damage;
+};
+
+static void copy_clear(struct copy *copy)
 {
-    g_autofree char *text = NULL;
+    g_free(copy->path);
+    json_object_put(copy->document);
+    g_free(copy->damage);
+}
+typedef struct copy copy_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(copy_t, copy_clear)
+
+/* Fails if the file may be good, but cannot be read. */
+static bool read_copy(struct copy *copy, const struct stored_file *file, GError **error)
+{
     g_autoptr(GError) problem = NULL;
-    json_object *document = g_file_get_contents(path, &text, NULL, &problem)
-                                ? document_parse(text, file->format, file->version, &problem)
-                                : NULL;
-    if (g_error_matches(problem, LANAI_ERROR, DOCUMENT_DAMAGED)) {
-        g_autofree char *aside =
-            g_strdup_printf("%s.damaged-%" G_GINT64_FORMAT, path, g_get_real_time());
-        if (rename(path, aside) == 0)
-            g_string_append_printf(remarks, "%s is damaged, and is kept as %s; ", path, aside);
-        else
-            fail(error, "%s is damaged, and cannot be set aside: %s", path, g_strerror(errno));
-    } else if (problem && !g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
-        fail(error, "%s: %s", path, problem->message);
+    g_autofree char *text = file_read_text(copy->path, MAX_DOCUMENT_MEGABYTES, &problem);
+    g_autoptr(json_object) document =
+        text ? document_parse(text, file->format, file->version, &problem) : NULL;
+    if (document && file->is_whole(document, &problem))
+        copy->document = g_steal_pointer(&document);
+    else if (document)
+        copy->damage = g_strdup(problem->message);
+    else if (g_error_matches(problem, LANAI_ERROR, DOCUMENT_TOO_NEW))
+        return fail(error, "%s: %s", copy->path, problem->message);
+    else if (problem->domain == LANAI_ERROR)
+        copy->damage = g_strdup_printf("it is not a whole %s document", file->format);
+    else if (problem->code != G_FILE_ERROR_NOENT)
+        return fail(error, "%s", problem->message);
+    return true;
+}
+
+/* With a `successor`, there is no moment at which a crash would leave the name empty, and so have
+ * the next start take it that nothing was saved. */
+static bool set_aside(const struct copy *copy, const struct copy *successor, GString *remarks,
+                      GError **error)
+{
+    g_autofree char *aside = NULL;
+    for (int64_t stamp = g_get_real_time(); !aside || access(aside, F_OK) == 0; stamp++) {
+        g_free(aside);
+        aside = g_strdup_printf("%s.damaged-%" G_GINT64_FORMAT, copy->path, stamp);
     }
-    return document;
+    if (successor ? link(copy->path, aside) != 0 || rename(successor->path, copy->path) != 0
+                  : rename(copy->path, aside) != 0)
+        return fail(error, "%s is damaged, and cannot be set aside: %s", copy->path,
+                    g_strerror(errno));
+    g_string_append_printf(remarks, "%s is damaged (%s), and is kept as %s; ", copy->path,
+                           copy->damage, aside);
+    return true;
 }
 
 json_object *store_read(const char *directory, const struct stored_file *file, char **remark,
                         GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, file->name, NULL),
-                    *previous = g_strconcat(path, ".previous", NULL);
+    g_auto(copy_t) latest = {g_build_filename(directory, file->name, NULL)},
+                   previous = {g_strconcat(latest.path, ".previous", NULL)};
     g_autoptr(GString) remarks = g_string_new(NULL);
-    GError *problem = NULL;
-    json_object *document = read_copy(path, file, remarks, &problem);
-    if (!document && !problem && remarks->len)
-        document = read_copy(previous, file, remarks, &problem);
-    *remark = remarks->len ? g_strconcat(
-                  remarks->str,
-                  document ? "its previous copy is used" : "there is no good previous copy", NULL)
-                           : NULL;
-    if (problem)
-        g_propagate_error(error, problem);
-    return document;
+    *remark = NULL;
+    if (!read_copy(&latest, file, error) || !latest.damage)
+        return g_steal_pointer(&latest.document);
+    if (!read_copy(&previous, file, error)
+        || (previous.damage && !set_aside(&previous, NULL, remarks, error))
+        || !set_aside(&latest, previous.document ? &previous : NULL, remarks, error))
+        return NULL;
+    *remark = g_strconcat(
+        remarks->str,
+        previous.document ? "its previous copy is used" : "there is no good previous copy", NULL);
+    return g_steal_pointer(&previous.document);
 }
 
+/* These return false with errno set. */
+
+static bool sync_and_close(int fd)
+{
+    /* Some file systems cannot sync a directory, and say so with EINVAL. */
+    if (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL))
+        return close(fd) == 0;
+    file_abandon(fd);
+    return false;
+}
+
+static bool sync_directory(const char *path)
+{
+    return sync_and_close(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+static bool make_directory(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    return access(path, F_OK) == 0
+           || (g_mkdir_with_parents(path, 0700) == 0 && sync_directory(parent));
+}
+
+static bool write_new(const char *path, const char *text)
+{
+    unlink(path);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    for (size_t left = strlen(text); fd >= 0 && left;) {
+        ssize_t length = TEMP_FAILURE_RETRY(write(fd, text, left));
+        if (length < 0) {
+            file_abandon(fd);
+            return false;
+        }
+        text += length;
+        left -= length;
+    }
+    return sync_and_close(fd);
+}
+
+/* GLib's atomic write would not do: it keeps no previous copy, hides a failure to sync the
+ * directory, and leaves a file with a new name behind at each crash. */
 bool store_write(const char *directory, const struct stored_file *file, json_object *document,
                  GError **error)
 {
     g_autofree char *path = g_build_filename(directory, file->name, NULL),
+                    *fresh = g_strconcat(path, ".new", NULL),
                     *previous = g_strconcat(path, ".previous", NULL);
-    g_autofree char *link_path = g_strconcat(previous, ".new", NULL);
-    if (g_mkdir_with_parents(directory, 0700) != 0)
+    if (!make_directory(directory))
         return fail(error, "cannot make %s: %s", directory, g_strerror(errno));
+    if (!write_new(fresh, document_text(document))) {
+        fail(error, "cannot write %s: %s", fresh, g_strerror(errno));
+        unlink(fresh);
+        return false;
+    }
     /* The previous copy is a precaution: a file system without links still gets the new one. */
-    unlink(link_path);
-    if (link(path, link_path) == 0)
-        rename(link_path, previous);
-    return g_file_set_contents_full(path, document_text(document), -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, error);
+    if (access(path, F_OK) == 0)
+        unlink(previous);
+    G_GNUC_UNUSED int ignored = link(path, previous);
+    return (rename(fresh, path) == 0 && sync_directory(directory))
+           || fail(error, "cannot replace %s: %s", path, g_strerror(errno));
 }

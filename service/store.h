@@ -10,10 +10,12 @@ struct stored_file {
     const char *name;
     const char *format;
     int version;
+    bool (*is_whole)(json_object *document, GError **error); /* if not, it is damaged */
 };
 
 /* Gives NULL with no error where nothing has been saved. A damaged file is set aside and its
- * previous copy is read; `remark` then says so. A file from a newer Lanai is an error. */
+ * previous copy takes its place; `remark` then says so. A file from a newer Lanai is an error, and
+ * is left alone. It loads policy text; see cfgparse/load.h. */
 json_object *store_read(const char *directory, const struct stored_file *file, char **remark,
                         GError **error);
 bool store_write(const char *directory, const struct stored_file *file, json_object *document,

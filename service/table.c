@@ -42,8 +42,14 @@ static char *unescape(char *cell)
 {
     if (!strcmp(cell, NULL_CELL) || !strcmp(cell, EMPTY_CELL))
         return cell[1] == 'N' ? NULL : empty_text;
-    g_autofree char *plain = g_strcompress(cell);
-    return memcpy(cell, plain, strlen(plain) + 1);
+    char *plain = cell;
+    for (const char *at = cell; *at; at++) {
+        bool is_escaped = *at == '\\' && at[1];
+        at += is_escaped;
+        *plain++ = (char)(is_escaped && *at == 't' ? '\t' : is_escaped && *at == 'n' ? '\n' : *at);
+    }
+    *plain = '\0';
+    return cell;
 }
 
 struct table *table_read(char *text, size_t offset)
@@ -116,15 +122,15 @@ void table_keep(struct table *table, const char *name, const char *value, bool e
 
 static void put_at_path(json_object *object, const char *path, json_object *value)
 {
-    const char *dot = strchr(path, '.');
-    if (!dot) {
-        json_object_object_add(object, path, value);
-        return;
+    /* json-c prints and frees by recursion. */
+    for (int depth = 0; depth < JSON_TOKENER_DEFAULT_DEPTH && strchr(path, '.'); depth++) {
+        g_autofree char *name = g_strndup(path, strcspn(path, "."));
+        if (!json_object_is_type(get_object(object, name), json_type_object))
+            json_object_object_add(object, name, json_object_new_object());
+        object = get_object(object, name);
+        path += strlen(name) + 1;
     }
-    g_autofree char *name = g_strndup(path, dot - path);
-    if (!json_object_is_type(get_object(object, name), json_type_object))
-        json_object_object_add(object, name, json_object_new_object());
-    put_at_path(get_object(object, name), dot + 1, value);
+    json_object_object_add(object, path, value);
 }
 
 json_object *table_row_to_json(const struct table *table, char *const *row)
@@ -167,7 +173,8 @@ static void flatten(json_object *object, const char *prefix, GHashTable *columns
 {
     MEMBERS_FOREACH (object, key) {
         json_object *value = get_object(object, key);
-        g_autofree char *path = g_strconcat(prefix, *prefix ? "." : "", key, NULL);
+        g_autofree char *path =
+            g_strdelimit(g_strconcat(prefix, *prefix ? "." : "", key, NULL), "\t\n", ' ');
         if (json_object_is_type(value, json_type_object)) {
             flatten(value, path, columns, headings, values);
             continue;
@@ -178,7 +185,7 @@ static void flatten(json_object *object, const char *prefix, GHashTable *columns
                               is_text                                         ? CELL_TEXT
                               : json_object_is_type(value, json_type_boolean) ? CELL_FLAG
                                                                               : CELL_NUMBER,
-                              g_strdelimit(path, "\t\n", ' '));
+                              path);
             g_hash_table_insert(columns, g_strdup(path),
                                 GUINT_TO_POINTER(g_hash_table_size(columns)));
         }

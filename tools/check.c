@@ -2,12 +2,14 @@
 
 /* lanai check. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cfgparse/load.h"
 #include "cfgparse/print.h"
 #include "cfgparse/review.h"
 #include "service/rights.h"
 #include "service/socket.h"
+#include "service/writers.h"
 #include "tools/check.h"
 
 static void print_access(const struct policy *policy, const struct slurmconf *conf, bool has_torque)
@@ -68,6 +70,9 @@ COMMAND(check)
         review_for_torque(findings);
     else if (policy)
         review_for_slurm(policy, findings);
+    if (policy)
+        review_writers(policy, has_torque ? getuid() : slurm_user_of(conf),
+                       operands[0] ? getuid() : 0, findings);
     if (policy && cluster) {
         review_against_cluster(policy, cluster, findings);
         review_slurm_settings(policy, conf, findings);

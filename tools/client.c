@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "cfgparse/load.h"
-#include "service/scene.h"
 #include "service/socket.h"
 #include "tools/check.h"
 
@@ -20,6 +19,14 @@ char *policy_path_of(const struct slurmconf *conf)
     g_autofree char *path = g_canonicalize_filename(conf->path, NULL),
                     *directory = g_path_get_dirname(path);
     return policy_file_for(directory, slurmconf_get(conf, "schedulerparameters", NULL));
+}
+
+uid_t slurm_user_of(const struct slurmconf *conf)
+{
+    g_autoptr(slurmconf_t) usual = conf ? NULL : slurmconf_read(NULL, NULL);
+    conf = conf ? conf : usual;
+    const struct passwd *user = conf ? getpwnam(slurmconf_get(conf, "slurmuser", "root")) : NULL;
+    return user ? user->pw_uid : 0;
 }
 
 json_object *request_create(const char *action)
@@ -142,8 +149,7 @@ static char *call_scheduler(json_object *request, GError **error)
         g_prefix_error(error, "lanaid is not running here, and there is ");
     if (!conf)
         return NULL;
-    const struct passwd *slurm_user = getpwnam(slurmconf_get(conf, "slurmuser", "root"));
-    uid_t server_uid = slurm_user ? slurm_user->pw_uid : 0;
+    uid_t server_uid = slurm_user_of(conf);
     unsigned port = g_ascii_strtoull(slurmconf_get(conf, "slurmctldport", "0"), NULL, 10);
     g_autofree char *name =
         socket_name(slurmconf_get(conf, "clustername", ""), port ? port : DEFAULT_SLURMCTLD_PORT);
@@ -178,72 +184,6 @@ static json_object *exchange(json_object *request, struct table **table, GError 
 json_object *ask_scheduler(json_object *request, GError **error)
 {
     return exchange(request, NULL, error);
-}
-
-struct scene *scene_of_report(json_object *report, GError **error)
-{
-    if (get_object(report, "scene"))
-        return scene_from_json(get_object(report, "scene"), error);
-    fail(error, "that needs the whole queue, which only an admin, or a state that one has saved "
-                "with this release, has: root, the SlurmUser, or a user named in ADMIN1 to ADMIN3");
-    return NULL;
-}
-
-static bool answer_from_scene(json_object *report, const struct report_request *request,
-                              GError **error)
-{
-    g_autoptr(scene_t) scene = scene_of_report(report, error);
-    if (!scene)
-        return false;
-    struct engine *engine = scene_stage(scene, scene->policy);
-    engine_step(engine, scene->now, STEP_WHOLE_PLAN);
-    g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, true);
-    struct inquiry *inquiry = inquiry_create(snapshot, NULL);
-    report_put_answers(report, inquiry, request);
-    inquiry_destroy(inquiry);
-    engine_destroy(engine);
-    return !get_text(report, "error") || fail(error, "%s", get_text(report, "error"));
-}
-
-static void keep_named_jobs(json_object *report, const char *array, char *const *ids)
-{
-    if (!ids || !get_object(report, array))
-        return;
-    json_object *kept = json_object_new_array();
-    JSON_FOREACH (get_object(report, array), job)
-        if (ids_name_job(ids, text_or(job, "id", "")))
-            json_object_array_add(kept, json_object_get(job));
-    json_object_object_add(report, array, kept);
-}
-
-static json_object *answer_from_file(const char *path, json_object *document, GError **error)
-{
-    g_auto(report_request_t) request = report_request_read(document);
-    g_autofree char *text = NULL;
-    g_autoptr(json_object) report = g_file_get_contents(path, &text, NULL, error)
-                                        ? document_parse(text, REPORT_FORMAT, REPORT_VERSION, error)
-                                        : NULL;
-    bool explains = request.sections & SECTION_EXPLANATIONS && get_object(report, "scene");
-    if (report && (request.question || explains))
-        answer_from_scene(report, &request, error);
-    for (unsigned section = 1; !*error && section <= SECTION_SCENE; section <<= 1)
-        if (!(request.sections & section))
-            json_object_object_del(report, section_key(section));
-        else if (section >= SECTION_CREDENTIALS && section < SECTION_SCENE
-                 && section == request.sections && !get_object(report, section_key(section)))
-            fail(error, "it was saved without its %s; save it again", section_key(section));
-    if (*error) {
-        g_prefix_error(error, "%s%s", text ? path : "", text ? ": " : "");
-        return NULL;
-    }
-    keep_named_jobs(report, "jobs", request.jobs);
-    keep_named_jobs(report, "finished", request.jobs);
-    if (request.node)
-        keep_elements(report, "nodes", "name", request.node, true);
-    /* Times are shown as that cluster's clocks had them. */
-    if (get_text(report, "zone"))
-        g_setenv("TZ", get_text(report, "zone"), true);
-    return g_steal_pointer(&report);
 }
 
 static void warn_of(json_object *report)
@@ -304,23 +244,4 @@ json_object *keep_elements(json_object *report, const char *array, const char *k
             json_object_array_add(kept, json_object_get(element));
     json_object_object_add(report, array, kept);
     return kept;
-}
-
-bool save_privately(const char *path, const char *text, GError **error)
-{
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
-}
-
-bool save_snapshot(const char *path, struct snapshot *snapshot, const struct scene *scene,
-                   GError **error)
-{
-    g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, NULL);
-    GString *rows = g_string_new(NULL);
-    g_autoptr(json_object) report =
-        report_create(inquiry, &(struct report_request){SECTION_ALL}, rows);
-    g_autoptr(table_t) jobs = table_read(g_string_free(rows, false), 0);
-    put_object(report, "jobs", table_to_stream(jobs));
-    put_text(report, "zone", g_time_zone_get_identifier(scene->zone));
-    put_object(report, "scene", scene_to_json(scene));
-    return g_file_set_contents(path, document_text(report), -1, error);
 }

@@ -26,6 +26,8 @@ extern struct server_choice {
 bool site_has_torque(void);
 /* The policy file of the cluster that slurm.conf describes, or NULL. The caller frees it. */
 char *policy_path_of(const struct slurmconf *conf);
+/* With NULL, that of this machine's slurm.conf; root if there is none. */
+uid_t slurm_user_of(const struct slurmconf *conf);
 
 json_object *request_create(const char *action);
 /* `ids` may be NULL, or empty, for every job. */
@@ -45,12 +47,13 @@ seconds_t report_now(const struct reading_options *reading, json_object *report)
 /* Keeps the elements of an array whose `key` has that value, or has not; NULL keeps them all. */
 json_object *keep_elements(json_object *report, const char *array, const char *key,
                            const char *value, bool equal);
+
+/* saved.c */
+json_object *answer_from_file(const char *path, json_object *document, GError **error);
 /* Fails if the report has none. */
 struct scene *scene_of_report(json_object *report, GError **error);
 /* Everything that a snapshot shows, and its scene, as a file for --state. */
 bool save_snapshot(const char *path, struct snapshot *snapshot, const struct scene *scene,
                    GError **error);
-/* Only its owner may read it. */
-bool save_privately(const char *path, const char *text, GError **error);
 
 #endif

@@ -160,7 +160,7 @@ static GHashTable *table_of_texts(GDestroyNotify free_value)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
 }
 
-struct adapter *adapter_start(const struct adapter_options *options)
+struct adapter *adapter_create(const struct adapter_options *options)
 {
     struct adapter *adapter = g_new0(struct adapter, 1);
     adapter->host = (struct host){.context = adapter,
@@ -188,7 +188,6 @@ struct adapter *adapter_start(const struct adapter_options *options)
     adapter->statuses = g_array_new(false, true, sizeof(struct node_change));
     g_array_set_clear_func(adapter->statuses, clear_status);
     adapter->errands = errands_start(&adapter->host, options->manager->server);
-    adapter->service = service_start(&adapter->host);
     return adapter;
 }
 
@@ -197,9 +196,8 @@ void adapter_reload(struct adapter *adapter)
     g_atomic_int_set(&adapter->wants_reload, true);
 }
 
-void adapter_stop(struct adapter *adapter)
+void adapter_destroy(struct adapter *adapter)
 {
-    service_stop(adapter->service);
     errands_stop(adapter->errands);
     g_clear_pointer(&adapter->link, link_close);
     GHashTable *tables[] = {adapter->notes_by_key,    adapter->notes,     adapter->reports,

@@ -50,7 +50,6 @@ struct job_note {
 struct adapter {
     struct host host;
     struct adapter_options options;
-    struct service *service;
     struct errands *errands;
     int wants_reload, wants_scan; /* atomic, for any thread */
 
@@ -84,10 +83,10 @@ struct adapter {
 };
 
 /* The options, and all that they point to, must outlast it. */
-struct adapter *adapter_start(const struct adapter_options *options);
+struct adapter *adapter_create(const struct adapter_options *options);
 /* From any thread. */
 void adapter_reload(struct adapter *adapter);
-void adapter_stop(struct adapter *adapter);
+void adapter_destroy(struct adapter *adapter);
 
 /* adapter.c: calls on the scheduling thread's link. */
 struct listing *adapter_list(struct adapter *adapter, enum subject subject, const char *job,

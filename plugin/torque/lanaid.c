@@ -61,7 +61,9 @@ static struct policy *first_policy(const char *path, const char *state, GError *
         return policy;
     policy_unref(policy);
     struct keeper keeper;
-    keeper_init(&keeper, &(struct host){.state_directory = state, .log = logfile_write});
+    keeper_init(
+        &keeper,
+        &(struct host){.state_directory = state, .admin_uid = getuid(), .log = logfile_write});
     policy = keeper.has_good_policy ? policy_ref(keeper.policy) : NULL;
     keeper_clear(&keeper);
     g_autofree char *text = finding_text(findings_first(findings, SEVERITY_ERROR));
@@ -127,10 +129,12 @@ static void serve(const struct adapter_options *options, const sigset_t *signals
     logfile_write(MESSAGE_INFO, options->only_watches ? "lanaid " PACKAGE_VERSION
                                                         " starts in TEST mode, and changes nothing"
                                                       : "lanaid " PACKAGE_VERSION " starts");
-    struct adapter *adapter = adapter_start(options);
+    struct adapter *adapter = adapter_create(options);
+    struct service *service = service_start(&adapter->host);
     for (int number = 0; sigwait(signals, &number) == 0 && number == SIGHUP;)
         adapter_reload(adapter);
-    adapter_stop(adapter);
+    service_stop(service);
+    adapter_destroy(adapter);
     logfile_write(MESSAGE_INFO, "lanaid has stopped");
 }
 

@@ -79,10 +79,19 @@ static void confine(struct lots *lots, const struct nodeset *nodes)
 }
 
 /* A property, or several with "|" between them of which any will do. */
+static bool is_feature(const char *word)
+{
+    static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.@+-";
+    for (size_t length; (length = strspn(word, allowed)) > 0; word += length + 1)
+        if (word[length] != '|')
+            return !word[length];
+    return false;
+}
+
 static void add_feature(struct reader *reader, const char *word)
 {
     GString *features = reader->lots->features;
-    if (!g_regex_match_simple("^[\\w.@+-]+(\\|[\\w.@+-]+)*\\z", word, G_REGEX_RAW, 0))
+    if (!is_feature(word))
         object(reader, "'%s' is not a property of nodes", word);
     else
         g_string_append_printf(features, strchr(word, '|') ? "%s(%s)" : "%s%s",

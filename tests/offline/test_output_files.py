@@ -7,7 +7,8 @@ import pytest
 from support import job, lanai, simulate
 
 WRITERS = {"report": "report --state {0}/state.json {1}",
-           "compare": "compare --procs 4 --html={1} {0}/maui.cfg {0}/jobs"}
+           "compare": "compare --procs 4 --html={1} {0}/maui.cfg {0}/jobs",
+           "simulate": "simulate --procs 4 --config {0}/maui.cfg --until 10 --save-state={1} {0}/jobs"}
 
 
 @pytest.fixture(params=WRITERS)

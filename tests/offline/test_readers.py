@@ -1,0 +1,68 @@
+"""Odd input that once misled a reader, and the samples of released formats."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+from support import DATA, lanai
+from test_torque_replies import lanaid, recorded, until  # noqa: F401
+
+SCENE = DATA / "state" / "report-1-scene.json"
+
+
+def test_a_report_of_version_1_opens_with_its_scene():
+    assert "job 1 is to be suspended at Mon Jan  1 01:05:00 for job 3" in lanai("checkjob", 3, "--state", SCENE).stdout
+    assert "on Mon Jan  1 02:00:00" in lanai("showstart", "2@1:00:00", "--state", SCENE).stdout
+
+
+def test_a_scene_has_room_for_any_job_that_torque_takes(tmp_path):
+    report = json.loads(SCENE.read_text())
+    report["scene"]["jobs"][1]["submission"]["requests"][0]["parts"] *= 1100
+    (tmp_path / "state").write_text(json.dumps(report))
+    assert "Earliest start" in lanai("showstart", "2@1:00:00", "--state", tmp_path / "state").stdout
+
+
+def test_a_note_on_one_line_of_a_list_is_given_once(tmp_path):
+    (tmp_path / "lanai.cfg").write_text(
+        "".join(f"RESOURCELIMITPOLICY {resource}:ALWAYS:CANCEL\n" for resource in ("DISK", "MEM", "NETWORK")))
+    notes = [line for line in lanai("check", tmp_path / "lanai.cfg").stdout.splitlines() if "watches only" in line]
+    assert len(notes) == 2 and ":1: note: DISK" in notes[0] and ":3: note: NETWORK" in notes[1]
+
+
+def test_lanaid_outlives_a_broken_policy_file_and_a_damaged_copy_together(lanaid):  # noqa: F811
+    lanaid.prepare("", "DEFERCOUNT 7").start().run("reload")
+    lanaid.stop()
+    lanaid.write_policy("DEFERCOUNT many")
+    (lanaid.folder / "state" / "policy.json").write_text("{")
+    assert "the last good policy is in force" in lanaid.start().run("showq").stderr
+    assert "policy.json is damaged" in lanaid.log() and "its previous copy is used" in lanaid.log()
+
+
+def test_a_newer_saved_policy_is_not_rewritten(lanaid):  # noqa: F811
+    saved, newer = lanaid.folder / "state" / "policy.json", '{"format": "lanai-policy", "version": 2}'
+    saved.parent.mkdir()
+    saved.write_text(newer)
+    lanaid.prepare("").start().run("reload")
+    assert "is left alone" in lanaid.run("changeparam", "DEFERCOUNT", 3, status=1).stderr
+    assert saved.read_text() == newer and "from a newer Lanai" in lanaid.log()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it is about a lanaid that runs as root")
+def test_remote_commands_reach_a_root_lanaid_whose_first_admin_is_another(lanaid):  # noqa: F811
+    """MUNGE does not let root open a credential that was made for another user."""
+    folder = lanaid.folder
+    (folder / "key").write_bytes(os.urandom(64))
+    lanaid.env["LANAI_MUNGE_SOCKET"] = str(folder / "munge")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen(["munged", "-Ff", "--key-file=key", f"--socket={folder}/munge", "--pid-file=munge.pid",
+                           "--seed-file=munge.seed"], cwd=folder, stderr=subprocess.DEVNULL,
+                          env={"PATH": "/usr/sbin:/usr/bin"}) as munged:
+        try:
+            until("munged", (folder / "munge").exists)
+            lanaid.prepare(recorded("idle", "plain"), f"ADMIN1 daemon root\nSERVERPORT {port}").start()
+            assert "alice" in lanaid.run("showq", "--host", "127.0.0.1", "--port", port).stdout
+        finally:
+            munged.terminate()
