@@ -35,6 +35,7 @@ cycle_bench_SOURCES = bench/cycle_bench.c
 cycle_bench_LDADD = libcore.la
 
 include plugin/torque/sources.am
+include tests/fuzz/sources.am
 
 completiondir = $(datadir)/bash-completion/completions
 
@@ -121,7 +122,7 @@ tidy:
 # A folder that also has objects in the build tree cannot be listed whole.
 EXTRA_DIST = $(PAGES) README.md .clang-format .clang-tidy docs examples scripts setup.cfg \
 	debian lanai.spec tools/lanai.bash $(TORQUE_FILES) \
-	$(shell cd $(srcdir) && echo bench/*.py tests/torque/*.py) bench/rpc.c \
+	$(shell cd $(srcdir) && echo bench/*.py tests/fuzz/*.py tests/torque/*.py) bench/rpc.c \
 	tests/data tests/live tests/offline tests/threads tests/support.py tests/manual.py
 
 dist-hook:
