@@ -120,7 +120,7 @@ tidy:
 		$(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
 # A folder that also has objects in the build tree cannot be listed whole.
-EXTRA_DIST = $(PAGES) README.md .clang-format .clang-tidy docs examples scripts setup.cfg \
+EXTRA_DIST = $(PAGES) README.md .ci .clang-format .clang-tidy docs examples scripts setup.cfg \
 	debian lanai.spec tools/lanai.bash $(TORQUE_FILES) \
 	$(shell cd $(srcdir) && echo bench/*.py tests/fuzz/*.py tests/torque/*.py) bench/rpc.c \
 	tests/data tests/live tests/offline tests/threads tests/support.py tests/manual.py
