@@ -26,12 +26,12 @@ include tools/sources.am
 tools/page.$(OBJEXT): $(PAGES)
 
 noinst_PROGRAMS = eviction-bench
-eviction_bench_SOURCES = bench/eviction_bench.c
+eviction_bench_SOURCES = bench/eviction_bench.c bench/plain_engine.h
 eviction_bench_LDADD = libcore.la
 
 # Built only when asked for.
 EXTRA_PROGRAMS = cycle-bench
-cycle_bench_SOURCES = bench/cycle_bench.c
+cycle_bench_SOURCES = bench/cycle_bench.c bench/plain_engine.h
 cycle_bench_LDADD = libcore.la
 
 include plugin/torque/sources.am

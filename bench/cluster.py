@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import getpass
 import json
 import os
@@ -46,6 +47,16 @@ def lanai_lines(plugins: Path = INSTALL / "lib" / "slurm") -> list[str]:
     if not found:
         raise RuntimeError("cannot find slurmctld and its plugins; run scripts/build")
     return ["SchedulerType=sched/lanai", f"PluginDir={plugins}:{found[0]}"]
+
+
+def parse_with_cluster_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    parser.add_argument("--conf", action="append", default=[], metavar="LINE", help="extra slurm.conf line")
+    parser.add_argument("--lanai", action="store_true", help="load the Lanai that scripts/build installed")
+    parser.add_argument("--port", type=int, default=22000, help=f"first of {PORTS} loopback ports")
+    parser.add_argument("--keep", action="store_true", help="keep the cluster's directory and logs")
+    args = parser.parse_args()
+    args.conf += lanai_lines() if args.lanai else []
+    return args
 
 
 def on_loopback(*argv: str) -> list[str]:

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cfgparse/load.h"
+#include "bench/plain_engine.h"
 #include "engine/engine.h"
 
 enum { N_NODES = 1000, PROCS = 16, N_JOBS = 4000, N_USERS = 100, WARM_UP = 1000, CYCLES = 200 };
@@ -28,19 +28,7 @@ static struct engine *create_engine(const char *depth, const char *more)
     g_autofree char *text = g_strconcat("XFACTORWEIGHT 100\nFSPOLICY DEDICATEDPS\nFSUSERWEIGHT 10\n"
                                         "USERCFG[DEFAULT] FSTARGET=1\nRESERVATIONDEPTH ",
                                         depth, more, NULL);
-    g_autoptr(GPtrArray) findings = findings_create();
-    g_autoptr(policy_t) policy = policy_parse("maui.cfg", text, findings);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
-    g_autoptr(cluster_t) cluster = cluster_create(N_NODES, NULL);
-    if (!policy)
-        return NULL;
-    for (int node = 0; node < N_NODES; node++) {
-        g_autofree char *name = g_strdup_printf("n%d", node);
-        cluster_define_node(cluster, node, name, NULL)->capacity[RESOURCE_PROCS] = PROCS;
-    }
-    struct engine *engine = engine_create(policy, zone);
-    engine_set_cluster(engine, cluster);
-    return engine;
+    return plain_engine_create("maui.cfg", text, N_NODES, PROCS);
 }
 
 /* Two in five are nodes=N:ppn=16, up to 64 nodes; the rest are nodes=1:ppn=1 to 8. */

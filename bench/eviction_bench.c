@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cfgparse/load.h"
+#include "bench/plain_engine.h"
 #include "engine/engine.h"
 
 enum {
@@ -35,17 +35,7 @@ static struct engine *create_engine(void)
             g_string_append_printf(text, "QUOTACFG[g%d.%d] QUOTA=0.04 SURPLUS=TRUE\n", parent,
                                    child);
     }
-    g_autoptr(GPtrArray) findings = findings_create();
-    g_autoptr(policy_t) policy = policy_parse("lanai.cfg", text->str, findings);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
-    g_autoptr(cluster_t) cluster = cluster_create(N_NODES, NULL);
-    for (int node = 0; node < N_NODES; node++) {
-        g_autofree char *name = g_strdup_printf("n%d", node);
-        cluster_define_node(cluster, node, name, NULL)->capacity[RESOURCE_PROCS] = PROCS;
-    }
-    struct engine *engine = engine_create(policy, zone);
-    engine_set_cluster(engine, cluster);
-    return engine;
+    return plain_engine_create("lanai.cfg", text->str, N_NODES, PROCS);
 }
 
 /* Even leaves are the busy ones. */

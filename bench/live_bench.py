@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from cluster import LOOPBACK, Cluster, lanai_lines, percentiles, private_cluster, wait_for
+from cluster import LOOPBACK, Cluster, parse_with_cluster_options, percentiles, private_cluster, wait_for
 
 NODES, CPUS = 4, 16
 STAMP = "date +%s.%N"
@@ -82,17 +82,12 @@ def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--conf", action="append", default=[], metavar="LINE", help="extra slurm.conf line")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1000)
     parser.add_argument("--samples", type=int, default=20)
     parser.add_argument("--backfill-samples", type=int, default=8)
     parser.add_argument("--backfill-pause", type=float, default=30, help="longest pause between those samples")
-    parser.add_argument("--lanai", action="store_true", help="load the Lanai that scripts/build installed")
-    parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
-    parser.add_argument("--keep", action="store_true", help="keep the cluster's directory and logs")
-    args = parser.parse_args()
-    args.conf += lanai_lines() if args.lanai else []
+    args = parse_with_cluster_options(parser)
     with private_cluster(args.port, args.keep) as cluster:
         cluster.start([
             *(f"NodeName=n{i} {LOOPBACK} Port={args.port + i} CPUs={CPUS} Sockets=1 CoresPerSocket={CPUS} "

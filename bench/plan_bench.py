@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from audit import audit
-from cluster import LOOPBACK, Cluster, lanai_lines, private_cluster, wait_for
+from cluster import LOOPBACK, Cluster, parse_with_cluster_options, private_cluster, wait_for
 from meters import CpuMeter, latencies, memory_mb
 from workload import Job, Workload
 
@@ -98,18 +98,13 @@ def main() -> None:
     parser.add_argument("--pending", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--shape", choices=("mixed", "gpu"), default="mixed")
-    parser.add_argument("--conf", action="append", default=[], metavar="LINE", help="extra slurm.conf line")
     parser.add_argument("--seconds", type=int, default=180, help="stay under 15 minutes: no job may end")
     parser.add_argument("--cycles", type=int, default=0, help="also stop after this many sdiag backfill cycles")
     parser.add_argument("--planner-threads", default=PLANNER_THREADS, help="regex for the planner's thread names")
     parser.add_argument("--submitters", type=int, default=1, help="over 1: faster, but sets job priorities")
     parser.add_argument("--arrivals", type=int, default=60, metavar="SECONDS", help="how long clients are timed")
     parser.add_argument("--no-probe", dest="arrivals", action="store_const", const=0, help="the same as --arrivals 0")
-    parser.add_argument("--lanai", action="store_true", help="load the Lanai that scripts/build installed")
-    parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
-    parser.add_argument("--keep", action="store_true", help="keep the cluster's directory and logs")
-    args = parser.parse_args()
-    args.conf += lanai_lines() if args.lanai else []
+    args = parse_with_cluster_options(parser)
     with private_cluster(args.port, args.keep) as cluster:
         print(json.dumps(measure(cluster, args)))
 

@@ -38,14 +38,15 @@ def compare_plans(nodes: int, pending: int, shape: str, options: list[str], peer
     options = [*options, f"--nodes={nodes}", f"--pending={pending}", f"--shape={shape}", "--submitters=2"]
     both = [run("plan_bench.py", *options, "--lanai"),
             run("plan_bench.py", *options, TUNED, "--cycles=1", f"--seconds={peer_seconds}")]
-    bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0")["arrivals"]["most_memory_mb"]
-    added = [round(each["arrivals"]["most_memory_mb"] - bare, 1) for each in both]
+    bare = run("plan_bench.py", *options, NO_PLANNER, "--seconds=0")["arrivals"]
+    added = [round(each["arrivals"]["most_memory_mb"] - bare["most_memory_mb"], 1) for each in both]
     title = f"{nodes} x {pending} {shape}:"
     row(f"{title} jobs planned", *(each["planned"] for each in both))
     row(f"{title} passes the audit", *(each["audit"]["sound"] for each in both))
     row(f"{title} planner CPU, s", *(each["best"]["planner_cpu_s"] for each in both))
     row(f"{title} mean forecast wait, h", *(each["audit"]["mean_wait_h"] for each in both))
     row(f"{title} client p99, ms", *(each["arrivals"]["all"]["p99_ms"] for each in both))
+    row(f"{title} the same with no planner at all, ms", bare["all"]["p99_ms"])
     row(f"{title} memory added, MB", *added)
     row(f"{title} the same for each waiting job, KB", *(round(1024 * each / pending, 2) for each in added))
 

@@ -12,7 +12,7 @@ import argparse
 import json
 import time
 
-from cluster import LOOPBACK, lanai_lines, private_cluster, wait_for
+from cluster import LOOPBACK, parse_with_cluster_options, private_cluster, wait_for
 from workload import CORES, FIRST_UID, MEMORY_MB, Job
 
 LOW_JOBS = 30
@@ -27,12 +27,8 @@ def main() -> None:
     parser.add_argument("--layout", choices=("disjoint", "overlap", "shared"), default="disjoint")
     parser.add_argument("--backlog", type=int, default=3000, help="pending jobs in a,b,c")
     parser.add_argument("--seconds", type=int, default=130)
-    parser.add_argument("--conf", action="append", default=[], metavar="LINE", help="extra slurm.conf line")
     parser.add_argument("--policy", default="", help="the text of a lanai.cfg")
-    parser.add_argument("--lanai", action="store_true", help="load the Lanai that scripts/build installed")
-    parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
-    args = parser.parse_args()
-    args.conf += lanai_lines() if args.lanai else []
+    args = parse_with_cluster_options(parser)
     group1, group2, both = "n[1-50]", "n[51-100]", "n[1-100]"
     nodes = dict.fromkeys("abc", group1) | dict.fromkeys("xyz", group2)
     nodes |= dict.fromkeys({"disjoint": "", "overlap": "a", "shared": "abcxyz"}[args.layout], both)

@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from cluster import INSTALL, LOOPBACK, Cluster, lanai_lines, percentiles, private_cluster, wait_for
+from cluster import INSTALL, LOOPBACK, Cluster, parse_with_cluster_options, percentiles, private_cluster, wait_for
 from meters import CpuMeter
 from plan_bench import ARRIVALS_PER_SECOND, PLANNER_THREADS, arrivals
 from workload import CORES, MEMORY_MB, Job, Workload
@@ -88,12 +88,7 @@ def main() -> None:
     parser.add_argument("--shape", choices=("mixed", "gpu"), default="mixed")
     parser.add_argument("--seconds", type=int, default=60, help="for which jobs end and arrive")
     parser.add_argument("--settle", type=int, default=20, help="seconds between opening the queue and that")
-    parser.add_argument("--conf", action="append", default=[], metavar="LINE", help="extra slurm.conf line")
-    parser.add_argument("--lanai", action="store_true", help="load the Lanai that scripts/build installed")
-    parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
-    parser.add_argument("--keep", action="store_true", help="keep the cluster's directory and logs")
-    args = parser.parse_args()
-    args.conf += lanai_lines() if args.lanai else []
+    args = parse_with_cluster_options(parser)
     with private_cluster(args.port, args.keep) as cluster:
         print(json.dumps(measure(cluster, args)))
 

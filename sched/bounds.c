@@ -16,9 +16,12 @@ struct gaps {
     tick_t last_end[NODES_PER_WORD];
 };
 
+/* Most blocks have none of most lengths, and share this. */
+static const struct gaps no_gaps = {.first_start = {[0 ... NODES_PER_WORD - 1] = TICK_NEVER}};
+
 struct bounds_table {
     struct bounds_level *level;
-    struct gaps *gaps; /* by block */
+    const struct gaps **gaps; /* by block */
     tick_t *good_from, *first_start, *last_end; /* by block, the least or greatest of its nodes' */
 };
 
@@ -30,6 +33,7 @@ struct reading {
 /* Needs, each rounded down to a power of two. */
 struct bounds_level {
     bool whole_node;
+    int n_blocks;
     int32_t *need;
     int64_t readings_made;
     tick_t *good_from; /* by node: there is room for ever from here */
@@ -58,6 +62,9 @@ static void free_level(void *data)
     for (int i = 0; i < N_LENGTHS; i++) {
         if (!level->tables[i])
             continue;
+        for (int block = 0; block < level->n_blocks; block++)
+            if (level->tables[i]->gaps[block] != &no_gaps)
+                g_free((void *)level->tables[i]->gaps[block]);
         g_free(level->tables[i]->gaps);
         g_free(level->tables[i]->good_from);
         g_free(level->tables[i]);
@@ -101,7 +108,8 @@ static struct bounds_level *create_level(struct bounds *bounds, bool whole_node,
 {
     int padded = bounds->n_blocks * NODES_PER_WORD;
     struct bounds_level *level = g_new(struct bounds_level, 1);
-    *level = (struct bounds_level){whole_node, need, .good_from = g_new0(tick_t, padded),
+    *level = (struct bounds_level){whole_node, bounds->n_blocks, need,
+                                   .good_from = g_new0(tick_t, padded),
                                    .readings = g_new0(struct reading, padded)};
     for (int node = bounds->timeline->machine->n_nodes; node < padded; node++)
         level->good_from[node] = TICK_NEVER;
@@ -130,6 +138,13 @@ static struct bounds_level *find_level(struct bounds *bounds, const struct shape
     return create_level(bounds, whole_node, g_steal_pointer(&need));
 }
 
+static struct gaps *own_gaps(struct bounds_table *table, int block)
+{
+    if (table->gaps[block] == &no_gaps)
+        table->gaps[block] = g_memdup2(&no_gaps, sizeof no_gaps);
+    return (struct gaps *)table->gaps[block];
+}
+
 /* Where a gap of this length is known to be, a shorter table bounds it; else it is read again. */
 static struct bounds_table *create_table(const struct bounds *bounds, struct bounds_level *level,
                                          int length)
@@ -140,18 +155,18 @@ static struct bounds_table *create_table(const struct bounds *bounds, struct bou
         shorter = level->tables[i] ? level->tables[i] : shorter;
     struct bounds_table *table = g_new(struct bounds_table, 1);
     tick_t *summaries = g_new0(tick_t, 3 * (size_t)n_blocks);
-    *table = (struct bounds_table){level, g_new(struct gaps, n_blocks), summaries,
+    *table = (struct bounds_table){level, g_new(const struct gaps *, n_blocks), summaries,
                                    summaries + n_blocks, summaries + 2 * (size_t)n_blocks};
     for (int block = 0; block < n_blocks; block++) {
-        struct gaps *gaps = &table->gaps[block];
+        table->gaps[block] = &no_gaps;
         struct reading *readings = level->readings + (size_t)block * NODES_PER_WORD;
         for (int i = 0; i < NODES_PER_WORD; i++) {
-            bool has_gap = readings[i].lengths_with_gap > length;
-            gaps->first_start[i] = !has_gap  ? TICK_NEVER
-                                   : shorter ? shorter->gaps[block].first_start[i]
-                                             : 0;
-            gaps->last_end[i] = has_gap ? TICK_NEVER : 0;
-            readings[i].version = has_gap ? 0 : readings[i].version;
+            if (readings[i].lengths_with_gap <= length)
+                continue;
+            struct gaps *gaps = own_gaps(table, block);
+            gaps->first_start[i] = shorter ? shorter->gaps[block]->first_start[i] : 0;
+            gaps->last_end[i] = TICK_NEVER;
+            readings[i].version = 0;
         }
     }
     return table;
@@ -193,14 +208,14 @@ void bounds_of_nodes(const struct bounds_table *table, int block, tick_t end,
                      tick_t *restrict nodes)
 {
     const tick_t *good_from = table->level->good_from + (size_t)block * NODES_PER_WORD;
-    const struct gaps *gaps = &table->gaps[block];
+    const struct gaps *gaps = table->gaps[block];
     for (int i = 0; i < NODES_PER_WORD; i++)
         nodes[i] = bound(good_from[i], gaps->first_start[i], gaps->last_end[i], end);
 }
 
 tick_t bounds_of_node(const struct bounds_table *table, int node, tick_t end)
 {
-    const struct gaps *gaps = &table->gaps[node / NODES_PER_WORD];
+    const struct gaps *gaps = table->gaps[node / NODES_PER_WORD];
     return bound(table->level->good_from[node], gaps->first_start[node % NODES_PER_WORD],
                  gaps->last_end[node % NODES_PER_WORD], end);
 }
@@ -208,7 +223,7 @@ tick_t bounds_of_node(const struct bounds_table *table, int node, tick_t end)
 void bounds_sum_up(struct bounds_table *table, int block)
 {
     const tick_t *each_good_from = table->level->good_from + (size_t)block * NODES_PER_WORD;
-    const struct gaps *gaps = &table->gaps[block];
+    const struct gaps *gaps = table->gaps[block];
     tick_t good_from = TICK_NEVER, first_start = TICK_NEVER, last_end = 0;
     for (int i = 0; i < NODES_PER_WORD; i++) {
         good_from = MIN(good_from, each_good_from[i]);
@@ -269,10 +284,11 @@ bool bounds_learn(const struct bounds *bounds, const struct bounds_table *table,
     level->good_from[node] = survey.good_from;
     for (int length = 0; length < MAX(survey.with_gap, is_brief ? 0 : before.lengths_with_gap);
          length++) {
-        if (!level->tables[length])
-            continue;
-        struct gaps *gaps = &level->tables[length]->gaps[node / NODES_PER_WORD];
+        struct bounds_table *each = level->tables[length];
         bool has_gap = length < survey.with_gap;
+        if (!each || (!has_gap && each->gaps[node / NODES_PER_WORD] == &no_gaps))
+            continue;
+        struct gaps *gaps = own_gaps(each, node / NODES_PER_WORD);
         if (length >= kept)
             gaps->first_start[node % NODES_PER_WORD] =
                 has_gap ? survey.first_start[length] : TICK_NEVER;

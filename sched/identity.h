@@ -60,6 +60,10 @@ struct identity {
 const struct identity *identity_of(struct site *site, const struct submission *submission,
                                    const char *class_name);
 bool identity_has(const struct identity *identity, enum scope scope, const char *name);
+
+/* limits.c */
+/* Once it has its credentials and flags. */
+void identity_gather_limits(struct site *site, struct identity *identity);
 /* The slot of a generic resource or licence, or -1. */
 int named_slot(const struct site *site, const char *name);
 int count_slots(const struct site *site);

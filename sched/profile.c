@@ -11,7 +11,7 @@ static void make_room(struct profile *profile, int count)
 {
     if (count <= profile->room)
         return;
-    profile->room = count + count / 2 + 2;
+    profile->room = count + count / 4 + 2;
     profile->steps = g_realloc(profile->steps, step_bytes(profile, profile->room));
 }
 

@@ -14,7 +14,7 @@ struct shape_rules {
     int max_tasks_per_node; /* 1 where every node gets the same: a "task" is then a node's share */
     amount_t min_procs, memory_per_proc;
     const struct quorum *quorums;
-    struct sharing sharing;
+    struct sharing sharing; /* only so that jobs that share differently have different shapes */
     int max_leaves;
     bool contiguous, whole_nodes, all_memory;
     bool keeps_nodes; /* the policy keeps other jobs off the rest of its nodes */
