@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -200,7 +201,8 @@ class Cluster:
 
 @contextmanager
 def private_cluster(port: int, keep: bool = False, kind: type[Cluster] = Cluster) -> Iterator[Cluster]:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that `finally` runs
+    if threading.current_thread() is threading.main_thread():  # a test runner's worker may not be
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that `finally` runs
     root = Path(tempfile.mkdtemp(prefix="slurm-"))
     root.chmod(0o755)  # munged insists
     cluster = kind(root, port)
