@@ -102,6 +102,17 @@ static void add_tenants(const struct inquiry *inquiry, const struct job_status *
     }
 }
 
+static const char *awaited_reservation(const struct site *site, const struct job_status *status)
+{
+    const struct booking *booking = status->booking;
+    const struct grant *grants = status->claim->options[booking->request].access->grants;
+    for (int i = 0; i < site->n_fences; i++)
+        if (site->fences[i].reservation->end - grants[i].overlap == booking->start
+            && touches(booking, site->fences[i].nodes))
+            return site->fences[i].reservation->id;
+    return NULL;
+}
+
 static bool share_a_licence(const struct option *a, const struct option *b)
 {
     for (int i = 0; i < a->licences.count; i++)
@@ -193,8 +204,10 @@ struct explanation inquiry_explain(struct inquiry *inquiry, const struct job_sta
         explanation.clears_at =
             limit_clears_at(inquiry, status->option, reason, explanation.running);
     }
-    if (!reason_blocks(reason) && status->booking)
+    if (!reason_blocks(reason) && status->booking) {
         explanation.clears_at = status->booking->start;
+        explanation.reservation = awaited_reservation(inquiry->snapshot->site, status);
+    }
     if (less_could_help(reason->code))
         alternatives_find(inquiry, status, explanation.alternatives);
     return explanation;

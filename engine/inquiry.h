@@ -31,6 +31,7 @@ struct explanation {
     GPtrArray *running, *ahead; /* the statuses of the jobs in its way */
     seconds_t clears_at; /* when its reason is expected to end; 0 if that is not known */
     GArray *alternatives;
+    const char *reservation; /* the id of one whose end it is planned to wait for, or NULL */
 };
 
 struct explanation inquiry_explain(struct inquiry *inquiry, const struct job_status *status);
