@@ -9,11 +9,23 @@ static int node_limit(const struct want *want)
     return MIN(want->shape->rules.max_nodes, want->most_tasks);
 }
 
-/* Larger offers first, but not those that a later quorum may need. */
-static struct offer *best_to_pin(const struct quorum *quorum, struct offer *offers, int count)
+struct candidate {
+    int64_t merit;
+    struct offer *offer;
+};
+
+static int compare_merits(const void *first, const void *second)
 {
-    struct offer *best = NULL;
-    int64_t best_merit = 0;
+    const struct candidate *a = first, *b = second;
+    return a->merit != b->merit ? (a->merit < b->merit) - (a->merit > b->merit)
+                                : (a->offer > b->offer) - (a->offer < b->offer);
+}
+
+/* Larger offers first, but not those that a later quorum may need. */
+static void pin_best(const struct quorum *quorum, int wanted, struct offer *offers, int count)
+{
+    g_autofree struct candidate *candidates = g_new(struct candidate, count);
+    int found = 0;
     for (struct offer *offer = offers; offer < offers + count; offer++) {
         if (offer->pinned || !nodeset_has(quorum->nodes, offer->node))
             continue;
@@ -21,12 +33,11 @@ static struct offer *best_to_pin(const struct quorum *quorum, struct offer *offe
         for (const struct quorum *later = quorum + 1; later->count; later++)
             merit += (later->is_apart ? -1 : 1) * ((int64_t)1 << 32)
                      * nodeset_has(later->nodes, offer->node);
-        if (!best || merit > best_merit) {
-            best = offer;
-            best_merit = merit;
-        }
+        candidates[found++] = (struct candidate){merit, offer};
     }
-    return best;
+    qsort(candidates, found, sizeof *candidates, compare_merits);
+    for (int i = 0; i < MIN(wanted, found); i++)
+        candidates[i].offer->pinned = true;
 }
 
 static bool pin_quorum(const struct quorum *quorum, struct offer *offers, int count)
@@ -39,8 +50,8 @@ static bool pin_quorum(const struct quorum *quorum, struct offer *offers, int co
     }
     if (candidates < missing)
         return false;
-    for (; missing > 0; missing--)
-        best_to_pin(quorum, offers, count)->pinned = true;
+    if (missing > 0)
+        pin_best(quorum, missing, offers, count);
     return true;
 }
 

@@ -93,4 +93,28 @@ static void a_set_is_found_whenever_there_is_one(void)
     CU_ASSERT(solved > 1500 && solved < 4500);
 }
 
-CU_TestInfo arrangement_tests[] = {TEST(a_set_is_found_whenever_there_is_one), CU_TEST_INFO_NULL};
+/* As -C 'all*20000&odd*1&odd*1...' asks. Going over the terms for each node taken lasts minutes. */
+static void many_terms_on_many_nodes(void)
+{
+    enum { MANY = 40000, TERMS = 250 };
+    g_autoptr(nodeset_t) all = nodeset_create(MANY), odd = nodeset_create(MANY);
+    g_autofree struct offer *offers = g_new(struct offer, MANY);
+    for (int node = 0; node < MANY; node++) {
+        nodeset_put(all, node, true);
+        nodeset_put(odd, node, node % 2);
+        offers[node] = (struct offer){node, 1};
+    }
+    struct quorum quorums[TERMS + 1] = {{all, MANY / 2}};
+    for (int term = 1; term < TERMS; term++)
+        quorums[term] = (struct quorum){odd, 1};
+    struct shape shape = {.rules = {.min_nodes = 1, .max_nodes = MANY, .quorums = quorums}};
+    CU_ASSERT_EQUAL(offers_arrange(&(struct want){&shape, MANY / 2, MANY / 2}, NULL, offers, MANY),
+                    MANY);
+    int wrong = 0;
+    for (int node = 0; node < MANY; node++)
+        wrong += offers[node].pinned != node % 2;
+    CU_ASSERT_EQUAL(wrong, 0);
+}
+
+CU_TestInfo arrangement_tests[] = {TEST(a_set_is_found_whenever_there_is_one),
+                                   TEST(many_terms_on_many_nodes), CU_TEST_INFO_NULL};
