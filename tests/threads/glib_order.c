@@ -94,6 +94,15 @@ void g_atomic_rc_box_release_full(void *mem_block, GDestroyNotify clear_func)
     RELEASE(mem_block, REAL(g_atomic_rc_box_release_full)(mem_block, clear_func));
 }
 
+gboolean g_atomic_ref_count_dec(gatomicrefcount *arc)
+{
+    __tsan_release(arc);
+    gboolean was_last = REAL(g_atomic_ref_count_dec)(arc);
+    if (was_last)
+        __tsan_acquire(arc);
+    return was_last;
+}
+
 /* Using a container counts as reading or writing one byte of it. */
 #define USES(access, byte, result, function, parameters, ...) \
     result function parameters \
