@@ -318,6 +318,16 @@ static bool may_be_quick(const struct engine *engine, bool has_new_site)
            && !engine->site->predicts;
 }
 
+/* Otherwise nothing would be charged, and the calendar would be a later day's, until the clock had
+ * caught up. */
+static void follow_clock_back(struct engine *engine)
+{
+    engine->charged_until = engine->now;
+    engine->needs_calendar = true;
+    if (engine->ledger)
+        ledger_rewind(engine->ledger, engine->now);
+}
+
 const struct decisions *engine_step(struct engine *engine, seconds_t now, enum step_kind kind)
 {
     struct decisions *decisions = &engine->decisions;
@@ -330,6 +340,8 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
         g_ptr_array_set_size(decisions->overruns, 0);
     if (decisions->orders->len)
         g_array_set_size(decisions->orders, 0);
+    if (now < engine->charged_until)
+        follow_clock_back(engine);
     /* The time since the last step was spent as that step left things. */
     if (engine->history && engine->site && !engine->needs_layout) {
         struct situation before = engine_situation(engine);

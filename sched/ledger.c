@@ -102,6 +102,11 @@ void ledger_advance(struct ledger *ledger, seconds_t now)
     }
 }
 
+void ledger_rewind(struct ledger *ledger, seconds_t now)
+{
+    ledger->window_start = MIN(ledger->window_start, now - now % ledger->interval);
+}
+
 void ledger_reshape(struct ledger *ledger, seconds_t interval, int depth, double decay)
 {
     struct ledger old = *ledger;

@@ -30,6 +30,8 @@ void ledger_destroy(struct ledger *ledger);
 /* Usage is kept; where the windows differ it is spread evenly over the new ones. */
 void ledger_reshape(struct ledger *ledger, seconds_t interval, int depth, double decay);
 void ledger_advance(struct ledger *ledger, seconds_t now);
+/* After a step back of the clock: the present window becomes that of `now`. */
+void ledger_rewind(struct ledger *ledger, seconds_t now);
 
 /* Made on first use. It lives as long as the ledger. */
 struct usage_account *ledger_account(struct ledger *ledger, enum scope scope, const char *name);
