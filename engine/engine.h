@@ -76,7 +76,8 @@ enum order_kind {
 struct order {
     enum order_kind kind;
     struct job *job;
-    struct eviction *eviction; /* NULL for ORDER_RESUME */
+    /* NULL for ORDER_RESUME; and for ORDER_RECALL of a job that was suspended, and seems to run */
+    struct eviction *eviction;
     int signal; /* of a warning; 0: none */
     uint64_t claimant;
 };

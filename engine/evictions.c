@@ -14,7 +14,7 @@ static void give_order(struct engine *engine, enum order_kind kind, const struct
 {
     const struct doom_memory *doom = entry_find(engine, job->key)->doom;
     struct order order = {kind, job_ref(job), eviction_ref(eviction),
-                          (int)policy_number(engine->policy, KEY_WARNING_SIGNAL),
+                          eviction ? (int)policy_number(engine->policy, KEY_WARNING_SIGNAL) : 0,
                           doom ? doom->claimant : 0};
     g_array_append_val(engine->decisions.orders, order);
 }
@@ -116,6 +116,9 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
         }
         lift_doom(engine, entry);
     }
+    if (engine->recalled && runs && entry->was_suspended && !entry->doom)
+        give_order(engine, ORDER_RECALL, job, NULL);
+    entry->was_suspended |= job->is_ours_to_resume;
     if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
         entry->was_suspended = false;
     if (!is_over && job->state == JOB_IS_WAITING) {

@@ -125,6 +125,7 @@ struct job {
     gatomicrefcount references;
     enum job_state state;
     bool host_held;
+    bool is_ours_to_resume; /* the host's own record says that Lanai suspended it */
     char id[]; /* as users know it */
 };
 

@@ -12,6 +12,7 @@ enum {
     POLL_PERIOD = 5000,
     LONGEST_SILENCE = G_USEC_PER_SEC, /* starts may put off publishing or replanning this long */
     LONGEST_REVIEW_REST = 2 * G_USEC_PER_SEC,
+    LONGEST_PUBLISH_REST = 30 * G_USEC_PER_SEC, /* the time taken can be a wait for the host */
     /* Each kind of work is followed by a rest this many times as long, so that bursts merge. */
     CYCLE_REST_FACTOR = 2,
     REVIEW_REST_FACTOR = 30,
@@ -25,7 +26,7 @@ struct cycle {
     struct service *service;
     const struct host *host;
     struct changes changes;
-    seconds_t wake_at;
+    seconds_t stepped_at, wake_at;
     bool is_urgent; /* starts were just made, and the engine has yet to hear how they went */
     bool wants_review; /* a step that is not a quick one */
     bool wants_publish, wants_replan;
@@ -98,6 +99,29 @@ static struct replan *adopt_replan(struct cycle *cycle)
     return g_steal_pointer(&service->replan);
 }
 
+static bool suspends(const struct order *order)
+{
+    return order->kind == ORDER_EVICT && order->eviction->mode == EVICT_SUSPEND;
+}
+
+/* A job is suspended only once that is on disk, since after a crash nothing else would resume it.
+ * Where it cannot be saved, the engine gives the order again. */
+static GArray *orders_to_give(struct service *service, const GArray *orders)
+{
+    GArray *given = g_array_new(false, false, sizeof(struct order));
+    bool has_tried = false, is_saved = false;
+    for (guint i = 0; i < orders->len; i++) {
+        const struct order *order = &g_array_index(orders, struct order, i);
+        if (suspends(order) && !has_tried) {
+            has_tried = true;
+            is_saved = service_save(service, NULL);
+        }
+        if (is_saved || !suspends(order))
+            g_array_append_vals(given, order, 1);
+    }
+    return given;
+}
+
 /* The times are those of the step, and of the plan that it adopted; -1 if it adopted none. */
 static void carry_out(struct cycle *cycle, const struct decisions *decisions, int64_t step_took,
                       int64_t replan_took)
@@ -109,8 +133,10 @@ static void carry_out(struct cycle *cycle, const struct decisions *decisions, in
         host->count_cycle(host->context,
                           &(struct cycle_figures){true, replan_took >= 0 ? replan_took : step_took,
                                                   decisions->considered});
-    if (decisions->starts->len || decisions->orders->len || decisions->overruns->len)
-        host->commit(host->context, decisions, &cycle->changes);
+    struct decisions given = *decisions;
+    g_autoptr(GArray) orders = given.orders = orders_to_give(cycle->service, decisions->orders);
+    if (given.starts->len || orders->len || given.overruns->len)
+        host->commit(host->context, &given, &cycle->changes);
     cycle->wants_publish = true;
 }
 
@@ -156,6 +182,7 @@ static void step(struct cycle *cycle)
     if (!service->rehearsal)
         carry_out(cycle, decisions, took, adopted ? replan_microseconds : -1);
     replan_destroy(adopted);
+    cycle->stepped_at = now;
     cycle->wake_at = decisions->wake_at;
     cycle->is_urgent = decisions->step_again;
 }
@@ -190,7 +217,8 @@ static void publish(struct cycle *cycle)
         end = slice ? slice->n_turns : 0;
     }
     cycle->wants_publish = false;
-    cycle->publish_after = began + (1 + PUBLISH_REST_FACTOR) * (g_get_monotonic_time() - began);
+    cycle->publish_after = MIN(began + (1 + PUBLISH_REST_FACTOR) * (g_get_monotonic_time() - began),
+                               g_get_monotonic_time() + LONGEST_PUBLISH_REST);
 }
 
 /* Returns whether one of the service's own threads wants a step. */
@@ -233,6 +261,7 @@ void *run_scheduling(void *service)
     changes_init(&cycle.changes);
     while (!service_is_stopping(service)) {
         bool must_step = rest(&cycle) || cycle.is_urgent || time(NULL) >= cycle.wake_at
+                         || time(NULL) < cycle.stepped_at
                          || (cycle.wants_review && g_get_monotonic_time() >= cycle.review_after);
         if (must_step || cycle.host->has_news(cycle.host->context))
             run_cycle(&cycle, must_step);

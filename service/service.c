@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "service/service_private.h"
 #include "service/state.h"
 
-enum { STEP_PATIENCE_SECONDS = 5, SAVE_REST_SECONDS = 1 };
+enum { STEP_PATIENCE_SECONDS = 5, SAVE_REST_SECONDS = 1, LONGEST_SAVE_REST_SECONDS = 60 };
 
 void service_take_policy(struct service *service)
 {
@@ -48,7 +49,16 @@ bool service_save(struct service *service, GError **error)
     if (!memory)
         return fail(error, "the saved state has not been read");
     g_autoptr(json_object) document = state_to_json(memory);
-    return store_write(service->host->state_directory, &state_file, document, error);
+    g_autoptr(GError) cause = NULL;
+    bool fails = !store_write(service->host->state_directory, &state_file, document, &cause);
+    if (fails && !service->fails_to_save)
+        host_log(service->host, MESSAGE_ERROR,
+                 "cannot save the state: %s; until it is saved, no job is suspended",
+                 cause->message);
+    else if (!fails && service->fails_to_save)
+        host_log(service->host, MESSAGE_INFO, "the state is saved again");
+    service->fails_to_save = fails;
+    return !fails || fail(error, "%s", cause->message);
 }
 
 void service_await_step(struct service *service)
@@ -65,7 +75,9 @@ void service_await_step(struct service *service)
 
 static void *run_planning(void *data)
 {
+    enum { NICENESS = 10 }; /* no start waits for it, so the host's clients get a core first */
     struct service *service = data;
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + NICENESS);
     g_mutex_lock(&service->lock);
     while (!service_is_stopping(service)) {
         struct replan *replan = service->replan;
@@ -90,28 +102,21 @@ static void *run_planning(void *data)
 static void *run_saving(void *data)
 {
     struct service *service = data;
-    bool was_saved = true;
     for (bool is_last = false; !is_last;) {
-        g_autoptr(GError) error = NULL;
         g_mutex_lock(&service->lock);
         while (!service->wants_save && !service_is_stopping(service))
             g_cond_wait(&service->saver_wanted, &service->lock);
         is_last = service_is_stopping(service);
-        bool can_save = service->steps && !service->state_problem;
-        service->wants_save = false;
         g_mutex_unlock(&service->lock);
         int64_t began = g_get_monotonic_time();
-        bool is_saved = !can_save || service_save(service, &error);
-        if (is_saved != was_saved)
-            host_log(service->host, is_saved ? MESSAGE_INFO : MESSAGE_ERROR, "%s%s",
-                     is_saved ? "the state is saved again" : "cannot save the state: ",
-                     is_saved ? "" : error->message);
-        was_saved = is_saved;
+        bool is_saved = service_save(service, NULL);
         /* A large state is saved less often, so that saving takes a small part of the time. */
         int64_t now = g_get_monotonic_time(),
-                rested =
-                    now + MAX((int64_t)SAVE_REST_SECONDS * G_USEC_PER_SEC, 100 * (now - began));
+                rested = now
+                         + CLAMP(100 * (now - began), (int64_t)SAVE_REST_SECONDS * G_USEC_PER_SEC,
+                                 (int64_t)LONGEST_SAVE_REST_SECONDS * G_USEC_PER_SEC);
         g_mutex_lock(&service->lock);
+        service->wants_save |= !is_saved && !service->state_problem;
         while (!service_is_stopping(service)
                && g_cond_wait_until(&service->saver_wanted, &service->lock, rested))
             continue;

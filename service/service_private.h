@@ -32,6 +32,7 @@ struct service {
     struct keeper keeper;
     /* Held from taking the state to having written it. It is taken before `lock`. */
     GMutex save_lock;
+    bool fails_to_save;
 
     GMutex lock; /* for all that follows */
     GCond scheduler_wanted, planner_wanted, saver_wanted, probes_wanted, step_done;

@@ -43,12 +43,6 @@ static uint64_t take_pulse(void)
     return pulse;
 }
 
-bool slurm_has_state(void)
-{
-    return job_list && part_list && avail_node_bitmap && cg_node_bitmap
-           && !slurmctld_config.shutdown_time;
-}
-
 static bool has_news(void *context)
 {
     struct adapter *adapter = context;
@@ -66,6 +60,7 @@ static bool has_news(void *context)
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
     return pulse != adapter->pulse || may_have_missed || scan_is_due(adapter)
+           || recovery_is_ending(adapter)
            || (adapter->owes_nodes && g_get_monotonic_time() >= adapter->nodes_due)
            || now >= MIN(adapter->next_sweep, adapter->next_due)
            || g_atomic_int_get(&adapter->is_reconfigured) || g_atomic_int_get(&adapter->wants_scan);
@@ -74,6 +69,8 @@ static bool has_news(void *context)
 static void collect(void *context, struct changes *changes)
 {
     struct adapter *adapter = context;
+    if (!recovery_proceed(adapter))
+        return;
     if (g_atomic_int_compare_and_exchange(&adapter->is_reconfigured, true, false))
         changes->settings = takeover_read_settings(adapter);
     int64_t locked_before = adapter->host.locked_microseconds;
@@ -129,6 +126,7 @@ void adapter_stop(struct adapter *adapter)
     service_stop(adapter->service);
     if (!adapter->host.only_watches)
         takeover_hand_back(adapter);
+    recovery_note_shutdown(adapter);
     cluster_forget(adapter);
     GHashTable *tables[] = {adapter->filters, adapter->notes, adapter->user_names,
                             adapter->group_names};

@@ -37,9 +37,9 @@ struct job_note {
     time_t warned_until : 56; /* of a requeue to come */
     bool must_recheck : 1; /* it waits for something that its own fields do not show */
     bool is_launching : 1; /* it has nodes, but has not begun to run */
-    bool was_evicted : 1; /* it is being requeued */
+    uint32_t evicted_at; /* while it is being requeued, the latest time of that; else 0 */
     /* What squeue has of its priority, reason and place in the plan. */
-    uint64_t published_in;
+    uint32_t published_in;
     uint64_t shown; /* a fingerprint; 0 if the record may say otherwise */
 };
 
@@ -100,7 +100,7 @@ struct adapter {
     bool has_priority_weights;
     bool has_set_weights_aside;
     bool is_federated;
-    bool hides_usage;
+    unsigned privacy; /* enum privacy; slurm_conf's can be read only with its lock */
     struct priority_weights weights;
 
     /* cluster.c */
@@ -120,7 +120,8 @@ struct adapter {
 
     /* jobs.c and scan.c */
     GHashTable *notes; /* by key */
-    uint64_t collections, publications;
+    uint64_t collections;
+    uint32_t publications;
     uint64_t epoch; /* while it stays the same, so does a job's eligibility */
     uint64_t partition_fingerprint, settling_fingerprint, rights_fingerprint;
     int questions; /* put to Slurm in this cycle */
@@ -131,6 +132,10 @@ struct adapter {
     struct scan scan;
 
     int64_t locked_since; /* locks.c */
+
+    /* recovery.c */
+    int64_t recovers_until; /* on the monotonic clock; or 0 */
+    bool has_left_mark;
 
     /* What has_news compares with. */
     uint64_t pulse;
@@ -234,8 +239,14 @@ static inline uint64_t mix_text(uint64_t hash, const char *text)
 /* It waits for nothing, so it can be called with all of slurmctld's locks held. */
 struct adapter *adapter_start(bool only_watches);
 void adapter_stop(struct adapter *adapter);
+
+/* recovery.c */
 /* With the configuration lock: is this the controller in charge, with its state read? */
 bool slurm_has_state(void);
+/* These are called with no lock. The first comes before each collection, and may put it off. */
+bool recovery_proceed(struct adapter *adapter);
+bool recovery_is_ending(const struct adapter *adapter);
+void recovery_note_shutdown(const struct adapter *adapter);
 
 /* takeover.c */
 /* With the configuration locked for writing, or before any other thread runs. */
@@ -258,13 +269,20 @@ void cluster_retract(struct adapter *adapter, struct changes *changes);
 void cluster_forget(struct adapter *adapter);
 struct nodeset *nodes_of_bitmap(const struct adapter *adapter, bitstr_t *bitmap);
 bitstr_t *bitmap_of_nodes(const struct adapter *adapter, const struct nodeset *nodes);
-/* Of a list such as a|b, the position of the one that Slurm would give; -1 for a plain list. */
-int licence_to_choose(list_t *list);
-GArray *licences_of_list(list_t *list);
 /* "gpu", or with a type "gpu:a100". The caller frees it. */
 char *generic_name(const char *name, const char *type);
 /* A count of a generic resource, in the units in which it is planned. */
 amount_t scaled_amount(const struct adapter *adapter, int resource, uint64_t count);
+
+/* licences.c */
+GArray *licences_of_cluster(void);
+/* Of a list such as a|b, the position of the one that Slurm would give; -1 for a plain list. */
+int licence_to_choose(list_t *list);
+GArray *licences_of_list(list_t *list);
+uint64_t mix_licences(uint64_t hash, const GArray *licences);
+
+/* reservations.c */
+void host_reservations_collect(struct adapter *adapter, struct changes *changes);
 
 /* topology.c */
 void topology_describe(struct adapter *adapter);
@@ -295,6 +313,9 @@ void use_features(job_record_t *job, bool prefers);
 /* Returns the part's islands, or NULL. */
 GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool prefers,
                                 struct part *part);
+/* Slurm's allocator has room for this many, and does not check. */
+#define MAX_BRACKETED_TERMS 64
+bool constraints_are_too_long(const job_record_t *job);
 /* When it stops waiting for --switches; or 0. */
 time_t constraints_relax_at(const job_record_t *job);
 
@@ -394,6 +415,9 @@ void publish_undo(job_record_t *job);
 /* evict.c */
 /* Sees a victim back into the queue. */
 void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note);
+/* The record of a job that Lanai has suspended says so. */
+bool suspension_is_ours(const job_record_t *job);
+void suspension_forget_if_over(job_record_t *job);
 void carry_out(struct adapter *adapter, const struct order *order);
 
 #endif

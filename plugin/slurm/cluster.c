@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* Slurm's nodes, partitions, licences and reservations, as changes. */
+/* Slurm's nodes and partitions, as changes. */
 #include "plugin/slurm/adapter.h"
 
 #define NODES_FOREACH(node, index) \
     for (int index = 0; (index) < node_record_count; (index)++) \
         for (node_record_t *node = node_record_table_ptr[index]; \
              (node) && (node)->name && *(node)->name; (node) = NULL)
-
-/* A floating reservation is read again only now and then, so it is taken to last this much longer.
- */
-enum { FLOAT_MARGIN = MINUTE };
 
 enum { MANY_NODES = 500, REST_PER_NODE = 50 /* microseconds */ };
 
@@ -30,31 +26,6 @@ bitstr_t *bitmap_of_nodes(const struct adapter *adapter, const struct nodeset *n
     NODESET_FOREACH (nodes, node)
         bit_set(bitmap, adapter->slurm_indexes[node]);
     return bitmap;
-}
-
-int licence_to_choose(list_t *list)
-{
-    if (!list || list_count(list) < 2 || !licence_is_alternative(list_peek(list)))
-        return -1;
-    int position = 0;
-    SLURM_FOREACH (list, licenses_t, asked) {
-        SLURM_FOREACH (cluster_license_list, licenses_t, licence)
-            if (!xstrcmp(licence->name, asked->name)
-                && licence->used + asked->total <= licence->total)
-                return position;
-        position++;
-    }
-    return 0;
-}
-
-GArray *licences_of_list(list_t *list)
-{
-    GArray *licences = list && list_count(list) ? licences_create() : NULL;
-    int chosen = licence_to_choose(list), position = 0;
-    SLURM_FOREACH (list, licenses_t, licence)
-        if ((chosen < 0 || position++ == chosen) && !licence_is_of_nodes(licence))
-            licences_add(licences, licence->name, (amount_t)MIN(licence->total, AMOUNT_MAX));
-    return licences;
 }
 
 /* Calls back for each kind of generic resource on the node, and for each type of it. */
@@ -78,7 +49,7 @@ static void mix_generic(void *hash, const char *name, const char *type, uint64_t
     *(uint64_t *)hash = mix(mix_text(mix_text(*(uint64_t *)hash, name), type), count);
 }
 
-static uint64_t fingerprint_cluster(const struct adapter *adapter)
+static uint64_t fingerprint_cluster(const struct adapter *adapter, const GArray *licences)
 {
     uint64_t hash = mix(mix(node_record_count, adapter->has_priority_weights), slurm_preempts());
     /* Switches are slow to read, so they are taken to change only with the files. */
@@ -103,9 +74,7 @@ static uint64_t fingerprint_cluster(const struct adapter *adapter)
         MIX_ALL(hash, mix, numbers);
         hash = mix_text(mix_text(hash, partition->name), partition->nodes);
     }
-    SLURM_FOREACH (cluster_license_list, licenses_t, licence)
-        hash = mix(mix_text(hash, licence->name), licence->total);
-    return hash;
+    return mix_licences(hash, licences);
 }
 
 uint64_t cluster_tables_fingerprint(void)
@@ -241,20 +210,21 @@ static void describe_cluster(struct adapter *adapter)
     SLURM_FOREACH (part_list, part_record_t, partition)
         describe_partition(adapter, partition);
     topology_describe(adapter);
-    SLURM_FOREACH (cluster_license_list, licenses_t, licence)
-        licences_add(adapter->cluster->licences, licence->name,
-                     (amount_t)MIN(licence->total, AMOUNT_MAX));
+    g_array_unref(adapter->cluster->licences);
+    adapter->cluster->licences = licences_of_cluster();
 }
 
-static enum node_state state_of(const node_record_t *node, int index)
+static enum node_state state_of(const struct adapter *adapter, const node_record_t *node, int index)
 {
     /* One that is powering down will be back by itself. */
     if (!bit_test(avail_node_bitmap, index))
         return IS_NODE_POWERING_DOWN(node) && !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node)
                    ? NODE_SETTLING
                    : NODE_DOWN;
-    return bit_test(cg_node_bitmap, index) || bit_test(rs_node_bitmap, index) ? NODE_SETTLING
-                                                                              : NODE_UP;
+    return adapter->recovers_until || bit_test(cg_node_bitmap, index)
+                   || bit_test(rs_node_bitmap, index)
+               ? NODE_SETTLING
+               : NODE_UP;
 }
 
 static void collect_status(struct adapter *adapter, int own, struct changes *changes)
@@ -262,7 +232,7 @@ static void collect_status(struct adapter *adapter, int own, struct changes *cha
     int index = adapter->slurm_indexes[own];
     const node_record_t *node = node_record_table_ptr[index];
     struct node_status status = {
-        state_of(node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
+        state_of(adapter, node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
         IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node)};
     uint64_t fingerprint =
         mix_text(mix(node->cpu_load, status.state << 2 | status.is_asleep << 1 | status.is_drained),
@@ -285,70 +255,6 @@ void cluster_collect_statuses(struct adapter *adapter, bool reads_all, struct ch
     }
 }
 
-static void reservation_times(const slurmctld_resv_t *record, time_t now, seconds_t *start,
-                              seconds_t *end)
-{
-    *start = record->start_time_first;
-    *end = record->end_time;
-    if (!(record->flags & RESERVE_FLAG_TIME_FLOAT))
-        return;
-    *start = now - now % FLOAT_MARGIN + record->start_time;
-    if (record->duration && record->duration != NO_VAL)
-        *end = *start + FLOAT_MARGIN
-               + (record->duration == INFINITE ? YEAR : (seconds_t)record->duration * MINUTE);
-}
-
-/* 0 for the whole node. */
-static amount_t procs_reserved(const slurmctld_resv_t *record, int index)
-{
-    if (!record->core_bitmap || record->ctld_flags & RESV_CTLD_FULL_NODE)
-        return 0;
-    int32_t end = (int32_t)MIN(cr_get_coremap_offset(index + 1), bit_size(record->core_bitmap)),
-            first = (int32_t)cr_get_coremap_offset(index);
-    return first < end ? bit_set_count_range(record->core_bitmap, first, end)
-                             * node_record_table_ptr[index]->tpc
-                       : 0;
-}
-
-static struct reservation *describe_reservation(const struct adapter *adapter,
-                                                const slurmctld_resv_t *record)
-{
-    struct reservation *reservation = reservation_create(record->name, record->name, ORIGIN_HOST);
-    reservation_times(record, adapter->collected_at, &reservation->start, &reservation->end);
-    reservation->licences = licences_of_list(record->license_list);
-    reservation->overlaps = record->flags & (RESERVE_FLAG_MAINT | RESERVE_FLAG_OVERLAP);
-    reservation->is_maintenance = record->flags & RESERVE_FLAG_MAINT;
-    reservation->lends_for = record->max_start_delay;
-    reservation->confines = !(record->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES));
-    g_autoptr(nodeset_t) nodes = nodes_of_bitmap(adapter, record->node_bitmap);
-    NODESET_FOREACH (nodes, node)
-        reservation_add_share(reservation, adapter->cluster->nodes[node].name,
-                              procs_reserved(record, adapter->slurm_indexes[node]), 0);
-    return reservation;
-}
-
-static void collect_reservations(struct adapter *adapter, struct changes *changes)
-{
-    uint64_t hash = mix(0, adapter->clusters);
-    SLURM_FOREACH (resv_list, slurmctld_resv_t, record) {
-        seconds_t start, end;
-        reservation_times(record, adapter->collected_at, &start, &end);
-        const uint64_t numbers[] = {start, end, record->flags, record->core_cnt,
-                                    record->max_start_delay};
-        const char *texts[] = {record->name,  record->node_list, record->licenses,
-                               record->users, record->accounts,  record->groups};
-        MIX_ALL(hash, mix, numbers);
-        MIX_ALL(hash, mix_text, texts);
-    }
-    if (hash == adapter->reservation_fingerprint)
-        return;
-    adapter->reservation_fingerprint = hash;
-    g_clear_pointer(&changes->reservations, g_ptr_array_unref);
-    changes->reservations = reservations_create();
-    SLURM_FOREACH (resv_list, slurmctld_resv_t, record)
-        g_ptr_array_add(changes->reservations, describe_reservation(adapter, record));
-}
-
 /* Reading every node's record takes long on a large cluster. So between readings, Slurm's bitmaps
  * alone say which nodes can take a job. */
 void cluster_collect(struct adapter *adapter, struct changes *changes)
@@ -359,16 +265,18 @@ void cluster_collect(struct adapter *adapter, struct changes *changes)
         !adapter->cluster || tables != adapter->tables_fingerprint || began >= adapter->nodes_due;
     adapter->tables_fingerprint = tables;
     adapter->owes_nodes = !reads_all && last_node_update >= adapter->nodes_read_at;
-    bool is_new = !adapter->cluster
-                  || (reads_all && fingerprint_cluster(adapter) != adapter->cluster_fingerprint);
+    g_autoptr(GArray) licences = reads_all ? licences_of_cluster() : NULL;
+    bool is_new =
+        !adapter->cluster
+        || (licences && fingerprint_cluster(adapter, licences) != adapter->cluster_fingerprint);
     if (is_new) {
         cluster_retract(adapter, changes);
         describe_cluster(adapter);
-        adapter->cluster_fingerprint = fingerprint_cluster(adapter);
+        adapter->cluster_fingerprint = fingerprint_cluster(adapter, adapter->cluster->licences);
         changes->cluster = cluster_ref(adapter->cluster);
     }
     cluster_collect_statuses(adapter, reads_all, changes);
-    collect_reservations(adapter, changes);
+    host_reservations_collect(adapter, changes);
     if (!reads_all)
         return;
     adapter->nodes_read_at = adapter->collected_at;

@@ -70,6 +70,29 @@ struct terms_read {
     struct nodeset *bracketed;
 };
 
+static bool is_within_brackets(int joint)
+{
+    return joint == FEATURE_OP_MOR || joint == FEATURE_OP_XAND;
+}
+
+static int count_bracketed_terms(list_t *features)
+{
+    int count = 0, before = FEATURE_OP_AND;
+    SLURM_FOREACH (features, job_feature_t, feature) {
+        if (feature->paren)
+            continue;
+        count += is_within_brackets(before) || is_within_brackets(feature->op_code);
+        before = feature->op_code;
+    }
+    return count;
+}
+
+bool constraints_are_too_long(const job_record_t *job)
+{
+    return count_bracketed_terms(job->details->feature_list) > MAX_BRACKETED_TERMS
+           || count_bracketed_terms(job->details->prefer_list) > MAX_BRACKETED_TERMS;
+}
+
 static void take_term(struct terms_read *read, const struct nodeset *nodes, int count, int before,
                       int after)
 {

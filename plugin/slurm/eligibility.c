@@ -34,7 +34,8 @@ static bool reservation_is_ready(job_record_t *job)
 
 bool eligibility_in_general(job_record_t *job)
 {
-    if (IS_JOB_COMPLETING(job) || IS_JOB_REVOKED(job))
+    /* One component can end at its deadline while the others wait. */
+    if (!IS_JOB_PENDING(job) || IS_JOB_COMPLETING(job) || IS_JOB_REVOKED(job))
         return false;
     if (job->details->prolog_running || (job->step_list && list_count(job->step_list)))
         return refuse(job, WAIT_CLEANING, NULL);
@@ -49,6 +50,9 @@ bool eligibility_in_general(job_record_t *job)
     if (!is_independent || (job->deadline && job->deadline != NO_VAL && !deadline_ok(job, "lanai"))
         || !reservation_is_ready(job))
         return false;
+    if (constraints_are_too_long(job))
+        return refuse(job, FAIL_BAD_CONSTRAINTS,
+                      "More than " G_STRINGIFY(MAX_BRACKETED_TERMS) " terms in brackets");
     /* Slurm starts this clock when it first looks for nodes. */
     if (job->req_switch && !job->wait4switch_start)
         job->wait4switch_start = time(NULL);
@@ -152,9 +156,12 @@ static void add_partition(GArray *choices, job_record_t *job, uint32_t priority)
 {
     struct choice choice = {job->part_ptr, job->resv_name, priority,
                             .start_only = !may_reserve(job, priority)};
+    /* A user can name one hundreds of times. */
+    g_autoptr(GHashTable) seen = job->resv_list ? g_hash_table_new(NULL, NULL) : NULL;
     SLURM_FOREACH (job->resv_list, slurmctld_resv_t, reservation) {
         choice.reservation = reservation->name;
-        add_choice(choices, job, choice);
+        if (g_hash_table_add(seen, reservation))
+            add_choice(choices, job, choice);
     }
     if (job->resv_list)
         return;
@@ -187,9 +194,11 @@ static void try_partition(const struct adapter *adapter, job_record_t *job, int 
                                                           : -1;
     const uint32_t *priorities = job->direct_set_prio ? NULL : priorities_of(job);
     int n_qos = qos_list_of(job) ? list_count(qos_list_of(job)) : 1;
+    size_t index = (size_t)position * n_qos + qos;
+    /* A priority plugin may not yet have caught up with a change to the job's lists. */
+    bool has_own = priorities && index < xsize((void *)priorities) / sizeof *priorities;
     if (qos >= 0)
-        add_partition(choices, job,
-                      priorities ? priorities[position * n_qos + qos] : job->priority);
+        add_partition(choices, job, has_own ? priorities[index] : job->priority);
 }
 
 bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray *choices)

@@ -4,18 +4,51 @@
  * Slurm's own rules. */
 #include "plugin/slurm/adapter.h"
 
+/* It is saved with the job, and so outlasts a crash that undoes a resumption. */
+static const char suspension_mark[] = "Lanai: suspended for another job";
+
+static int suspend(job_record_t *job)
+{
+    int code = suspend_or_resume(job, SUSPEND_JOB);
+    if (code == SLURM_SUCCESS) {
+        xfree(job->state_desc);
+        job->state_desc = xstrdup(suspension_mark);
+    }
+    return code;
+}
+
+bool suspension_is_ours(const job_record_t *job)
+{
+    return !xstrcmp(job->state_desc, suspension_mark);
+}
+
+void suspension_forget_if_over(job_record_t *job)
+{
+    if (!IS_JOB_SUSPENDED(job) && suspension_is_ours(job))
+        xfree(job->state_desc);
+}
+
+static int resume(job_record_t *job)
+{
+    int code = suspend_or_resume(job, RESUME_JOB);
+    suspension_forget_if_over(job);
+    if (code == SLURM_SUCCESS)
+        info("lanai: resumed %pJ", job);
+    return code;
+}
+
 static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode mode)
 {
     struct job_note *note = note_for(adapter, key_of(job));
     if (mode == EVICT_SUSPEND)
-        return suspend_or_resume(job, SUSPEND_JOB);
+        return suspend(job);
     /* Coming back before it has begun to run is then no failed start. */
     note->is_launching = false;
     if (mode == EVICT_CANCEL)
         return job_signal(job, SIGKILL, 0, 0, true);
     job->details->requeue = 1;
     int code = job_requeue_internal(0, job, true, 0);
-    note->was_evicted = code == SLURM_SUCCESS;
+    note->evicted_at = code == SLURM_SUCCESS ? time(NULL) : 0;
     note->warned_until = 0;
     return code;
 }
@@ -28,10 +61,14 @@ void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note
     if (note->warned_until && IS_JOB_FAILED(job)
         && evict(adapter, job, EVICT_REQUEUE) == SLURM_SUCCESS)
         info("lanai: %pJ ended at its warning, and is requeued", job);
-    /* Slurm keeps a requeued job waiting for two minutes, though the next second is late enough. */
-    if (note->was_evicted && !IS_JOB_COMPLETING(job)) {
-        job->details->begin_time = MIN(job->details->begin_time, adapter->collected_at + 1);
-        note->was_evicted = false;
+    if (!note->evicted_at)
+        return;
+    /* Slurm keeps a requeued job waiting for two minutes, though the next second is late enough.
+     * Any sooner, as after a step back of the clock, and its node would make it fail. */
+    note->evicted_at = MAX(note->evicted_at, adapter->collected_at);
+    if (!IS_JOB_COMPLETING(job)) {
+        job->details->begin_time = note->evicted_at + 1;
+        note->evicted_at = 0;
     }
 }
 
@@ -51,7 +88,7 @@ static bool preempt_as_slurm(struct adapter *adapter, job_record_t *job, const s
         return false;
     struct job_note *note = note_for(adapter, key_of(job));
     note->is_launching = false;
-    note->was_evicted = IS_JOB_PENDING(job);
+    note->evicted_at = IS_JOB_PENDING(job) ? time(NULL) : 0;
     return true;
 }
 
@@ -80,11 +117,22 @@ static int warn(struct adapter *adapter, job_record_t *job, const struct order *
     return job_signal(job, (uint16_t)order->signal, KILL_FULL_JOB, 0, false);
 }
 
+/* Slurm may have forgotten a suspension that its nodes have not. Once they agree, the engine
+ * resumes the job as it would have. */
+static void suspend_again(job_record_t *job)
+{
+    if (IS_JOB_RUNNING(job) && suspend(job) == SLURM_SUCCESS)
+        info("lanai: %pJ was suspended before the restart, and is so again", job);
+    last_job_update = time(NULL);
+}
+
 static void recall(struct adapter *adapter, job_record_t *job, const struct order *order)
 {
     struct job_note *note = note_for(adapter, key_of(job));
-    if (IS_JOB_PENDING(job))
-        note->was_evicted = true;
+    if (!order->eviction)
+        suspend_again(job);
+    else if (IS_JOB_PENDING(job))
+        note->evicted_at = MAX(order->eviction->time, time(NULL));
     else if (order->signal)
         watch_for_its_end(note, order->eviction);
     adapter->next_due = 0;
@@ -108,8 +156,7 @@ void carry_out(struct adapter *adapter, const struct order *order)
     } else if (order->kind == ORDER_WARN) {
         code = warn(adapter, job, order);
     } else if (order->kind == ORDER_RESUME) {
-        if ((code = suspend_or_resume(job, RESUME_JOB)) == SLURM_SUCCESS)
-            info("lanai: resumed %pJ", job);
+        code = resume(job);
     } else if (is_slurms_to_end(order->eviction)
                    ? preempt_as_slurm(adapter, job, order)
                    : (code = evict(adapter, job, order->eviction->mode)) == SLURM_SUCCESS) {

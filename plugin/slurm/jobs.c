@@ -199,6 +199,9 @@ static void collect_started(struct collection *collection, job_record_t *record,
             job->allocation->end += collection->adapter->collected_at - record->suspend_time;
         collection->has_seen_a_start |= !is_over;
         job->suspended_at = record->suspend_time;
+        if (!collection->adapter->host.only_watches)
+            suspension_forget_if_over(record);
+        job->is_ours_to_resume = suspension_is_ours(record);
     }
     note->is_launching = !is_over && job_is_launching(record);
     note->must_recheck = false;
@@ -219,7 +222,7 @@ static void collect_component(const struct collection *collection, struct job_no
 void job_collect(struct collection *collection, job_record_t *job, struct job_note *note)
 {
     struct adapter *adapter = collection->adapter;
-    if (note->was_evicted || note->warned_until)
+    if (note->evicted_at || note->warned_until)
         follow_eviction(adapter, job, note);
     if (IS_JOB_PENDING(job) && job->het_job_id && !job->het_job_list) {
         collect_component(collection, note);
@@ -257,12 +260,9 @@ void jobs_announce_settling_licences(const struct collection *collection)
 {
     struct adapter *adapter = collection->adapter;
     GArray *licences = collection->settling_licences;
-    uint64_t hash = 0;
-    for (guint i = 0; i < licences->len; i++) {
-        const struct licence *licence = &g_array_index(licences, struct licence, i);
-        hash = mix(mix_text(hash, licence->name), licence->count);
+    uint64_t hash = mix_licences(0, licences);
+    if (licences->len)
         adapter->next_due = MIN(adapter->next_due, adapter->collected_at + 1);
-    }
     if (hash != adapter->settling_fingerprint)
         collection->changes->settling_licences = g_array_ref(licences);
     adapter->settling_fingerprint = hash;

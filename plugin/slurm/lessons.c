@@ -71,7 +71,7 @@ static struct nodeset *ask_within(const struct adapter *adapter, job_record_t *j
                 && (!required || bit_super_set((bitstr_t *)required, bitmap))
                 && bit_set_count(bitmap) >= (int)MAX(least, 1)
                 && narrow_to_first_fit(job, bitmap, least, most) == SLURM_SUCCESS;
-    struct nodeset *nodes = fits ? nodes_of_bitmap(adapter, bitmap) : NULL;
+    struct nodeset *nodes = fits && bit_ffs(bitmap) >= 0 ? nodes_of_bitmap(adapter, bitmap) : NULL;
     FREE_NULL_BITMAP(bitmap);
     return nodes;
 }

@@ -3,8 +3,10 @@
 /* Lanai's priorities, reasons and plan, where squeue, sprio and sdiag show them. */
 #include <math.h>
 
+#include "model/text.h"
 #include "partitions/hostrange.h"
 #include "plugin/slurm/adapter.h"
+#include "service/report.h"
 
 #define REASON_PREFIX "Lanai: "
 
@@ -134,13 +136,13 @@ static char *reason_text(const struct adapter *adapter, struct reason reason, se
     if (reason.code <= REASON_LICENCE || reason.code == REASON_HOST)
         return NULL;
     /* Unless jobs are private too, others read it. */
-    reason.is_private =
-        adapter->hides_usage
-        && !(slurm_conf.private_data & PRIVATE_DATA_JOBS && reason_is_users_own(&reason));
-    if (slurm_conf.private_data & PRIVATE_DATA_RESERVATIONS && reason.code == REASON_RESERVED)
+    reason.is_private = adapter->privacy & (PRIVATE_JOBS | PRIVATE_USAGE)
+                        && !(adapter->privacy & PRIVATE_JOBS && reason_is_users_own(&reason));
+    if (adapter->privacy & PRIVATE_RESERVATIONS && reason.code == REASON_RESERVED)
         reason.name = PRIVATE_NAME;
-    g_autofree char *sentence = reason_sentence(&reason, now);
-    return g_strconcat(REASON_PREFIX, sentence, NULL);
+    g_autofree char *sentence = reason_sentence(&reason, now),
+                    *printable = text_printable(sentence);
+    return g_strconcat(REASON_PREFIX, printable, NULL);
 }
 
 static void clear_notice(void *data)

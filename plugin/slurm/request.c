@@ -112,11 +112,11 @@ static struct sharing sharing_of(job_record_t *job, const part_record_t *partiti
     bool shares = partition->max_share & SHARED_FORCE || job->details->share_res == 1;
     int extra_jobs = shares ? extra_jobs_in(partition) : 0;
     const char *label = job->mcs_label && slurm_mcs_get_select(job) ? job->mcs_label : NULL;
-    g_autofree char *company =
-        extra_jobs || label ? g_strjoin(" ", extra_jobs ? partition->name : "", label, NULL) : NULL;
-    return (struct sharing){g_quark_from_string(company), (uint16_t)extra_jobs,
-                            is_exclusive(job, WHOLE_NODE_USER)
-                                || partition->flags & PART_FLAG_EXCLUSIVE_USER};
+    /* Users can make up labels without end, so they are hashed, and not kept. */
+    uint64_t hash = mix_text(mix_text(0, extra_jobs ? partition->name : NULL), label);
+    return (struct sharing){
+        extra_jobs || label ? (uint32_t)(hash >> 32) | 1 : 0, (uint16_t)extra_jobs,
+        is_exclusive(job, WHOLE_NODE_USER) || partition->flags & PART_FLAG_EXCLUSIVE_USER};
 }
 
 static void describe_times(const job_record_t *job, const part_record_t *partition,

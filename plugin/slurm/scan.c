@@ -45,7 +45,7 @@ bool scan_is_due(const struct adapter *adapter)
 
 static bool needs_a_close_watch(const job_record_t *job, const struct job_note *note)
 {
-    if (IS_JOB_COMPLETING(job) || note->was_evicted || note->warned_until || note->is_launching)
+    if (IS_JOB_COMPLETING(job) || note->evicted_at || note->warned_until || note->is_launching)
         return true;
     return IS_JOB_PENDING(job) ? note->must_recheck || note->lesson || job->array_recs
                                      || job->het_job_id || job->burst_buffer

@@ -113,7 +113,7 @@ struct host_settings *takeover_read_settings(struct adapter *adapter)
         g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params), read_privacy(),
         socket_binds_one_address(address, slurm_conf.comm_params) ? g_strdup(address) : NULL,
         munge_socket_in(slurm_conf.authinfo)};
-    adapter->hides_usage = settings->privacy & (PRIVATE_JOBS | PRIVATE_USAGE);
+    adapter->privacy = settings->privacy;
     unlock_slurmctld(CONFIGURATION_LOCKS);
     g_hash_table_remove_all(adapter->user_names);
     g_hash_table_remove_all(adapter->group_names);
@@ -160,5 +160,6 @@ void takeover_hand_back(struct adapter *adapter)
     lock_slurmctld(CONFIGURATION_LOCKS);
     give_priorities_back(adapter, false);
     unlock_slurmctld(CONFIGURATION_LOCKS);
-    dump_all_job_state();
+    /* Only Slurm's own thread may write the file, and it does so once more before it ends. */
+    schedule_job_save();
 }

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+
+/* When it is safe to begin. slurmctld saves its jobs up to 5 s late, so after a crash it has some
+ * as waiting that still run. It ends those once their nodes have reported. To start one before that
+ * would run it twice at once, or have its node drained for a duplicate job. */
+#include <fcntl.h>
+
+#include "plugin/slurm/adapter.h"
+
+/* slurmctld asks the nodes after up to 4 s, and they take about as long to end a job. */
+enum { NODES_REPORT_WITHIN = 10 };
+
+/* It is there from the first cycle until a clean shutdown. */
+static char *mark_path(const struct adapter *adapter)
+{
+    return g_build_filename(adapter->host.state_directory, "running", NULL);
+}
+
+/* The plugin is loaded before the jobs' dependencies, MCS labels and federation are, and before the
+ * priority plugin. The thread that saves the state is made after all of those. */
+bool slurm_has_state(void)
+{
+    return job_list && part_list && avail_node_bitmap && cg_node_bitmap
+           && slurmctld_config.thread_id_save && !slurmctld_config.shutdown_time;
+}
+
+static bool begin(struct adapter *adapter)
+{
+    slurmctld_lock_t locks = {.conf = READ_LOCK};
+    lock_slurmctld(locks);
+    bool has_state = slurm_has_state();
+    unlock_slurmctld(locks);
+    if (!has_state || adapter->host.only_watches)
+        return has_state;
+    g_autofree char *path = mark_path(adapter);
+    if (access(path, F_OK) == 0) {
+        info("lanai: slurmctld did not shut down cleanly, so no job starts for %d s, while the "
+             "nodes report what they run",
+             NODES_REPORT_WITHIN);
+        adapter->recovers_until =
+            g_get_monotonic_time() + (int64_t)NODES_REPORT_WITHIN * G_USEC_PER_SEC;
+    }
+    return true;
+}
+
+/* If it fails, so does saving the state, which says why. */
+static bool leave_mark(const struct adapter *adapter)
+{
+    g_autofree char *path = mark_path(adapter);
+    g_mkdir_with_parents(adapter->host.state_directory, 0700);
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return fd >= 0 && close(fd) == 0;
+}
+
+bool recovery_proceed(struct adapter *adapter)
+{
+    if (!adapter->readings && !begin(adapter))
+        return false;
+    if (!adapter->has_left_mark && !adapter->host.only_watches)
+        adapter->has_left_mark = leave_mark(adapter);
+    if (recovery_is_ending(adapter))
+        adapter->recovers_until = adapter->nodes_due = 0;
+    return true;
+}
+
+bool recovery_is_ending(const struct adapter *adapter)
+{
+    return adapter->recovers_until && g_get_monotonic_time() >= adapter->recovers_until;
+}
+
+void recovery_note_shutdown(const struct adapter *adapter)
+{
+    g_autofree char *path = mark_path(adapter);
+    if (adapter->has_left_mark && !adapter->recovers_until)
+        unlink(path);
+}
