@@ -4,6 +4,11 @@ from cluster import lanai_lines
 from harness import me, until
 
 
+def start_slurmdbd(slurm):
+    slurm.slurmdbd = slurm.spawn("slurmdbd.log", "slurmdbd", "-D")
+    until("slurmdbd", lambda: slurm.succeeds("sacctmgr", "show", "qos"))
+
+
 def start_accounting(slurm, *changes):
     """Returns the lines that slurm.conf needs. `changes` go to sacctmgr."""
     root, database_port, port = slurm.root, slurm.port + 40, slurm.port + 41
@@ -22,8 +27,7 @@ def start_accounting(slurm, *changes):
     lines = ["AccountingStorageType=accounting_storage/slurmdbd", "AccountingStorageHost=127.0.0.1",
              f"AccountingStoragePort={port}", f"AccountingStoragePass={root}/munge"]
     slurm.configure([*lines, *lanai_lines()])
-    slurm.spawn("slurmdbd.log", "slurmdbd", "-D")
-    until("slurmdbd", lambda: slurm.succeeds("sacctmgr", "show", "qos"))
+    start_slurmdbd(slurm)
     for change in ("add cluster bench", *changes):
         slurm.run("sacctmgr", "-i", *change.split())
     return lines

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from cluster import PORTS, private_cluster
@@ -18,3 +19,8 @@ def slurm(port):
         yield cluster
         if cluster.pid:
             print(*[line for line in cluster.log().splitlines() if "state file" not in line][-80:], sep="\n")
+        # Under scripts/test-checked.
+        for log in cluster.root.glob("*.log"):
+            finding = re.search(r"(?s)(ERROR: AddressSanitizer|: runtime error: ).{0,4000}",
+                                log.read_text(errors="replace"))
+            assert not finding, f"{log.name}: {finding[0]}"

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import mmap
 import os
 import pwd
 import re
@@ -9,6 +10,7 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from cluster import LOOPBACK, Cluster, lanai_lines, slurm_release, wait_for
@@ -18,6 +20,7 @@ PATIENCE = int(os.environ.get("LANAI_TEST_PATIENCE", 120))
 # Accounts that every Debian system has.
 ALICE, BOB = "daemon", "bin"
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as other users")
+BACKUP = "SlurmctldHost=backup(127.0.0.2)"
 # Slurm's own schedulers, at their quickest.
 STOCK = ["SchedulerType=sched/backfill", "SchedulerParameters=bf_interval=1,batch_sched_delay=0,sched_min_interval=0"]
 
@@ -31,7 +34,7 @@ def until(what, ready):
 
 
 class LiveCluster(Cluster):
-    lines = ()
+    lines = preamble = ()
 
     def node_line(self, number, cpus, options):
         settings = {"CPUs": cpus, "Sockets": 1, "CoresPerSocket": cpus, "ThreadsPerCore": 1, "RealMemory": 4000,
@@ -62,6 +65,22 @@ class LiveCluster(Cluster):
         until("Lanai", lambda: scheduler is not None or self.answers())
         return self
 
+    def loosen_clock(self):
+        """Before it boots: gives its daemons a clock of their own, which step_clock moves."""
+        library, self.clock = self.root / "clock.so", self.root / "clock"
+        self.run("cc", "-O1", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", str(library),
+                 str(Path(__file__).with_name("clock.c")))
+        self.clock.write_bytes(bytes(8))
+        self.preamble = ("env", f"LD_PRELOAD={library}", f"CLOCK_OFFSET_FILE={self.clock}")
+
+    def step_clock(self, seconds):
+        with open(self.clock, "r+b") as file, mmap.mmap(file.fileno(), 8) as memory:
+            with memoryview(memory).cast("q") as offset:
+                offset[0] += seconds
+
+    def spawn(self, log, *argv):
+        return super().spawn(log, *(() if argv[0] == "munged" else self.preamble), *argv)
+
     def start_node(self, number, *options):
         return self.spawn(f"slurmd{number}.log", "slurmd", "-D", "-N", f"n{number}", *options)
 
@@ -69,6 +88,18 @@ class LiveCluster(Cluster):
         self.slurmds[number].terminate()
         self.slurmds[number].wait(PATIENCE)
         self.slurmds[number] = self.start_node(number, *options)
+
+    def start_backup(self):
+        """slurm.conf must have the line BACKUP."""
+        hosts, conf = self.root / "hosts", self.root / "backup.conf"
+        hosts.write_text("127.0.0.1 localhost\n127.0.0.2 backup\n")
+        # Slurm takes "localhost" for whichever host reads it.
+        conf.write_text((self.root / "slurm.conf").read_text().replace("=localhost(", "=primary(")
+                        .replace("slurmctld.pid", "backup.pid"))
+        backup = self.spawn("backup.log", "unshare", "--uts", "--mount", "sh", "-c",
+                            f"mount --bind {hosts} /etc/hosts && hostname backup && exec slurmctld -D -f {conf}")
+        until("the backup", lambda: self.command("scontrol", "ping", status=None).count("is UP") == 2)
+        return backup
 
     def command(self, *argv, user=None, status=0, stdin=""):
         who = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []} if user else {}
@@ -180,7 +211,7 @@ class LiveCluster(Cluster):
             if self.lines and self._answers():
                 subprocess.run(["scancel", "--state=running"], env=self.env, capture_output=True)
                 jobs = self.run("squeue", "-ho%F").split()
-                subprocess.run(["scancel", *set(jobs)], env=self.env, capture_output=True)
+                subprocess.run(["scancel", *set(jobs)], env=self.env, capture_output=True, timeout=PATIENCE)
                 until("an empty queue", lambda: not self.run("squeue", "-h"))
         finally:
             super().stop()

@@ -4,7 +4,7 @@ import json
 import re
 import socket
 
-from harness import ALICE, BOB, needs_root, until
+from harness import ALICE, BACKUP, BOB, needs_root, until
 
 pytestmark = needs_root
 
@@ -106,7 +106,7 @@ def test_nothing_of_anothers_jobs_shows_in_any_view(slurm):
 
 def test_login_nodes_come_over_tcp_and_follow_a_take_over(slurm):
     port = slurm.port + 42
-    slurm.boot(None, "SlurmctldHost=backup(127.0.0.2)", "SlurmctldTimeout=4", "MessageTimeout=4", nodes=1)
+    slurm.boot(None, BACKUP, "SlurmctldTimeout=4", "MessageTimeout=4", nodes=1)
     slurm.runs(job := slurm.sbatch("-n4", user=BOB))
     assert "nothing listens on TCP" in slurm.command("lanai", "check")
     assert "Connection refused" in slurm.command("showq", f"--port={port}", status=1)
@@ -119,16 +119,8 @@ def test_login_nodes_come_over_tcp_and_follow_a_take_over(slurm):
         stranger.shutdown(socket.SHUT_WR)
         assert stranger.recv(999).startswith(b"!MUNGE says")
 
-    hosts = slurm.root / "hosts"
-    hosts.write_text("127.0.0.1 localhost\n127.0.0.2 backup\n")
     slurm.command("setres", "-n", "kept", "-s", "+1:00:00", "ALL")
-    # Slurm takes "localhost" for whichever host reads it.
-    conf = slurm.root / "backup.conf"
-    conf.write_text((slurm.root / "slurm.conf").read_text().replace("=localhost(", "=primary(")
-                    .replace("slurmctld.pid", "backup.pid"))
-    slurm.spawn("backup.log", "unshare", "--uts", "--mount", "sh", "-c",
-                f"mount --bind {hosts} /etc/hosts && hostname backup && exec slurmctld -D -f {conf}")
-    until("the backup", lambda: slurm.command("scontrol", "ping", status=None).count("is UP") == 2)
+    slurm.start_backup()
     slurm.stop_controller()
     until("the take-over", lambda: slurm.succeeds("showq", f"--port={port}"))
     assert "Connection refused" in slurm.command("showq", "--host=127.0.0.1", f"--port={port}", status=1)

@@ -221,6 +221,10 @@ def test_a_job_whose_node_is_still_starting_is_not_immune(slurm):
     until("the warning", lambda: "is warned" in slurm.log())
     (slurm.root / "go").touch()
     slurm.runs(vip)
+    # Otherwise the kill could undo the eviction.
+    started = time.time()
+    slurm.run("scontrol", "update", f"jobid={vip}", "comment=saved")
+    until("Slurm to save its jobs", lambda: (slurm.root / "state" / "job_state").stat().st_mtime > started)
     slurm.restart(signal.SIGKILL)
     until("the victim to wait its turn", lambda: slurm.entry(victim)["state"] == "Idle")
 

@@ -1,0 +1,113 @@
+"""Crashes, a disk that cannot be written, and steps of the clock. scripts/soak mixes them at random."""
+
+import signal
+
+from harness import until
+
+RULE = "JOBSET[vip] ACCOUNT=vip\nPREEMPTCFG[it] PREEMPTOR=vip PREEMPTEE=!vip"
+SUSPENDING = f"{RULE} MODE=SUSPEND\nMINADMINSTIME 1"
+
+
+def saved_jobs(slurm):
+    slurm.restart()
+    return (slurm.root / "state" / "job_state").read_bytes()
+
+
+def crash_back_to(slurm, jobs):
+    """slurmctld saves its jobs up to 5 s late, so a crash can undo what Lanai has seen and saved."""
+    slurm.run("schedctl", "-r")
+    slurm.stop_controller(signal.SIGKILL)
+    (slurm.root / "state" / "job_state").write_bytes(jobs)
+    slurm.start_controller()
+    until("Lanai", slurm.answers)
+
+
+def until_go(slurm):
+    return f"touch {slurm.root}/ready; until [ -e {slurm.root}/go ]; do sleep 0.2; done"
+
+
+def test_a_resumption_that_slurm_forgets_is_made_again(slurm):
+    slurm.boot(SUSPENDING, nodes=1)
+    slurm.runs(victim := slurm.sbatch("-n4"))
+    slurm.runs(vip := slurm.sbatch("-n4 -Avip"))
+    assert slurm.field(victim, "r") == "Lanai: suspended for another job"
+    before = saved_jobs(slurm)
+    slurm.cancel(vip)
+    slurm.runs(victim)
+    assert slurm.field(victim, "r") == "None"
+    crash_back_to(slurm, before)
+    assert slurm.state(victim) == "SUSPENDED"
+    slurm.cancel(vip)
+    slurm.runs(victim)
+
+
+def test_a_suspension_that_slurm_forgets_still_ends(slurm):
+    slurm.boot(SUSPENDING, nodes=1)
+    victim = slurm.sbatch("-n4", until_go(slurm))
+    until("a ready job", (slurm.root / "ready").exists)
+    before = saved_jobs(slurm)
+    slurm.runs(slurm.sbatch("-n4 -Avip"))
+    until("a stopped job", lambda: "T" in slurm.command(
+        "ps", "-ostat=", *slurm.run("pgrep", "-f", f"{slurm.root}/spool-n1/job0*{victim}/").split()))
+    crash_back_to(slurm, before)
+    (slurm.root / "go").touch()
+    slurm.completes(victim)
+
+
+def test_a_start_that_slurm_forgets_is_made_again_only_once_the_first_has_ended(slurm):
+    slurm.boot(nodes=1)
+    slurm.runs(slurm.sbatch())
+    slurm.run("schedctl", "-s")
+    job = slurm.sbatch(script=f"flock -n {slurm.root}/lock sh -c 'echo >>{slurm.root}/runs; {until_go(slurm)}'")
+    before = saved_jobs(slurm)
+    assert "did not shut down cleanly" not in slurm.log()
+    slurm.run("schedctl", "-r")
+    until("a ready job", (slurm.root / "ready").exists)
+    crash_back_to(slurm, before)
+    until("a second run", lambda: (slurm.root / "runs").read_text() == "\n\n" or slurm.refusals()
+          or "drain" in slurm.run("sinfo", "-ho%T"))
+    (slurm.root / "go").touch()
+    assert "drain" not in slurm.run("sinfo", "-ho%T")
+    slurm.completes(job)
+    # Nothing is scheduled until slurmctld has set up all that a start needs.
+    for start in slurm.log().split("slurmctld version")[1:]:
+        assert start.index("Running as primary controller") < start.index("lanai:")
+
+
+def test_no_job_is_suspended_while_that_cannot_be_saved(slurm):
+    slurm.boot(SUSPENDING, nodes=1)
+    slurm.runs(victim := slurm.sbatch("-n4"))
+    state = slurm.root / "state" / "lanai"
+    until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
+    vip = slurm.sbatch("-n4 -Avip")
+    slurm.waits(vip, "held for it")
+    assert slurm.state(victim) == "RUNNING" and "until it is saved, no job is suspended" in slurm.log()
+    state.unlink()
+    slurm.runs(vip)
+    assert slurm.state(victim) == "SUSPENDED" and "the state is saved again" in slurm.log()
+
+
+def test_fairshare_and_standing_reservations_follow_the_clock_back(slurm):
+    slurm.loosen_clock()
+    slurm.step_clock(30 * 86400)
+    slurm.boot("FSPOLICY DEDICATEDPS\nSRCFG[daily] HOSTLIST=n2 USERLIST=nobody")
+    slurm.step_clock(-30 * 86400)
+    until("today's reservation", lambda: (report := slurm.json("showres"))["reservations"][0]["start"] <= report["now"]
+          < slurm.root.stat().st_mtime + 86400)
+    slurm.completes(slurm.sbatch("-n2 -Alab", "sleep 2"))
+    until("the charge", lambda: any(each["name"] == "lab" and each["windows"][0] >= 4
+                                    for each in slurm.json("diagnose", "-f")["fairshare"]["credentials"]))
+
+
+def test_a_victim_is_not_lost_to_a_step_back_while_it_leaves(slurm):
+    epilog = slurm.script("epilog", until_go(slurm))
+    slurm.loosen_clock()
+    slurm.boot(RULE, f"Epilog={epilog}", nodes=1)
+    victim = slurm.sbatch("-n4", 'test "$SLURM_RESTART_COUNT" || sleep 600')
+    slurm.runs(victim)
+    vip = slurm.sbatch("-n4 -Avip")
+    until("the epilog", (slurm.root / "ready").exists)
+    slurm.cancel(vip)
+    slurm.step_clock(-6)
+    (slurm.root / "go").touch()
+    slurm.completes(victim)
