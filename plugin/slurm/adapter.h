@@ -33,7 +33,7 @@ struct job_note {
     char *host_reason;
     struct submission *submission;
     struct lesson *lesson; /* may be NULL */
-    GByteArray *tasks; /* of an array: what was said of each */
+    GArray *tasks; /* of an array: struct task_note */
     time_t warned_until : 56; /* of a requeue to come */
     bool must_recheck : 1; /* it waits for something that its own fields do not show */
     bool is_launching : 1; /* it has nodes, but has not begun to run */
@@ -335,6 +335,9 @@ struct booking *allocation_of(const struct adapter *adapter, const job_record_t 
 struct submission *submission_describe(struct adapter *adapter, job_record_t *job,
                                        const GArray *choices, const struct lesson *lesson);
 void submissions_name_owners(struct adapter *adapter); /* with no lock */
+/* With no slurmdbd, a job's QOS is a word "qos:NAME" in its AdminComment, which users cannot write.
+ * An empty name takes the word away. The caller frees the new comment with xfree. */
+char *comment_with_qos(const char *comment, const char *qos);
 
 /* eligibility.c. These change the record, as Slurm's own checks do, unless Lanai only watches. */
 /* Fills in the ways in which the job could run. Returns whether Slurm lets it start in any. */

@@ -35,17 +35,12 @@ static int signal_jobs(const struct intervention *intervention)
         false);
 }
 
-/* Without slurmdbd the QOS is a word in the AdminComment; see job_submit.c. */
-static char *comment_with_qos(const struct intervention *intervention)
+static char *new_comment(const struct intervention *intervention)
 {
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK};
     lock_slurmctld(locks);
     const job_record_t *job = find_by_key(((struct job *)intervention->jobs->pdata[0])->key);
-    const char *rest = job && job->admin_comment ? job->admin_comment : "";
-    if (g_str_has_prefix(rest, "qos:"))
-        rest += strcspn(rest, " ");
-    char *comment =
-        g_strconcat("qos:", intervention->qos, *rest && *rest != ' ' ? " " : "", rest, NULL);
+    char *comment = comment_with_qos(job ? job->admin_comment : NULL, intervention->qos);
     unlock_slurmctld(locks);
     return comment;
 }
@@ -53,7 +48,7 @@ static char *comment_with_qos(const struct intervention *intervention)
 /* As a client would: the way in is the same in every release, and makes all of Slurm's checks. */
 static int update_jobs(const struct intervention *intervention)
 {
-    g_autofree char *id = g_strdup(intervention->id), *comment = NULL;
+    g_autofree char *id = g_strdup(intervention->id);
     job_desc_msg_t change;
     slurm_init_job_desc_msg(&change);
     change.job_id_str = id;
@@ -65,12 +60,13 @@ static int update_jobs(const struct intervention *intervention)
     else if (slurm_with_slurmdbd())
         change.qos = (char *)intervention->qos;
     else
-        change.admin_comment = comment = comment_with_qos(intervention);
+        change.admin_comment = new_comment(intervention);
     job_array_resp_msg_t *outcomes = NULL;
     int code = slurm_update_job2(&change, &outcomes) == SLURM_SUCCESS ? SLURM_SUCCESS : errno;
     for (uint32_t i = 0; outcomes && i < outcomes->job_array_count; i++)
         code = code ? code : (int)outcomes->error_code[i];
     slurm_free_job_array_resp(outcomes);
+    xfree(change.admin_comment);
     return code;
 }
 

@@ -18,7 +18,6 @@ EXPORT int job_modify(job_desc_msg_t *request, job_record_t *job, uint32_t uid J
 
 enum { WATCH_PERIOD = 100000 }; /* microseconds */
 
-static const char tag[] = "qos:";
 static int is_wanted; /* atomic: this plugin is loaded, and another one schedules */
 
 /* A job_submit plugin is loaded on a standby controller too, and is told of no reconfigure,
@@ -64,17 +63,11 @@ static bool must_keep(const char *qos)
     return qos && !slurm_with_slurmdbd() && !g_atomic_int_get(&is_wanted);
 }
 
-/* An empty name takes the word away. */
 static int keep_qos(char **comment, const char *qos)
 {
     if (qos[strspn(qos, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")])
         return ESLURM_INVALID_QOS;
-    const char *rest = *comment ? *comment : "";
-    if (!strncmp(rest, tag, strlen(tag)))
-        rest += strcspn(rest, " ");
-    rest += strspn(rest, " ");
-    char *kept =
-        *qos ? xstrdup_printf("%s%s%s%s", tag, qos, *rest ? " " : "", rest) : xstrdup(rest);
+    char *kept = comment_with_qos(*comment, qos);
     xfree(*comment);
     *comment = kept;
     return SLURM_SUCCESS;

@@ -6,11 +6,17 @@
 
 enum task_state { TASK_UNKNOWN, TASK_AS_ITS_ARRAY, TASK_THROTTLED };
 
+/* What was last said of a task. */
+struct task_note {
+    uint32_t task : 30;
+    uint32_t state : 2;
+};
+
 void job_note_free(void *data)
 {
     struct job_note *note = data;
     submission_unref(note->submission);
-    g_clear_pointer(&note->tasks, g_byte_array_unref);
+    g_clear_pointer(&note->tasks, g_array_unref);
     lesson_free(note->lesson);
     g_free(note->host_reason);
     g_free(note);
@@ -91,6 +97,21 @@ static void drop_task(const struct collection *collection, const struct job_note
     g_array_append_val(collection->changes->dropped, key);
 }
 
+/* A few tasks can have numbers in the millions, so empty stretches are passed over. */
+static GArray *list_tasks(bitstr_t *bitmap)
+{
+    enum { STRETCH = 1024 };
+    GArray *tasks = g_array_new(false, false, sizeof(struct task_note));
+    for (int32_t first = 0, end = (int32_t)bit_fls(bitmap) + 1; first < end; first += STRETCH) {
+        int32_t next = MIN(first + STRETCH, end);
+        for (int32_t task = bit_set_count_range(bitmap, first, next) ? first : next; task < next;
+             task++)
+            if (bit_test(bitmap, task))
+                g_array_append_vals(tasks, &(struct task_note){task, TASK_UNKNOWN}, 1);
+    }
+    return tasks;
+}
+
 /* Each task is a job to the engine. Those past the array's %N are blocked. */
 static void announce_tasks(const struct collection *collection, const job_record_t *job,
                            struct job_note *note, bool all_changed)
@@ -98,17 +119,19 @@ static void announce_tasks(const struct collection *collection, const job_record
     const job_array_struct_t *array = job->array_recs;
     int64_t room =
         array->max_run_tasks ? (int64_t)array->max_run_tasks - array->tot_run_tasks : INT64_MAX;
-    uint32_t size = bit_size(array->task_id_bitmap), last = bit_fls(array->task_id_bitmap) + 1;
+    uint32_t size = bit_size(array->task_id_bitmap);
     bool only_throttled = job->state_reason == WAIT_ARRAY_TASK_LIMIT;
     if (!note->tasks)
-        note->tasks = g_byte_array_new_take(g_malloc0(last), last);
-    for (uint32_t task = 0; task < note->tasks->len; task++) {
+        note->tasks = list_tasks(array->task_id_bitmap);
+    for (guint i = 0; i < note->tasks->len; i++) {
+        struct task_note *said = &g_array_index(note->tasks, struct task_note, i);
+        uint32_t task = said->task;
         enum task_state state =
             task >= size || !bit_test(array->task_id_bitmap, task) ? TASK_UNKNOWN
             : room-- > 0 || (note->host_reason && !only_throttled) ? TASK_AS_ITS_ARRAY
                                                                    : TASK_THROTTLED;
-        enum task_state before = note->tasks->data[task];
-        note->tasks->data[task] = state;
+        enum task_state before = said->state;
+        said->state = state;
         if (state == TASK_UNKNOWN && before != TASK_UNKNOWN
             && !find_job_array_rec(job->array_job_id, task))
             drop_task(collection, note, task);
@@ -274,11 +297,13 @@ static gboolean forget_if_gone(void *key G_GNUC_UNUSED, void *value, void *conte
     const struct job_note *note = value;
     if (note->seen_in >= collection->adapter->scan.began_in)
         return false;
-    for (uint32_t task = 0; note->tasks && task < note->tasks->len; task++)
-        if (note->tasks->data[task] != TASK_UNKNOWN
+    for (guint i = 0; note->tasks && i < note->tasks->len; i++) {
+        const struct task_note *said = &g_array_index(note->tasks, struct task_note, i);
+        if (said->state != TASK_UNKNOWN
             && !g_hash_table_contains(collection->adapter->notes,
-                                      &(uint64_t){key_of_task(note->key >> 32, task)}))
-            drop_task(collection, note, task);
+                                      &(uint64_t){key_of_task(note->key >> 32, said->task)}))
+            drop_task(collection, note, said->task);
+    }
     if (note->submission)
         g_array_append_val(collection->changes->dropped, note->key);
     return true;

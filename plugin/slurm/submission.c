@@ -3,6 +3,16 @@
 /* A Slurm job as a submission: whose it is, and each way in which it could run. */
 #include "plugin/slurm/adapter.h"
 
+char *comment_with_qos(const char *comment, const char *qos)
+{
+    static const char tag[] = "qos:";
+    const char *rest = comment ? comment : "";
+    if (g_str_has_prefix(rest, tag))
+        rest += strcspn(rest, " ");
+    rest += strspn(rest, " ");
+    return *qos ? xstrdup_printf("%s%s%s%s", tag, qos, *rest ? " " : "", rest) : xstrdup(rest);
+}
+
 static void describe_qos(const job_record_t *job, struct submission *submission)
 {
     if (!job->qos_ptr) {
