@@ -167,7 +167,7 @@ static void step(struct cycle *cycle)
     if (service->rehearsal)
         rehearsal_note(service->rehearsal, service->cluster, decisions, now);
     cycle->wants_replan = replan_is_wanted(service->engine);
-    probes_ask_for_addresses(service);
+    resolving_ask(service);
     service->step_microseconds += g_get_monotonic_time() - began;
     service->wants_step = false;
     service->wants_save = true;

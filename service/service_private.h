@@ -69,8 +69,8 @@ void service_await_step(struct service *service);
 /* With `load_lock` held: puts the keeper's policy in force. */
 void service_take_policy(struct service *service);
 
-/* With `lock` held. */
-void probes_ask_for_addresses(struct service *service);
+/* With `lock` held: asks for the addresses that the engine lacks. */
+void resolving_ask(struct service *service);
 
 /* The bodies of threads. */
 void *run_scheduling(void *service);
