@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from support import INSTALL, SANITIZED, job, sacct
-from test_torque_replies import lanaid, recorded, until  # noqa: F401
+from test_torque_replies import lanaid, recorded, until, watched, with_request  # noqa: F401
 
 MB = 1 << 20
 CAP = 512 * MB
@@ -179,3 +179,12 @@ def test_a_licence_script_lists_too_many(lanaid, tmp_path):  # noqa: F811
     script.chmod(0o755)
     lanaid.prepare("", f"RMCFG[l] TYPE=NATIVE RESOURCETYPE=LICENSE CLUSTERQUERYURL=exec://{script}").start()
     until("the refusal", lambda: "limit of 10000 licences" in lanaid.log())
+
+
+def test_torque_requests(lanaid):  # noqa: F811
+    requests = {"1+" * 64 + "1": "limit of 64 parts", "1" + ":fast" * 1001: "limit of 1000 properties",
+                "1:" + "a|" * 1000 + "a": "limit of 1000 properties", "n1+" * 10_001: "from 1 to 10000 items",
+                "10000001": "from 1 to 10000000", "1+" * 63 + "1": "even when they are empty"}
+    seen, _ = watched(lanaid, "".join(with_request(number, [("nodes", text)]) for number, text in enumerate(requests)))
+    for number, refusal in enumerate(requests.values()):
+        assert refusal in seen[str(number)]["reason"]["text"]

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import signal
 from collections import Counter
 
+from support import INSTALL
 from torque_site import until
 
 
@@ -134,3 +136,10 @@ def test_commands_from_another_host(torque):
     assert "not authorized" in torque.run("canceljob", *remote, job, user="bob", status=1)
     torque.run("canceljob", *remote, job, user="alice")
     torque.reaches(job, "C")
+
+
+def test_a_refusal_on_one_thread_does_not_empty_the_listing_of_another(torque):
+    torque.boot(schedules=False, nodes=("np=1",))
+    torque.fill(500, "-l nodes=1")
+    shutil.copy(INSTALL.parent / "objects" / "link-race", torque.root / "bin")
+    assert torque.run("link-race") == "500\n"
