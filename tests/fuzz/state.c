@@ -19,10 +19,12 @@ static void exercise(struct engine *engine, seconds_t now)
     g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, true);
     struct inquiry *inquiry = inquiry_create(snapshot, NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
-    json_object_put(report_create(inquiry,
-                                  &(struct report_request){SECTION_ALL | SECTION_EXPLANATIONS,
-                                                           (char *[]){"1", "2", "3", "4", NULL}},
-                                  rows));
+    /* A scene is staged with no history. */
+    unsigned sections =
+        (SECTION_ALL | SECTION_EXPLANATIONS | SECTION_LIKELY_STARTS)
+        & ~(snapshot->history ? 0 : SECTION_NODES | SECTION_FINISHED | SECTION_STATISTICS);
+    json_object_put(report_create(
+        inquiry, &(struct report_request){sections, (char *[]){"1", "2", "3", "4", NULL}}, rows));
     inquiry_destroy(inquiry);
     g_autoptr(memory_t) memory = engine_remember(engine);
     g_autoptr(json_object) saved = state_to_json(memory);
