@@ -69,6 +69,10 @@ static void put_explanations(json_object *report, struct inquiry *inquiry,
         put_text(object, "id", job->id);
         put_blockers(object, "running", explanation.running, request);
         put_blockers(object, "ahead", explanation.ahead, request);
+        if (explanation.reservation)
+            put_text(object, "reservation",
+                     request->hidden & PRIVATE_RESERVATIONS ? PRIVATE_NAME
+                                                            : explanation.reservation);
         if (explanation.clears_at)
             put_integer(object, "clears_at", explanation.clears_at);
         if (status->prediction && !reason_blocks(&status->reason) && !request_hides_usage(request))

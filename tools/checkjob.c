@@ -49,6 +49,9 @@ static void print_blockers(json_object *explanation)
     append_jobs(line, ahead, "waiting job", "waiting jobs");
     if (get_flag(running, "has_private") || get_flag(ahead, "has_private"))
         g_string_append_printf(line, "%sother users' jobs", line->len ? "; " : "");
+    if (get_text(explanation, "reservation"))
+        g_string_append_printf(line, "%sreservation %s", line->len ? "; " : "",
+                               get_text(explanation, "reservation"));
     if (line->len)
         say("in its way: %s\n", line->str);
 }

@@ -54,6 +54,14 @@ def test_checkjob_says_why_and_when(result):
     assert "cannot locate job '9'" in lanai("checkjob", 9, "--state", result.state, status=1).stderr
 
 
+@pytest.mark.parametrize("limit, in_its_way", [(2 * HOUR, "running job 1; reservation maint.20240101"),
+                                               (HOUR, "running job 1")])
+def test_checkjob_names_a_reservation_that_a_job_must_wait_out(tmp_path, limit, in_its_way):
+    result = simulate(tmp_path, "SRCFG[maint] HOSTLIST=n1 STARTTIME=02:00 ENDTIME=06:00 USERLIST=root",
+                      [job(0, HOUR, 4), job(1, limit, 4)], until=60)
+    assert f"in its way: {in_its_way}\n" in result.ask("checkjob", 2)
+
+
 def test_showres_lists_standing_and_job_reservations(result):
     assert re.search(r"night.20240101.*n4", result.ask("showres", "-v"), re.DOTALL)
     assert re.search(r"^3 +Job", result.ask("showres"), re.MULTILINE)

@@ -114,6 +114,7 @@ parse = argparse.ArgumentParser.parse_args
 argparse.ArgumentParser.parse_args = lambda parser: print("read", parse(parser)) or sys.exit()
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")"""
+    assert os.access(ROOT / words[0], os.X_OK)
     numbered = ["8" if word == "N" else word for word in words]
     assert output(sys.executable, "-c", only_parse, *numbered, PYTHONPATH="bench").startswith("read")
 
