@@ -273,7 +273,9 @@ static void assign_keyword(struct builder *builder, struct record *record,
     struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
     builder->values +=
         1 + strlen(text) / BYTES_PER_VALUE + (value->setting.items ? value->setting.items->len : 0);
-    read_brackets(keyword, scope, brackets, setting, &error);
+    /* A reservation is saved as its printed attributes, and so must read back. */
+    if (read_brackets(keyword, scope, brackets, setting, &error) && !syntax_quote_for(text))
+        fail(&error, "it has both kinds of quote, and can be read in two ways; use only one kind");
     if (value->error || error) {
         /* A line that means nothing to Slurm must not stop a cluster that runs it. */
         SAY(builder, keyword->in_slurm ? SEVERITY_WARNING : SEVERITY_ERROR, "%s: %s",

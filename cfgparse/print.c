@@ -2,15 +2,12 @@
 
 #include "cfgparse/print.h"
 
-#include <string.h>
-
 #include "cfgparse/keywords.h"
+#include "cfgparse/syntax.h"
 
 static void print_value(const struct setting *setting, GString *text)
 {
-    const char *quote = !strpbrk(setting->text, " #") ? ""
-                        : strchr(setting->text, '"')  ? "'"
-                                                      : "\"";
+    const char *quote = syntax_quote_for(setting->text);
     g_string_append_printf(text, "%s%s%s", quote, setting->text, quote);
 }
 
@@ -46,9 +43,11 @@ char *record_print_attributes(const struct record *record)
 static void print_record(const struct record *record, GString *text)
 {
     if (record->scope == SCOPE_BUCKET) {
-        POINTERS_FOREACH (record->settings, const struct setting, setting)
-            g_string_append_printf(text, "%s[%s] %s\n", setting->keyword, record->name,
-                                   setting->text);
+        POINTERS_FOREACH (record->settings, const struct setting, setting) {
+            g_string_append_printf(text, "%s[%s] ", setting->keyword, record->name);
+            print_value(setting, text);
+            g_string_append_c(text, '\n');
+        }
         return;
     }
     g_string_append(text, record_kind_name(record->scope));

@@ -32,6 +32,15 @@ static const char *step(const char *at)
     return (close ? close : at) + 1;
 }
 
+/* It would pair with the next quote on a line that has more. */
+static bool has_lone_quote(const char *text)
+{
+    for (const char *at = text; *at; at = step(at))
+        if ((*at == '"' || *at == '\'') && step(at) == at + 1)
+            return true;
+    return false;
+}
+
 static void cut_comment(char *text)
 {
     const char *at = text;
@@ -148,6 +157,10 @@ static const char *read_head(const char *text, struct assignment *assignment, GE
             return NULL;
         }
         assignment->indexes[i] = g_strstrip(g_strndup(open + 1, end - open - 2));
+        if (has_lone_quote(assignment->indexes[i])) {
+            fail(error, "the brackets after %s have a quote that is not closed", assignment->name);
+            return NULL;
+        }
         at = end;
     }
     const char *sign = skip_blanks(at);
@@ -197,4 +210,23 @@ bool syntax_read_attribute(const char **cursor, struct assignment *assignment, G
     assignment->value = unquoted(value, end);
     assignment->spaced &= *assignment->value != '\0';
     return true;
+}
+
+static bool reads_back_bare(const char *value)
+{
+    const char *bracketed = *value == '[' ? after_brackets(value) : "";
+    if (!bracketed || *bracketed || *value == '=' || g_str_has_prefix(value, "+=")
+        || g_str_has_prefix(value, "-=") || g_str_has_suffix(value, "\\") || has_lone_quote(value)
+        || (*value && value[1] && !*step(value)))
+        return false;
+    for (const char *at = value; *at; at = step(at))
+        if (*at == '#' || (*at == ' ' && begins_attribute(at + 1)))
+            return false;
+    return true;
+}
+
+const char *syntax_quote_for(const char *value)
+{
+    const char *quote = !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : NULL;
+    return (!quote || !strchr(value, ' ')) && reads_back_bare(value) ? "" : quote;
 }

@@ -31,6 +31,22 @@ def test_a_note_on_one_line_of_a_list_is_given_once(tmp_path):
     assert len(notes) == 2 and ":1: note: DISK" in notes[0] and ":3: note: NETWORK" in notes[1]
 
 
+@pytest.mark.parametrize("lines, printed", [
+    ('LOGFILE "a\\"\nLOGDIR b', '"a\\"'), ("LOGFILE \"'a'\"", "\"'a'\""), ("LOGFILE ==a", '"=a"'),
+    ("LOGFILE=[a]b", '"[a]b"'), ("JOBSET[a] JOBNAME=\"a b\",'c d' USER=x", "JOBNAME=\"a b\",'c d' "),
+    ("RESERVATIONQOSLIST[1]=[a] [b]\nRESERVATIONDEPTH[1] 2", '"[a] [b]"'),
+    ("LICENSECFG[a] SERVER=it's\nLICENSECFG[a] FEATURE=b'", "SERVER=\"it's\" ")])
+def test_an_odd_value_prints_so_that_it_reads_back(lines, printed):
+    text = lanai("check", "--print", "/dev/stdin", stdin=lines).stdout
+    assert printed in text and lanai("check", "--print", "/dev/stdin", stdin=text).stdout == text
+
+
+@pytest.mark.parametrize("line, refusal", [("JOBSET[a] JOBNAME=a\"b,c'd", "both kinds of quote"),
+                                           ("USERCFG[o'neil] MAXJOB=1", "a quote that is not closed")])
+def test_quotes_that_could_pair_in_two_ways_are_refused(line, refusal):
+    assert refusal in lanai("check", "/dev/stdin", stdin=line, status=1).stdout
+
+
 def test_lanaid_outlives_a_broken_policy_file_and_a_damaged_copy_together(lanaid):  # noqa: F811
     lanaid.prepare("", "DEFERCOUNT 7").start().run("reload")
     lanaid.stop()
