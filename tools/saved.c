@@ -9,8 +9,10 @@ struct scene *scene_of_report(json_object *report, GError **error)
 {
     if (get_object(report, "scene"))
         return scene_from_json(get_object(report, "scene"), error);
-    fail(error, "that needs the whole queue, which only an admin, or a state that one has saved "
-                "with this release, has: root, the SlurmUser, or a user named in ADMIN1 to ADMIN3");
+    fail(error,
+         "that needs the whole queue, which only an admin has; run it as root, the SlurmUser "
+         "or a user named in ADMIN1 to ADMIN3, or on a state that one of them saved with this "
+         "release");
     return NULL;
 }
 
