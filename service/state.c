@@ -13,7 +13,7 @@ static bool is_whole(json_object *document, GError **error)
     return memory != NULL;
 }
 
-const struct stored_file state_file = {"state.json", "lanai-state", 1, is_whole};
+const struct stored_file state_file = {"state.json", "lanai-state", 1, is_whole, true};
 
 void reservation_put_shares(json_object *object, const struct reservation *reservation)
 {

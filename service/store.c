@@ -13,6 +13,7 @@ struct copy {
     char *path;
     json_object *document; /* NULL if it is missing or damaged */
     char *damage;
+    bool is_json; /* of the right format, though it may not load */
 };
 
 static void copy_clear(struct copy *copy)
@@ -31,6 +32,7 @@ static bool read_copy(struct copy *copy, const struct stored_file *file, GError 
     g_autofree char *text = file_read_text(copy->path, MAX_DOCUMENT_MEGABYTES, &problem);
     g_autoptr(json_object) document =
         text ? document_parse(text, file->format, file->version, &problem) : NULL;
+    copy->is_json = document != NULL;
     if (document && file->is_whole(document, &problem))
         copy->document = g_steal_pointer(&document);
     else if (document)
@@ -72,8 +74,14 @@ json_object *store_read(const char *directory, const struct stored_file *file, c
     *remark = NULL;
     if (!read_copy(&latest, file, error) || !latest.damage)
         return g_steal_pointer(&latest.document);
-    if (!read_copy(&previous, file, error)
-        || (previous.damage && !set_aside(&previous, NULL, remarks, error))
+    if (!read_copy(&previous, file, error))
+        return NULL;
+    /* It is then more likely that this Lanai is stricter than the one that wrote it. */
+    if (file->is_irreplaceable && latest.is_json && !previous.document) {
+        fail(error, "%s: %s", latest.path, latest.damage);
+        return NULL;
+    }
+    if ((previous.damage && !set_aside(&previous, NULL, remarks, error))
         || !set_aside(&latest, previous.document ? &previous : NULL, remarks, error))
         return NULL;
     *remark = g_strconcat(

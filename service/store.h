@@ -11,6 +11,7 @@ struct stored_file {
     const char *format;
     int version;
     bool (*is_whole)(json_object *document, GError **error); /* if not, it is damaged */
+    bool is_irreplaceable; /* so one that an admin could mend is not given up for nothing */
 };
 
 /* Gives NULL with no error where nothing has been saved. A damaged file is set aside and its

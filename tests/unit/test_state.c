@@ -148,6 +148,15 @@ static void both_copies_are_kept_if_both_are_damaged(void)
     CU_ASSERT_EQUAL(shelf_remove(&shelf), 4);
 }
 
+static void one_that_could_be_mended_is_not_given_up_for_nothing(void)
+{
+    struct shelf shelf = shelf_create();
+    g_file_set_contents(shelf.path, OPENING ", \"jobs\": [], \"reservations\": [{}]}", -1, NULL);
+    CU_ASSERT(!mark_in(&shelf) && shelf.error && strstr(shelf.error->message, "has no name"));
+    CU_ASSERT(g_file_test(shelf.path, G_FILE_TEST_EXISTS));
+    shelf_remove(&shelf);
+}
+
 static void a_newer_file_is_refused_and_left_alone(void)
 {
     struct shelf shelf = shelf_create();
@@ -184,6 +193,7 @@ CU_TestInfo state_tests[] = {TEST(version_1_opens_whole),
                              TEST(so_does_a_saved_policy),
                              TEST(each_damaged_file_is_kept_and_its_previous_copy_takes_its_place),
                              TEST(both_copies_are_kept_if_both_are_damaged),
+                             TEST(one_that_could_be_mended_is_not_given_up_for_nothing),
                              TEST(a_newer_file_is_refused_and_left_alone),
                              TEST(a_write_that_fails_leaves_both_copies),
                              CU_TEST_INFO_NULL};
