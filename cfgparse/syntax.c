@@ -18,6 +18,10 @@ static const char *take_line(const char *text, GString *line)
 {
     g_string_truncate(line, 0);
     for (; *text && *text != '\n' && *text != '\r'; text = g_utf8_next_char(text)) {
+        if (g_ascii_isgraph(*text)) {
+            g_string_append_c(line, *text);
+            continue;
+        }
         gunichar character = g_utf8_get_char(text);
         g_string_append_unichar(line, g_unichar_isgraph(character) ? character : ' ');
     }
