@@ -206,7 +206,7 @@ void replan_run(struct replan *replan, const int *cancelled)
                              .cancelled = cancelled};
     replan->decisions = pass_run(replan->pass, situation, &goal, 1);
     /* The few arrivals that will be placed on this board need little of what it has learned. */
-    planner_restart(replan->board->planner, replan->board->now, replan->board->up);
+    planner_shrink(replan->board->planner);
 }
 
 void replan_adopt(struct replan *replan, struct engine *engine)

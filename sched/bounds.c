@@ -38,6 +38,8 @@ struct bounds_level {
     int64_t readings_made;
     tick_t *good_from; /* by node: there is room for ever from here */
     struct reading *readings;
+    struct nodeset *loosened; /* its bounds for these no longer hold */
+    bool has_loosened;
     struct bounds_table *tables[N_LENGTHS];
 };
 
@@ -72,6 +74,7 @@ static void free_level(void *data)
     g_free(level->need);
     g_free(level->good_from);
     g_free(level->readings);
+    nodeset_unref(level->loosened);
     g_free(level);
 }
 
@@ -99,6 +102,29 @@ void bounds_forget(struct bounds *bounds)
     g_array_set_size(bounds->by_shape, 0);
 }
 
+void bounds_loosen(struct bounds *bounds, const struct nodeset *nodes)
+{
+    POINTERS_FOREACH (bounds->levels, struct bounds_level, level) {
+        nodeset_unite(level->loosened, nodes);
+        level->has_loosened = true;
+    }
+}
+
+/* Their gaps can stay: a bound of 0 has the node read before those count. */
+static void reopen_loosened(struct bounds_level *level)
+{
+    NODESET_FOREACH (level->loosened, node) {
+        level->good_from[node] = 0;
+        level->readings[node].version = 0;
+    }
+    for (int i = 0; i < N_LENGTHS; i++)
+        for (int block = 0; level->tables[i] && block < level->n_blocks; block++)
+            if (level->loosened->words[block])
+                level->tables[i]->good_from[block] = 0;
+    nodeset_clear(level->loosened);
+    level->has_loosened = false;
+}
+
 static int32_t round_down(int64_t amount)
 {
     return amount > 0 ? 1 << (g_bit_storage(MIN(amount, AMOUNT_MAX)) - 1) : 0;
@@ -108,9 +134,12 @@ static struct bounds_level *create_level(struct bounds *bounds, bool whole_node,
 {
     int padded = bounds->n_blocks * NODES_PER_WORD;
     struct bounds_level *level = g_new(struct bounds_level, 1);
-    *level = (struct bounds_level){whole_node, bounds->n_blocks, need,
+    *level = (struct bounds_level){whole_node,
+                                   bounds->n_blocks,
+                                   need,
                                    .good_from = g_new0(tick_t, padded),
-                                   .readings = g_new0(struct reading, padded)};
+                                   .readings = g_new0(struct reading, padded),
+                                   nodeset_create(bounds->timeline->machine->n_nodes)};
     for (int node = bounds->timeline->machine->n_nodes; node < padded; node++)
         level->good_from[node] = TICK_NEVER;
     g_ptr_array_add(bounds->levels, level);
@@ -180,6 +209,8 @@ struct bounds_table *bounds_table(struct bounds *bounds, const struct shape *sha
     bool refines = own->level && !own->is_fine && own->misses > own->level->readings_made;
     if (!own->level || refines)
         *own = (struct shape_level){find_level(bounds, shape, refines), .is_fine = refines};
+    if (own->level->has_loosened)
+        reopen_loosened(own->level);
     int length = N_LENGTHS - 1;
     while (length > 0 && lengths[length] > duration)
         length--;

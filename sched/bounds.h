@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
 /* Lower bounds on when each node has room, so that a search reads few nodes' steps.
- * They are learned as searches go, and stay true for as long as bookings are only added. */
+ * They are learned as searches go, and a node's stay true for as long as bookings are only added to
+ * it. */
 #ifndef LANAI_SCHED_BOUNDS_H
 #define LANAI_SCHED_BOUNDS_H
 
@@ -16,6 +17,8 @@ struct bounds_table;
 struct bounds *bounds_create(const struct timeline *timeline);
 void bounds_destroy(struct bounds *bounds);
 void bounds_forget(struct bounds *bounds);
+/* Something has been given back to these nodes. */
+void bounds_loosen(struct bounds *bounds, const struct nodeset *nodes);
 
 struct bounds_table *bounds_table(struct bounds *bounds, const struct shape *shape,
                                   tick_t duration);

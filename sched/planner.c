@@ -80,10 +80,18 @@ void planner_destroy(struct planner *planner)
 
 void planner_restart(struct planner *planner, tick_t now, const struct nodeset *up)
 {
+    if (now < planner->now)
+        bounds_forget(planner->bounds);
     planner->now = now;
     planner->up = up;
-    bounds_forget(planner->bounds);
+    bounds_loosen(planner->bounds, planner->timeline->loosened);
+    nodeset_clear(planner->timeline->loosened);
     memo_forget(planner->memo);
+}
+
+void planner_shrink(struct planner *planner)
+{
+    bounds_forget(planner->bounds);
 }
 
 void planner_advance(struct planner *planner, tick_t now)

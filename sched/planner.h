@@ -38,6 +38,8 @@ void planner_destroy(struct planner *planner);
 
 /* Call it whenever anything has been given back to the timeline. `up` is borrowed. */
 void planner_restart(struct planner *planner, tick_t now, const struct nodeset *up);
+/* Frees most of what it has learned. */
+void planner_shrink(struct planner *planner);
 /* Time has passed, and nothing has been given back. */
 void planner_advance(struct planner *planner, tick_t now);
 

@@ -17,6 +17,7 @@ struct timeline *timeline_create(const struct machine *machine, seconds_t now)
     timeline->origin = now - 1;
     timeline->rows = g_new0(struct profile, machine->n_nodes + machine->n_licences);
     timeline->open = nodeset_create_full(machine->n_nodes);
+    timeline->loosened = nodeset_create(machine->n_nodes);
     timeline->journal =
         g_array_new(false, false, (ENTRY_CHANGE + machine->stride) * sizeof(int32_t));
     for (int node = 0; node < machine->n_nodes; node++) {
@@ -36,6 +37,7 @@ void timeline_destroy(struct timeline *timeline)
         profile_clear(&timeline->rows[row]);
     g_free(timeline->rows);
     nodeset_unref(timeline->open);
+    nodeset_unref(timeline->loosened);
     g_array_unref(timeline->journal);
     g_free(timeline);
 }
@@ -73,6 +75,8 @@ void timeline_undo(struct timeline *timeline, guint mark)
     for (guint i = timeline->journal->len; i > mark; i--) {
         const int32_t *entry = (const int32_t *)timeline->journal->data + (i - 1) * width;
         apply(timeline, entry[ENTRY_ROW], entry[ENTRY_FROM], entry[ENTRY_TO], entry + ENTRY_CHANGE);
+        if (entry[ENTRY_ROW] < timeline->machine->n_nodes)
+            nodeset_put(timeline->loosened, entry[ENTRY_ROW], true);
     }
     if (timeline->journal->len > mark)
         g_array_set_size(timeline->journal, mark);
@@ -113,6 +117,8 @@ void timeline_take(struct timeline *timeline, const struct tenancy *tenancy,
 void timeline_give_back(struct timeline *timeline, const struct tenancy *tenancy)
 {
     change_tenancy(timeline, tenancy, NULL, 1);
+    for (int i = 0; tenancy->booking && i < tenancy->booking->n_nodes; i++)
+        nodeset_put(timeline->loosened, tenancy->booking->nodes[i], true);
 }
 
 void timeline_take_node(struct timeline *timeline, int node, tick_t from, tick_t to)

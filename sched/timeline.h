@@ -12,6 +12,8 @@ struct timeline {
     seconds_t origin;
     struct profile *rows; /* the nodes, then the licences */
     struct nodeset *open; /* nodes with a processor free at present */
+    struct nodeset
+        *loosened; /* nodes to which something has been given back; its planner clears it */
     int64_t free_procs; /* at present, on all nodes */
     bool journaling;
     GArray *journal;
