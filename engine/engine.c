@@ -101,6 +101,7 @@ void engine_destroy(struct engine *engine)
     g_free(engine->paused_by);
     g_array_unref(engine->urged);
     history_destroy(engine->history);
+    g_clear_pointer(&engine->last_wait, g_ref_string_release);
     g_free(engine);
 }
 

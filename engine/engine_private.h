@@ -77,6 +77,7 @@ struct engine {
     struct cluster *cluster;
     char *halted, *paused_by;
     struct history *history; /* NULL unless it is kept */
+    GRefString *last_wait; /* the newest of the entries' `waited_for`; may be NULL */
     GArray *urged; /* keys */
     bool only_watches;
     seconds_t hands_back_until; /* 0: it does not */

@@ -274,7 +274,7 @@ static void settle_run(struct engine *engine, struct entry *entry)
     claim_unref(claim);
 }
 
-static void note_wait(const struct engine *engine, struct entry *entry, bool is_over)
+static void note_wait(struct engine *engine, struct entry *entry, bool is_over)
 {
     const struct contender *contender = &entry->contender;
     if (!entry->claim || entry->claim->job->state != JOB_IS_WAITING)
@@ -292,7 +292,12 @@ static void note_wait(const struct engine *engine, struct entry *entry, bool is_
     reason.name = reason.code == REASON_RESERVED ? PRIVATE_NAME : reason.name;
     g_autofree char *sentence = reason_sentence(&reason, engine->now);
     g_clear_pointer(&entry->waited_for, g_ref_string_release);
-    entry->waited_for = g_ref_string_new_intern(sentence);
+    /* A whole queue is often let go at once, from the same wait. */
+    if (g_strcmp0(sentence, engine->last_wait) != 0) {
+        g_clear_pointer(&engine->last_wait, g_ref_string_release);
+        engine->last_wait = g_ref_string_new(sentence);
+    }
+    entry->waited_for = g_ref_string_acquire(engine->last_wait);
 }
 
 static void note_end(struct engine *engine, struct entry *entry)

@@ -16,7 +16,7 @@ PURE = re.compile(r"""
     | reg(comp|error|exec|free) | inet_pton | l?l?abs
     | (ceil|exp2?|fabs|floor|fmax|fmin|ldexp|log2?|pow|l?l?round|l?l?rint|sqrt)f?
     | g_(ascii|array|hash_table|ptr_array|queue|quark|string|unichar|utf8)_\w+
-    | g_(atomic_)?(rc_box|ref_count)_\w+ | g_ref_string_\w+
+    | g_(atomic_)?(rc_box|ref_count)_\w+ | g_ref_string_(new|acquire|release)
     | g_(str|malloc|realloc|memdup|aligned)\w* | g_free | g_v?snprintf | g_(direct|int64)_(equal|hash)
     | g_set_error(_literal)? | g_mutex_(init|clear|lock|unlock) | g_time_zone_(un)?ref
     | g_date_(add_days|subtract_days|clear|get_\w+|set_dmy|strftime)
