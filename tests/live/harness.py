@@ -65,11 +65,11 @@ class LiveCluster(Cluster):
         until("Lanai", lambda: scheduler is not None or self.answers())
         return self
 
-    def loosen_clock(self):
+    def loosen_clock(self, *more_sources):
         """Before it boots: gives its daemons a clock of their own, which step_clock moves."""
-        library, self.clock = self.root / "clock.so", self.root / "clock"
+        library, self.clock = self.root / "preload.so", self.root / "clock"
         self.run("cc", "-O1", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", str(library),
-                 str(Path(__file__).with_name("clock.c")))
+                 *map(str, (Path(__file__).with_name("clock.c"), *more_sources)))
         self.clock.write_bytes(bytes(8))
         self.preamble = ("env", f"LD_PRELOAD={library}", f"CLOCK_OFFSET_FILE={self.clock}")
 

@@ -12,14 +12,14 @@ from collections import Counter
 from cluster import private_cluster
 from faults import CLASHES, END_THE_PRIMARY, FAULTS
 from harness import until
-from soak_site import Site, footprint
+from soak_site import Site
 from traffic import Traffic
 
 CHECKS = {"lost", "twice", "suspended", "quota", "hold", "reservation", "fairshare", "stall", "memory", "descriptors",
           "threads", "crash"}
 # Memory can be compared only within one process, so the last faults leave the primary alive.
 CALM_SHARE = 0.3
-MOST_GROWTH = {"memory": 2048, "descriptors": 2, "threads": 2}
+MOST_GROWTH = {"memory": 512, "descriptors": 2, "threads": 2}
 
 
 class Soak:
@@ -27,7 +27,6 @@ class Soak:
         self.site, self.chance = site, random.Random(seed)
         self.traffic = Traffic(site, random.Random(seed))
         self.in_force, self.struck = {}, Counter()
-        self.footprints = []
 
     def may_strike(self, fault, is_calm):
         return not (fault in self.in_force or (is_calm and fault in END_THE_PRIMARY)
@@ -42,9 +41,9 @@ class Soak:
             self.in_force[fault] = course, number + self.chance.randint(0, 3)
             break
 
-    def mend(self, is_due):
-        for fault, (course, until_number) in list(self.in_force.items()):
-            if is_due(fault, until_number):
+    def mend(self, next_number):
+        for fault, (course, last_number) in list(self.in_force.items()):
+            if last_number < next_number:
                 del self.in_force[fault]
                 next(course, None)
 
@@ -64,33 +63,41 @@ class Soak:
         self.traffic.check_promises()
         return True
 
-    def measure(self):
-        self.footprints.append(footprint(self.site.pid))
+    def come_to_rest(self):
+        """Every fault is mended, and every job ends and is purged, so that footprints can be compared."""
+        self.mend(float("inf"))
+        self.traffic.drain(180)
+        deadline = time.monotonic() + 60
+        while self.site.attempt("squeue", "-h", "-tall") != "" and time.monotonic() < deadline:
+            self.site.attempt("scontrol", "reconfigure")
+            self.site.step_clock(130)
+            time.sleep(3)
+        self.traffic.takes_arrivals = True
+        return self.site.footprint()
 
-    def check_growth(self):
-        """Requests in hand only add, so the least of each end is compared."""
-        count = max(len(self.footprints) // 4, 1)
+    def check_growth(self, first, last):
         for what, most in MOST_GROWTH.items():
-            first, last = (min(each[what] for each in part)
-                           for part in (self.footprints[:count], self.footprints[-count:]))
-            print(f"{what} of slurmctld: {first}, then {last}")
-            if last > first + most:
-                self.traffic.find(what, f"it grew from {first} to {last}")
+            print(f"{what} of slurmctld: {first[what]}, then {last[what]}")
+            if last[what] > first[what] + most:
+                self.traffic.find(what, f"it grew from {first[what]} to {last[what]}")
+
+    def endure(self, numbers, is_calm):
+        for number in numbers:
+            self.mend(number)
+            self.strike(number, is_calm)
+            self.traffic.live(self.chance.uniform(0.3, 1.5))
+            if not self.check():
+                return False
+        return True
 
     def run(self, count):
+        first_calm = round(count * (1 - CALM_SHARE)) + 1
         self.traffic.live(10)
-        for number in range(1, count + 1):
-            is_calm = number > count * (1 - CALM_SHARE)
-            self.mend(lambda fault, last: last < number or (is_calm and fault in END_THE_PRIMARY))
-            self.strike(number, is_calm)
-            self.traffic.live(self.chance.uniform(0.5, 3))
-            if not self.check():
-                return
-            if is_calm:
-                self.measure()
-        self.mend(lambda *_: True)
-        self.traffic.drain(180)
-        self.check_growth()
+        if not self.endure(range(1, first_calm), is_calm=False):
+            return
+        before = self.come_to_rest()
+        if self.endure(range(first_calm, count + 1), is_calm=True):
+            self.check_growth(before, self.come_to_rest())
 
     def sabotage(self):
         """Does behind the checks' backs what each of them is there to see."""
@@ -100,7 +107,7 @@ class Soak:
             job = traffic.submit(team)
             until("a start", lambda: traffic.look() or job.starts)
             return job
-        self.measure()
+        before = site.footprint()
         site.cancel(running("guest").id)
         site.run("scontrol", "requeue", running("guest").id)
         site.run("scontrol", "suspend", running("guest").id)
@@ -120,9 +127,7 @@ class Soak:
         site.run("sbatch", "--hold", "-Acanary0", "--array=0-1000", "--wrap=true")
         site.run("scontrol", "update", f"jobid={site.run('squeue', '-ho%F', '-tPD').split()[-1]}_[0-999]", "nice=1")
         idlers = [socket.create_connection(("127.0.0.1", site.port)) for _ in range(8)]
-        time.sleep(2)
-        self.measure()
-        self.check_growth()
+        self.check_growth(before, site.footprint())
         for idler in idlers:
             idler.close()
         site.backup.kill()

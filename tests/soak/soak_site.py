@@ -1,7 +1,9 @@
 """The soak's cluster: two controllers, slurmdbd, a licence server, and a clock and a disk that can be spoilt."""
 
+import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 from accounting import start_accounting
@@ -37,9 +39,7 @@ class Site(LiveCluster):
     WORKERS = (1, 2, 3)
 
     def open(self):
-        self.loosen_clock()
-        # A freed block that stays with its thread would look like growth.
-        self.preamble += ("MALLOC_ARENA_MAX=1",)
+        self.loosen_clock(Path(__file__).with_name("heap.c"))
         self.disk = self.root / "state" / "lanai"
         self.disk.mkdir(parents=True)
         self.run("mount", "-t", "tmpfs", "-o", "size=4m,mode=700", "lanai", str(self.disk))
@@ -77,15 +77,17 @@ class Site(LiveCluster):
         return [child for child in self.children
                 if child.pid in (self.backup.pid, 0 if self.backup_rules else self.pid) and child.poll() is not None]
 
+    def footprint(self):
+        """The primary's heap in kB, descriptors and threads. Requests in hand only add, so the least of each counts."""
+        looks = []
+        for _ in range(12):
+            time.sleep(0.25)
+            looks.append((int(os.readlink(self.root / f"heap.{self.pid}")),
+                          *(len(list(Path(f"/proc/{self.pid}/{kind}").iterdir())) for kind in ("fd", "task"))))
+        return dict(zip(("memory", "descriptors", "threads"), map(min, zip(*looks))))
+
     def stop(self):
         try:
             super().stop()
         finally:
             subprocess.run(["umount", "--lazy", self.root / "state" / "lanai"], capture_output=True)
-
-
-def footprint(pid):
-    """Its memory in kB, and its descriptors and threads. Those of requests in hand come and go."""
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return {"memory": int(status["RssAnon"].split()[0]), "descriptors": len(list(Path(f"/proc/{pid}/fd").iterdir())),
-            "threads": int(status["Threads"])}

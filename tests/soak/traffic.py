@@ -120,15 +120,20 @@ class Traffic:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
             elif state not in ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "REQUEUED"):
-                self.lose(job, f"ended {state}", self.was_launched_too_soon(job))
+                self.lose(job, f"ended {state}", self.excuse_failure(job))
         self.settle(over)
 
-    def was_launched_too_soon(self, job):
-        """A node fails a job that seems to start before it was last stopped there. Lanai must spare its own victims."""
-        log = self.log_since(job)
-        return (f"JobId={job.id}: Job credential revoked" in log and f"lanai: job {job.id} is requeued" not in log
-                and any(moment > time.time() - 60 for moment in self.steps_back)
-                and "jobs that Slurm failed after a step back")
+    def excuse_failure(self, job):
+        """Slurm can fail a job that it has itself stopped. Lanai must spare its own victims."""
+        log, lately = self.log_since(job), time.time() - 60
+        if f"lanai: job {job.id} is requeued" in log:
+            return None
+        if f"JobId={job.id}: Job credential revoked" in log and max(self.steps_back, default=0) > lately:
+            return "jobs that Slurm failed after a step back"
+        if (re.search(rf"JobId={job.id} due to (node )?failure", log) and f"JobId={job.id} WTERMSIG 15" in log
+                and any(killed > max(lately, job.submitted) for _, killed in self.forgotten)):
+            return "jobs whose requeue by Slurm a killed Slurm had not saved"
+        return None
 
     def lose(self, job, how, excuse):
         del self.jobs[job.name]
