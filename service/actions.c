@@ -32,7 +32,8 @@ bool action_reload(struct call *call)
 /* What a line sets: its name and index, and the names of its attributes. The caller frees it. */
 static char *subject_of(const char *line)
 {
-    g_autoptr(GRegex) values = g_regex_new("=(\"[^\"]*\"|\\S*)|^\\S+\\K\\s[^=]*$", 0, 0, NULL);
+    g_autoptr(GRegex) values =
+        g_regex_new("=(\"[^\"]*\"|\\S*)|^\\S+\\K\\s[^=]*$", G_REGEX_RAW, 0, NULL);
     return g_regex_replace_literal(values, line, -1, 0, "", 0, NULL);
 }
 
@@ -84,7 +85,8 @@ bool action_pause(struct call *call)
 
 static bool is_plain_name(const char *name)
 {
-    return name && g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}\\z", name, 0, 0);
+    return name
+           && g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}\\z", name, G_REGEX_RAW, 0);
 }
 
 /* What is written out follows the profile's attributes, and so overrides them. */

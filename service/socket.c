@@ -28,7 +28,7 @@ char *socket_name_of_lanaid(void)
 bool socket_binds_one_address(const char *address, const char *parameters)
 {
     return (parameters && strcasestr(parameters, "NoCtldInAddrAny"))
-           || g_regex_match_simple("^(localhost|127\\.[\\d.]+|::1)$", address, 0, 0);
+           || g_regex_match_simple("^(localhost|127\\.[\\d.]+|::1)$", address, G_REGEX_RAW, 0);
 }
 
 int socket_open_local(const char *name, int flags,

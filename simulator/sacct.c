@@ -73,7 +73,8 @@ static bool recognises(struct log_state *state, const char *line, GError **error
         found += columns[column] >= 0;
     }
     if (found < 2)
-        return g_regex_match_simple("^\\W*JobID\\W.*Submit", line, G_REGEX_CASELESS, 0)
+        return g_regex_match_simple("^\\W*JobID\\W.*Submit", line, G_REGEX_CASELESS | G_REGEX_RAW,
+                                    0)
                && fail(error, "its columns are not parted by '|'; run sacct with --parsable2");
     for (int column = 0; column <= PROCS; column++)
         if (columns[column] < 0)

@@ -10,7 +10,7 @@
 static bool recognises(struct log_state *state G_GNUC_UNUSED, const char *line,
                        GError **error G_GNUC_UNUSED)
 {
-    return g_regex_match_simple("^\\d+/\\d+/\\d+ [\\d:]+;[A-Z];", line, 0, 0);
+    return g_regex_match_simple("^\\d+/\\d+/\\d+ [\\d:]+;[A-Z];", line, G_REGEX_RAW, 0);
 }
 
 static int64_t count_of(const char *text)

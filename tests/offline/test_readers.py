@@ -47,6 +47,12 @@ def test_quotes_that_could_pair_in_two_ways_are_refused(line, refusal):
     assert refusal in lanai("check", "/dev/stdin", stdin=line, status=1).stdout
 
 
+def test_a_header_that_is_not_utf_8_is_still_known_for_what_it_is(tmp_path):
+    (tmp_path / "log").write_bytes(b"JobID;Dur\xf0;Submit\n")
+    refusal = lanai("simulate", "--config", "/dev/null", "--procs", 1, tmp_path / "log", status=1).stderr
+    assert "its columns are not parted by '|'" in refusal
+
+
 def test_lanaid_outlives_a_broken_policy_file_and_a_damaged_copy_together(lanaid):  # noqa: F811
     lanaid.prepare("", "DEFERCOUNT 7").start().run("reload")
     lanaid.stop()
