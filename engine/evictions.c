@@ -247,16 +247,16 @@ static void choose(struct engine *engine, const struct situation *situation)
     if (engine->tenants_need_sorting)
         g_ptr_array_sort(engine->tenants, compare_ages);
     engine->tenants_need_sorting = false;
-    struct victim_search search = {situation,
-                                   &engine->formula,
-                                   engine->board,
-                                   engine->usage,
-                                   engine->tenants,
-                                   engine->doomed,
-                                   (int)policy_number(engine->policy, KEY_EVICTION_RATE)
-                                       - (int)times->len,
-                                   !times->len,
-                                   NEVER};
+    struct victim_search search = {
+        situation,
+        &engine->formula,
+        engine->board,
+        engine->usage,
+        engine->tenants,
+        engine->doomed,
+        (int)MIN(policy_number(engine->policy, KEY_EVICTION_RATE), INT_MAX) - (int)times->len,
+        !times->len,
+        NEVER};
     g_autoptr(GArray) ousters = victims_choose(&search);
     for (guint i = 0; i < ousters->len; i++) {
         const struct ouster *ouster = &g_array_index(ousters, struct ouster, i);

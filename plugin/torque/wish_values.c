@@ -84,8 +84,9 @@ static bool is_feature(const char *word)
 static void add_feature(struct reader *reader, const char *word)
 {
     GString *features = reader->lots->features;
-    for (const char *at = word; at; at = strchr(at + 1, '|'))
-        reader->properties++;
+    reader->properties++;
+    for (const char *at = word; *at; at++)
+        reader->properties += *at == '|';
     if (reader->properties > MOST_PROPERTIES)
         wish_refuse(reader, "it is past the limit of %d properties", MOST_PROPERTIES);
     else if (!is_feature(word))

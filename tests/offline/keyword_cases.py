@@ -398,6 +398,8 @@ case("PREEMPTION OFF", contest(), NOT_AT_ALL, RULE)
 case("PREEMPTION LOG", contest(), NOT_AT_ALL, RULE)
 case("PREEMPTION ON", contest(), AT_ONCE, f"{RULE}PREEMPTION OFF")
 case("MAXPREEMPTPERMINUTE 1", [job(0, 1000, 2)] * 2 + [job(100, procs=2, user="vip")] * 2, {3: 100, 4: 160}, RULE)
+case("MAXPREEMPTPERMINUTE 10000000000", [job(0, 1000, 2)] * 2 + [job(100, procs=2, user="vip")] * 2,
+     {3: 100, 4: 100}, RULE + "\nMAXPREEMPTPERMINUTE 1\n")
 for line in ("PREEMPTPOLICY ", "PREEMPTCFG[r] MODE="):
     case(f"{line}REQUEUE", contest({"flags": "NoSuspend"}), AT_ONCE, f"{RULE}{line}SUSPEND")
     case(f"{line}SUSPEND", contest({"flags": "NoRequeue"}), AT_ONCE, RULE)
