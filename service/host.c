@@ -2,13 +2,14 @@
 
 #include "service/host.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 
 #include "model/text.h"
 
-/* Room for the entry of a group with very many members. */
-enum { NAME_BUFFER_BYTES = 1 << 22 };
+/* The second has room for a group with very many members. */
+enum { USUAL_ENTRY_BYTES = 1 << 12, LARGE_ENTRY_BYTES = 1 << 22 };
 
 static void clear_failure(void *data)
 {
@@ -100,29 +101,50 @@ void host_log(const struct host *host, enum message_kind level, const char *form
     host->log(level, printable);
 }
 
+/* Returns the size of a new buffer for an entry, or 0 if there is no larger one to try. */
+static size_t enlarge(char **buffer, size_t size)
+{
+    if (size == LARGE_ENTRY_BYTES)
+        return 0;
+    size = size ? LARGE_ENTRY_BYTES : USUAL_ENTRY_BYTES;
+    *buffer = g_realloc(*buffer, size);
+    return size;
+}
+
+static struct passwd *find_user(uid_t uid, struct passwd *entry, char **buffer)
+{
+    struct passwd *found = NULL;
+    size_t size = 0;
+    while ((size = enlarge(buffer, size))
+           && getpwuid_r(uid, entry, *buffer, size, &found) == ERANGE)
+        continue;
+    return found;
+}
+
 char *user_name_of(uid_t uid)
 {
-    struct passwd entry, *found;
-    g_autofree char *buffer = g_malloc(NAME_BUFFER_BYTES);
-    getpwuid_r(uid, &entry, buffer, NAME_BUFFER_BYTES, &found);
+    g_autofree char *buffer = NULL;
+    const struct passwd *found = find_user(uid, &(struct passwd){0}, &buffer);
     return found ? g_strdup(found->pw_name) : g_strdup_printf("%u", uid);
 }
 
 char *group_name_of(gid_t gid)
 {
-    struct group entry, *found;
-    g_autofree char *buffer = g_malloc(NAME_BUFFER_BYTES);
-    getgrgid_r(gid, &entry, buffer, NAME_BUFFER_BYTES, &found);
+    struct group entry, *found = NULL;
+    g_autofree char *buffer = NULL;
+    size_t size = 0;
+    while ((size = enlarge(&buffer, size))
+           && getgrgid_r(gid, &entry, buffer, size, &found) == ERANGE)
+        continue;
     return found ? g_strdup(found->gr_name) : g_strdup_printf("%u", gid);
 }
 
 char **group_names_of(uid_t uid)
 {
-    struct passwd entry, *found;
-    g_autofree char *buffer = g_malloc(NAME_BUFFER_BYTES);
+    g_autofree char *buffer = NULL;
+    const struct passwd *found = find_user(uid, &(struct passwd){0}, &buffer);
     int count = NGROUPS_MAX;
     g_autofree gid_t *groups = g_new(gid_t, count);
-    getpwuid_r(uid, &entry, buffer, NAME_BUFFER_BYTES, &found);
     if (!found || getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)
         count = 0;
     char **names = g_new0(char *, count + 1);

@@ -7,24 +7,29 @@
 #include "model/text.h"
 
 /* Torque's log lists every processor of a job on one line. */
-enum { MAX_LINE_MEGABYTES = 4, BUFFER_BYTES = (MAX_LINE_MEGABYTES << 20) + sizeof "\r\n" };
+enum { MAX_LINE_MEGABYTES = 4, MOST_BYTES = (MAX_LINE_MEGABYTES << 20) + sizeof "\r\n" };
+enum { FIRST_BYTES = 1024 };
 
-char *line_buffer_create(void)
+char *line_read(FILE *file, struct line_buffer *buffer, GError **error)
 {
-    return g_malloc(BUFFER_BYTES);
-}
-
-char *line_read(FILE *file, char *buffer, GError **error)
-{
-    /* A line can have zero bytes in it, so only this shows that it has filled the buffer. */
-    char *last = &buffer[BUFFER_BYTES - 1];
-    *last = '.';
-    char *line = fgets(buffer, BUFFER_BYTES, file);
-    if (!line && ferror(file))
-        fail(error, "%s", g_strerror(errno));
-    else if (line && !*last && last[-1] != '\n')
-        fail(error, "a line is longer than the limit of %d MB", MAX_LINE_MEGABYTES);
-    else if (line)
-        return g_strchomp((char *)text_after_mark(line));
+    for (size_t length = 0; length < MOST_BYTES - 1; length = buffer->size - 1) {
+        if (length || !buffer->size) {
+            buffer->size = CLAMP(2 * buffer->size, FIRST_BYTES, MOST_BYTES);
+            buffer->text = g_realloc(buffer->text, buffer->size);
+        }
+        /* A line can have zero bytes in it, so only this shows that it has filled the buffer. */
+        char *last = &buffer->text[buffer->size - 1];
+        *last = '.';
+        bool has_read = fgets(buffer->text + length, (int)(buffer->size - length), file);
+        if (!has_read && ferror(file)) {
+            fail(error, "%s", g_strerror(errno));
+            return NULL;
+        }
+        if (!has_read && !length)
+            return NULL;
+        if (*last || last[-1] == '\n')
+            return g_strchomp((char *)text_after_mark(buffer->text));
+    }
+    fail(error, "a line is longer than the limit of %d MB", MAX_LINE_MEGABYTES);
     return NULL;
 }

@@ -8,10 +8,21 @@
 
 #include "model/units.h"
 
-/* Room for a line. The caller frees it. */
-char *line_buffer_create(void);
+/* It starts as zeros, and grows with the lines. */
+struct line_buffer {
+    char *text;
+    size_t size;
+};
+
+static inline void line_buffer_clear(struct line_buffer *buffer)
+{
+    g_free(buffer->text);
+}
+typedef struct line_buffer line_buffer_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(line_buffer_t, line_buffer_clear)
+
 /* Returns the next line, in the buffer, without a byte order mark or the blanks at its end. Gives
  * NULL with no error at the end of the file. */
-char *line_read(FILE *file, char *buffer, GError **error);
+char *line_read(FILE *file, struct line_buffer *buffer, GError **error);
 
 #endif

@@ -36,7 +36,7 @@ struct reader {
     struct slurmconf *conf;
     GRegex *pair;
     GHashTable *defaults[3]; /* from the DEFAULT line of each kind */
-    char *buffer;
+    struct line_buffer *buffer;
     int files;
     size_t bytes; /* of them all */
 };
@@ -164,8 +164,8 @@ struct slurmconf *slurmconf_read(const char *path, GError **error)
     g_autoptr(GRegex) pair = g_regex_new(
         "\\b(\\w++)\\s*+=\\s*(?|\"([^\"]*)\"|(?!\\w+=\\S*\\s)(?<=\\s)(\\S+)|(?<==)(\\S*))", 0, 0,
         NULL);
-    g_autofree char *buffer = line_buffer_create();
-    struct reader reader = {conf, pair, {create_table(), create_table(), create_table()}, buffer};
+    g_auto(line_buffer_t) buffer = {0};
+    struct reader reader = {conf, pair, {create_table(), create_table(), create_table()}, &buffer};
     bool read = read_file(&reader, conf->path, 0, error);
     for (size_t kind = 0; kind < G_N_ELEMENTS(reader.defaults); kind++)
         g_hash_table_unref(reader.defaults[kind]);

@@ -23,7 +23,7 @@ struct workload {
     struct log_state state;
     off_t first_offset;
     int64_t first_line;
-    char *line;
+    struct line_buffer line;
     GError *problem; /* with reading a line */
     struct logged_job job;
     GArray *order; /* struct place; only for a log that is not in order already */
@@ -94,7 +94,7 @@ static bool find_format(struct workload *workload, GError **error)
     const struct format *formats[] = {&torque_format, &sacct_format, &swf_format};
     for (int seen = 0; seen < MAX_LINES_BEFORE_HEADER; workload->first_line++) {
         workload->first_offset = ftello(workload->file);
-        const char *line = line_read(workload->file, workload->line, &workload->problem);
+        const char *line = line_read(workload->file, &workload->line, &workload->problem);
         if (!line)
             break;
         if (strchr(line, '\r'))
@@ -135,7 +135,7 @@ static bool read_record(struct workload *workload, const char **problem)
 {
     struct logged_job *job = &workload->job;
     char *line =
-        workload->problem ? NULL : line_read(workload->file, workload->line, &workload->problem);
+        workload->problem ? NULL : line_read(workload->file, &workload->line, &workload->problem);
     if (!line)
         return false;
     if (job->generic->len || job->licences->len) {
@@ -197,7 +197,6 @@ struct workload *workload_open(const char *path, GTimeZone *zone, GError **error
                            .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     workload->job =
         (struct logged_job){.generic = licences_create(), .licences = licences_create()};
-    workload->line = line_buffer_create();
     workload->skips = g_ptr_array_new_with_free_func(free_skip);
     workload->skip_by_cause = g_hash_table_new(g_str_hash, g_str_equal);
     if (!(workload->file = open_seekable(path, error)) || !find_format(workload, error)) {
@@ -239,7 +238,7 @@ void workload_close(struct workload *workload)
     g_hash_table_unref(workload->skip_by_cause);
     g_ptr_array_unref(workload->skips);
     g_clear_error(&workload->problem);
-    g_free(workload->line);
+    line_buffer_clear(&workload->line);
     g_free(workload);
 }
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from support import DATA, lanai
-from test_torque_replies import lanaid, recorded, until  # noqa: F401
+from test_torque_replies import REPLAY, lanaid, recorded, until  # noqa: F401
 
 SCENE = DATA / "state" / "report-1-scene.json"
 
@@ -51,6 +51,37 @@ def test_a_header_that_is_not_utf_8_is_still_known_for_what_it_is(tmp_path):
     (tmp_path / "log").write_bytes(b"JobID;Dur\xf0;Submit\n")
     refusal = lanai("simulate", "--config", "/dev/null", "--procs", 1, tmp_path / "log", status=1).stderr
     assert "its columns are not parted by '|'" in refusal
+
+
+@pytest.mark.parametrize("length", [1022, 1023, 1024, 2047, 70_000])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_line_is_read_whole_wherever_its_buffer_ends(tmp_path, length, end):
+    (tmp_path / "log").write_text("1 0 0 9 1 -1 -1 1 9 -1 1 1 1 1 1 1 -1 -1\n"
+                                  + "2 0 0 9 1 -1 -1 1 9 -1 1 1 1 1 1 1 -1 1".rjust(length) + end)
+    done = lanai("simulate", "--config", "/dev/null", "--procs", 1, "--json", tmp_path / "log")
+    assert json.loads(done.stdout)["jobs"] == 2 and not done.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give it other users")
+def test_a_user_and_a_group_with_large_entries_are_known(lanaid, tmp_path, monkeypatch):  # noqa: F811
+    (tmp_path / "passwd").write_text(f"root:x:0:0::/:\nann:x:60001:60002:{'a' * 9000}:/:\n")
+    (tmp_path / "group").write_text(f"crowd:x:60002:{','.join(f'user{number}' for number in range(9000))}\n")
+    (wrapper := tmp_path / "wrapper").write_text(
+        f"#!/usr/bin/env -S unshare --mount sh -e\nmount --bind {tmp_path}/passwd /etc/passwd\n"
+        f'mount --bind {tmp_path}/group /etc/group\nexec {REPLAY} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setattr("test_torque_replies.REPLAY", wrapper)
+    lanaid.prepare("", "ADMINCFG[1] GROUPS=crowd").start()
+    with socket.socket(socket.AF_UNIX) as client:
+        os.seteuid(60001)
+        try:
+            client.connect(f"\0lanaid/{lanaid.env['LANAI_NAME']}")
+        finally:
+            os.seteuid(0)
+        client.sendall(b'{"format": "lanai-request", "version": 1, "action": "pause"}')
+        client.shutdown(socket.SHUT_WR)
+        assert "error" not in json.load(client.makefile())
+    until("the entry in the log", lambda: "user ann asked for" in lanaid.log())
 
 
 def test_lanaid_outlives_a_broken_policy_file_and_a_damaged_copy_together(lanaid):  # noqa: F811
