@@ -252,14 +252,19 @@ static void answer(struct server *server, struct connection *connection)
 
 /* These return false once the connection is done with. */
 
-static bool read_more(struct server *server, struct connection *connection)
+/* A late request is still taken if all of it has come, since the server may have been busy. */
+static bool read_more(struct server *server, struct connection *connection, bool is_late)
 {
-    ssize_t length = socket_receive(connection->fd, connection->request);
-    connection->is_complete = length == 0;
-    if (connection->uid == STRANGER)
-        read_seal(server, connection);
-    connection->is_complete |= connection->request->len > connection->limit;
-    return length >= 0 || errno == EAGAIN;
+    do {
+        ssize_t length = socket_receive(connection->fd, connection->request);
+        if (length < 0)
+            return errno == EAGAIN && !is_late;
+        connection->is_complete = length == 0;
+        if (connection->uid == STRANGER)
+            read_seal(server, connection);
+        connection->is_complete |= connection->request->len > connection->limit;
+    } while (is_late && !connection->is_complete && !connection->reply);
+    return true;
 }
 
 static bool send_more(struct connection *connection)
@@ -297,10 +302,11 @@ static bool serve(struct server *server, struct connection *connection, short ev
 {
     if (!connection->reply && connection->is_complete)
         return !(events & (POLLHUP | POLLERR));
-    if (events)
-        return connection->reply ? send_more(connection) : read_more(server, connection);
     int seconds = connection->reply && presses ? PRESSED_SECONDS : IDLE_SECONDS;
-    return now < connection->since + (int64_t)seconds * G_USEC_PER_SEC;
+    bool is_late = now >= connection->since + (int64_t)seconds * G_USEC_PER_SEC;
+    if (events)
+        return connection->reply ? send_more(connection) : read_more(server, connection, is_late);
+    return !is_late;
 }
 
 void server_run(struct server *server, int wake_fd, int milliseconds)
