@@ -10,33 +10,51 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_OUTPUT_BYTES = 64 << 20, EXIT_POLL_MILLISECONDS = 5 };
+enum { MAX_OUTPUT_BYTES = 64 << 20, EXIT_POLL_MILLISECONDS = 5, DYING_SECONDS = 1 };
 
 struct child *child_create(char **argv)
 {
-    return g_memdup2(&(struct child){argv, g_string_new(NULL), .fd = -1}, sizeof(struct child));
+    struct child child = {argv, g_string_new(NULL), .fd = -1};
+    return g_atomic_rc_box_dup(sizeof child, &child);
 }
 
-void child_destroy(struct child *child)
+static void clear_child(void *data)
 {
+    struct child *child = data;
     g_strfreev(child->argv);
     g_string_free(child->output, true);
     g_free(child->problem);
-    g_free(child);
 }
 
-static int spawn(struct child *child)
+static void release_child(void *child)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return errno;
+    g_atomic_rc_box_release_full(child, clear_child);
+}
+
+GPtrArray *children_create(void)
+{
+    return g_ptr_array_new_with_free_func(release_child);
+}
+
+struct child *children_find(const GPtrArray *children, char **argv)
+{
+    POINTERS_FOREACH (children, struct child, child)
+        if (g_strv_equal((const char **)child->argv, (const char **)argv))
+            return child;
+    return NULL;
+}
+
+/* On a thread that nobody joins, since posix_spawn waits for the program's file system. */
+static void *launch(void *data)
+{
+    struct child *child = data;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, child->own_fd, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
@@ -45,13 +63,14 @@ static int spawn(struct child *child)
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF
                                               | POSIX_SPAWN_SETPGROUP);
-    int code =
+    child->launch_error =
         posix_spawnp(&child->pid, child->argv[0], &actions, &attributes, child->argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    close(ends[1]);
-    child->fd = ends[0];
-    return code;
+    g_atomic_int_set(&child->is_launched, true);
+    close(child->own_fd);
+    release_child(child);
+    return NULL;
 }
 
 static void stop_reading(struct child *child)
@@ -59,6 +78,30 @@ static void stop_reading(struct child *child)
     if (child->fd >= 0)
         close(child->fd);
     child->fd = -1;
+}
+
+static bool cannot_run(struct child *child, const char *why)
+{
+    child->problem = g_strdup_printf("cannot run %s: %s", child->argv[0], why);
+    return false;
+}
+
+static bool begin(struct child *child)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return cannot_run(child, g_strerror(errno));
+    child->fd = ends[0];
+    child->own_fd = ends[1];
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GThread) thread =
+        g_thread_try_new("lanai-launch", launch, g_atomic_rc_box_acquire(child), &error);
+    if (thread)
+        return true;
+    stop_reading(child);
+    close(child->own_fd);
+    release_child(child);
+    return cannot_run(child, error->message);
 }
 
 static void read_some(struct child *child)
@@ -71,23 +114,31 @@ static void read_some(struct child *child)
         stop_reading(child);
 }
 
-/* Returns whether any is still running, and there is time left for it. */
-static bool tend(const GPtrArray *children, int64_t deadline, int stop_fd)
+static bool has_ended(struct child *child)
+{
+    if (!g_atomic_int_get(&child->is_launched))
+        return false;
+    if (child->launch_error && !child->problem)
+        cannot_run(child, g_strerror(child->launch_error));
+    return child->launch_error || waitpid(child->pid, &child->status, WNOHANG) != 0;
+}
+
+/* Drops those that have ended. Returns whether any is left, and there is time for it. */
+static bool tend(GPtrArray *children, int64_t deadline, int stop_fd)
 {
     g_autofree struct pollfd *fds = g_new(struct pollfd, children->len + 1);
     int64_t wait = MIN((deadline - g_get_monotonic_time()) / 1000, INT_MAX);
-    bool any_runs = false;
-    for (guint i = 0; i < children->len; i++) {
+    for (guint i = 0; i < children->len;) {
         struct child *child = children->pdata[i];
-        fds[i] = (struct pollfd){child->fd, POLLIN};
-        if (child->pid && child->fd < 0 && waitpid(child->pid, &child->status, WNOHANG) != 0)
-            child->pid = 0;
-        else if (child->pid && child->fd < 0)
-            wait = MIN(wait, EXIT_POLL_MILLISECONDS);
-        any_runs |= child->pid != 0;
+        if (child->fd < 0 && has_ended(child)) {
+            g_ptr_array_remove_index(children, i);
+            continue;
+        }
+        fds[i++] = (struct pollfd){child->fd, POLLIN};
+        wait = child->fd < 0 ? MIN(wait, EXIT_POLL_MILLISECONDS) : wait;
     }
     fds[children->len] = (struct pollfd){stop_fd, POLLIN};
-    if (!any_runs || wait <= 0)
+    if (!children->len || wait <= 0)
         return false;
     poll(fds, children->len + 1, (int)wait);
     for (guint i = 0; i < children->len; i++)
@@ -96,26 +147,44 @@ static bool tend(const GPtrArray *children, int64_t deadline, int stop_fd)
     return !fds[children->len].revents;
 }
 
-void children_run(const GPtrArray *children, seconds_t timeout, int stop_fd)
+static bool dies(struct child *child)
+{
+    if (g_atomic_int_get(&child->is_launched) && !child->launch_error && !child->is_killed) {
+        kill(-child->pid, SIGKILL);
+        child->is_killed = true;
+    }
+    return has_ended(child);
+}
+
+static void drop_the_dead(GPtrArray *children)
+{
+    for (guint i = children->len; i-- > 0;)
+        if (dies(children->pdata[i]))
+            g_ptr_array_remove_index(children, i);
+}
+
+void children_run(const GPtrArray *children, GPtrArray *stuck, seconds_t timeout, int stop_fd)
 {
     int64_t deadline = g_get_monotonic_time() + MIN(timeout, DAY) * G_USEC_PER_SEC;
+    g_autoptr(GPtrArray) running = children_create();
+    drop_the_dead(stuck);
     POINTERS_FOREACH (children, struct child, child) {
-        int code = spawn(child);
-        if (!code)
-            continue;
-        child->problem = g_strdup_printf("cannot run %s: %s", child->argv[0], g_strerror(code));
-        child->pid = 0;
-        stop_reading(child);
+        if (children_find(stuck, child->argv))
+            child->problem = g_strdup_printf(
+                "%s is stuck and cannot be killed, so it is not run again", child->argv[0]);
+        else if (begin(child))
+            g_ptr_array_add(running, g_atomic_rc_box_acquire(child));
     }
-    while (tend(children, deadline, stop_fd))
+    while (tend(running, deadline, stop_fd))
         continue;
-    POINTERS_FOREACH (children, struct child, child) {
+    POINTERS_FOREACH (running, struct child, child) {
         stop_reading(child);
-        if (!child->pid)
-            continue;
-        kill(-child->pid, SIGKILL);
-        waitpid(child->pid, &child->status, 0);
         child->problem =
             g_strdup_printf("%s gave no answer in %d s", child->argv[0], (int)MIN(timeout, DAY));
     }
+    deadline = g_get_monotonic_time() + (int64_t)DYING_SECONDS * G_USEC_PER_SEC;
+    for (drop_the_dead(running); running->len && g_get_monotonic_time() < deadline;
+         drop_the_dead(running))
+        poll(NULL, 0, EXIT_POLL_MILLISECONDS);
+    g_ptr_array_extend_and_steal(stuck, g_steal_pointer(&running));
 }

@@ -13,15 +13,21 @@ struct child {
     GString *output;
     char *problem; /* NULL if it ran to its end, whatever its status */
     int status;
+    int fd, own_fd; /* the two ends of its output */
+    bool is_killed;
+    int is_launched; /* atomic; until then, what follows is another thread's */
+    int launch_error;
     pid_t pid;
-    int fd;
 };
 
-/* Takes over `argv`. */
+/* Takes over `argv`. It is freed by the array that it is added to. */
 struct child *child_create(char **argv);
-void child_destroy(struct child *child);
+GPtrArray *children_create(void);
+/* The one with this command line, or NULL. */
+struct child *children_find(const GPtrArray *children, char **argv);
 /* Runs them all at once. Those that outlast the timeout, or `stop_fd` becoming readable, are
- * killed. */
-void children_run(const GPtrArray *children, seconds_t timeout, int stop_fd);
+ * killed. One that does not die is not waited for: it is kept in `stuck`, and its command is not
+ * run again until it has gone. */
+void children_run(const GPtrArray *children, GPtrArray *stuck, seconds_t timeout, int stop_fd);
 
 #endif

@@ -38,14 +38,12 @@ static char **command_for(const struct policy *policy, const struct record *reco
 /* Licences on one server share one run of lmutil. */
 static struct child *child_for(GPtrArray *children, char **argv)
 {
-    POINTERS_FOREACH (children, struct child, child) {
-        if (g_strv_equal((const char **)child->argv, (const char **)argv)) {
-            g_strfreev(argv);
-            return child;
-        }
-    }
-    g_ptr_array_add(children, child_create(argv));
-    return children->pdata[children->len - 1];
+    struct child *child = children_find(children, argv);
+    if (child)
+        g_strfreev(argv);
+    else
+        g_ptr_array_add(children, child = child_create(argv));
+    return child;
 }
 
 /* `covered` remembers the licences that each script last reported, which are those that its failure
@@ -72,10 +70,10 @@ static void read_script(const struct child *child, seconds_t time, GHashTable *c
 }
 
 static GPtrArray *take_readings(const struct service *service, const struct policy *policy,
-                                GHashTable *covered)
+                                GHashTable *covered, GPtrArray *stuck)
 {
-    g_autoptr(GPtrArray) children = g_ptr_array_new_with_free_func((GDestroyNotify)child_destroy),
-                         records = g_ptr_array_new(), sources = g_ptr_array_new();
+    g_autoptr(GPtrArray) children = children_create(), records = g_ptr_array_new(),
+                         sources = g_ptr_array_new();
     for (enum scope scope = SCOPE_LICENCE; scope <= SCOPE_MANAGER; scope++) {
         POINTERS_FOREACH (policy->records[scope], struct record, record) {
             char **argv = command_for(policy, record);
@@ -86,7 +84,8 @@ static GPtrArray *take_readings(const struct service *service, const struct poli
         }
     }
     seconds_t began = time(NULL);
-    children_run(children, (seconds_t)policy_number(policy, KEY_LICENCE_TIMEOUT), service->stop_fd);
+    children_run(children, stuck, (seconds_t)policy_number(policy, KEY_LICENCE_TIMEOUT),
+                 service->stop_fd);
     GPtrArray *readings = licence_readings_create();
     for (guint i = 0; i < records->len; i++) {
         const struct record *record = records->pdata[i];
@@ -121,6 +120,7 @@ void *run_polling(void *data)
     g_autoptr(GHashTable) covered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                           (GDestroyNotify)g_strfreev),
                           logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) stuck = children_create();
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     while (!service_is_stopping(service)) {
         g_autoptr(policy_t) policy = service->policy ? policy_ref(service->policy) : NULL;
@@ -132,7 +132,7 @@ void *run_polling(void *data)
             g_get_monotonic_time()
             + (int64_t)MIN(policy_number(policy, KEY_LICENCE_INTERVAL), DAY) * G_USEC_PER_SEC;
         g_mutex_unlock(&service->lock);
-        g_autoptr(GPtrArray) readings = take_readings(service, policy, covered);
+        g_autoptr(GPtrArray) readings = take_readings(service, policy, covered, stuck);
         if (!service_is_stopping(service))
             log_new_problems(service, readings, logged);
         g_mutex_lock(&service->lock);
