@@ -1,8 +1,10 @@
 """Crashes, a disk that cannot be written, and steps of the clock. scripts/soak mixes them at random."""
 
 import signal
+import subprocess
 
 from harness import until
+from support import INSTALL
 
 RULE = "JOBSET[vip] ACCOUNT=vip\nPREEMPTCFG[it] PREEMPTOR=vip PREEMPTEE=!vip"
 SUSPENDING = f"{RULE} MODE=SUSPEND\nMINADMINSTIME 1"
@@ -72,6 +74,12 @@ def test_a_start_that_slurm_forgets_is_made_again_only_once_the_first_has_ended(
     # Nothing is scheduled until slurmctld has set up all that a start needs.
     for start in slurm.log().split("slurmctld version")[1:]:
         assert start.index("Running as primary controller") < start.index("lanai:")
+
+
+def test_the_writing_of_slurms_jobs_is_left_to_its_own_thread():
+    """Two writers at once are fatal on a backup, and too rare for a run to show."""
+    called = subprocess.check_output(["nm", "-Du", INSTALL / "lib" / "slurm" / "sched_lanai.so"], text=True).split()
+    assert "schedule_job_save" in called and "dump_all_job_state" not in called
 
 
 def test_no_job_is_suspended_while_that_cannot_be_saved(slurm):

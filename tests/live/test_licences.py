@@ -1,6 +1,7 @@
 """Licences that are shared with the world outside. lmutil is not free, so a script prints its reports."""
 
 import re
+from pathlib import Path
 
 import pytest
 from harness import me, until
@@ -57,6 +58,15 @@ def test_real_reports(slurm, sample, feature, issued, used):
     (slurm.root / "report").write_bytes(shared(f"data/lmstat/{sample}.txt").read_bytes())
     boot(slurm, f"FEATURE={feature}", "Licenses=solver:9999")
     shows(slurm, issued=issued, outside=used, free=issued - used)
+
+
+def test_slurms_licences_are_read_only_under_their_lists_lock(slurm):
+    """slurmdbd can free one at any other time."""
+    slurm.loosen_clock(Path(__file__).with_name("walks.c"))
+    slurm.boot(None, "Licenses=solver:1", nodes=1)
+    slurm.runs(slurm.sbatch("-Lsolver"))
+    slurm.waits(slurm.sbatch("-Lsolver"), "Licenses")
+    assert [path.name for path in slurm.root.glob("*_list")] == ["part_list"]
 
 
 def test_moabs_script(slurm):
