@@ -25,10 +25,10 @@ int LLVMFuzzerInitialize(const int *count G_GNUC_UNUSED, char ***arguments G_GNU
     static const struct {
         const char *name;
         void (*run)(const char *input, size_t size);
-    } targets[] = {{"lmstat", fuzz_lmstat},      {"patterns", fuzz_patterns},
-                   {"policy", fuzz_policy},      {"protocol", fuzz_protocol},
-                   {"state", fuzz_state},        {"torque", fuzz_torque},
-                   {"workloads", fuzz_workloads}};
+    } targets[] = {{"lmstat", fuzz_lmstat}, {"patterns", fuzz_patterns},
+                   {"policy", fuzz_policy}, {"protocol", fuzz_protocol},
+                   {"state", fuzz_state},   {"tcp", fuzz_tcp},
+                   {"torque", fuzz_torque}, {"workloads", fuzz_workloads}};
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
         if (!g_strcmp0(g_getenv("LANAI_FUZZ"), targets[i].name))
             target = targets[i].run;
@@ -42,6 +42,11 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     g_autofree char *input = g_malloc0(size + 1);
     target(memcpy(input, bytes, size), size);
     return 0;
+}
+
+bool is_one_in(unsigned count, const char *input)
+{
+    return (g_str_hash(input) * 2654435761U >> 16) % count == 0;
 }
 
 const char *file_with(const char *bytes, size_t size)

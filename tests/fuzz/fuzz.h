@@ -13,6 +13,7 @@ void fuzz_patterns(const char *input, size_t size);
 void fuzz_policy(const char *input, size_t size);
 void fuzz_protocol(const char *input, size_t size);
 void fuzz_state(const char *input, size_t size);
+void fuzz_tcp(const char *input, size_t size);
 void fuzz_torque(const char *input, size_t size);
 void fuzz_workloads(const char *input, size_t size);
 
@@ -26,6 +27,8 @@ void fuzz_workloads(const char *input, size_t size);
             g_error(__VA_ARGS__); \
     } while (0)
 
+/* True for one input in so many, and always for the same ones. It rations what is slow. */
+bool is_one_in(unsigned count, const char *input);
 /* The path of a file in memory that has these bytes, until the next call. */
 const char *file_with(const char *bytes, size_t size);
 struct policy *policy_from(const char *text);
@@ -43,5 +46,12 @@ void ignore_message(enum message_kind level, const char *message);
 /* Replays the first hours of a log, and words every job's reason. */
 void replay_briefly(struct workload *workload, const struct world *world,
                     const struct policy *policy);
+
+/* The abstract socket that stands for every TCP port. */
+const char *pretended_port(void);
+/* Whose credentials this thread makes. They read MUNGE:UID:PAYLOAD. */
+extern _Thread_local uid_t pretended_uid;
+/* Added to the monotonic clock. */
+extern _Atomic int64_t skipped_microseconds;
 
 #endif

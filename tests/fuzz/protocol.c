@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* A request to a running service, over its socket; or a JSON array of them. An input that has a tab
- * in it is read as the table of a reply too. */
+/* A request to a running service, or a JSON array of them. Root sends it on the local socket; or,
+ * if its size divides by four, a user with no rights does over TCP. An input that has a tab in it
+ * is read as the table of a reply too. */
 #include <unistd.h>
 
 #include "service/report.h"
@@ -26,9 +27,9 @@ static void collect(void *context G_GNUC_UNUSED, struct changes *changes)
         return;
     has_told = true;
     describe_site(changes, time(NULL));
-    changes->settings =
-        g_memdup2(&(struct host_settings){g_strdup(scratch_directory()), .leaves_port = true},
-                  sizeof(struct host_settings));
+    changes->settings = g_memdup2(&(struct host_settings){g_strdup(scratch_directory()),
+                                                          .privacy = PRIVATE_JOBS | PRIVATE_USAGE},
+                                  sizeof(struct host_settings));
 }
 
 static void commit(void *context G_GNUC_UNUSED, const struct decisions *decisions,
@@ -69,7 +70,9 @@ static void start_afresh(void)
         host.socket_name = g_strdup_printf("lanai-fuzz/%d", getpid());
         host.state_directory = scratch_directory();
         host.admin_uid = getuid();
-        write_scratch_file("lanai.cfg", busy_policy_text);
+        g_autofree char *policy = g_strconcat(busy_policy_text, "SERVERPORT 1\n", NULL);
+        write_scratch_file("lanai.cfg", policy);
+        pretended_uid = getuid() + 1;
         /* An override can name a licence server, and no lmutil must be found for it. */
         g_setenv("PATH", scratch_directory(), true);
     }
@@ -92,11 +95,13 @@ static void read_table(const char *text)
 }
 
 /* Returns whether it may have changed something. */
-static bool ask(const char *request)
+static bool ask(const char *request, bool is_remote)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *text = NULL;
-    while (!(text = socket_call(host.socket_name, getuid(), request, &error))) {
+    while (!(text = is_remote ? socket_call_host(&(struct realm){host.socket_name}, "host", 1, 0,
+                                                 request, &error)
+                              : socket_call(host.socket_name, getuid(), request, &error))) {
         REQUIRE(error->code == SOCKET_UNREACHED, "%s", error->message);
         g_clear_error(&error);
         g_usleep(G_USEC_PER_SEC / 1000);
@@ -109,17 +114,17 @@ static bool ask(const char *request)
     return !get_object(reply, "error") && !get_object(reply, "now");
 }
 
-void fuzz_protocol(const char *input, size_t size G_GNUC_UNUSED)
+void fuzz_protocol(const char *input, size_t size)
 {
     if (strchr(input, '\t'))
         read_table(input);
     if (!service)
         start_afresh();
     g_autoptr(json_object) requests = *input == '[' ? json_tokener_parse(input) : NULL;
-    bool has_changed = !requests && ask(input);
+    bool has_changed = !requests && ask(input, size % 4 == 0);
     JSON_FOREACH (requests, request)
         if (request_index < MOST_REQUESTS)
-            has_changed |= ask(document_text(request));
+            has_changed |= ask(document_text(request), size % 4 == 0);
     /* So that a finding needs no input but its own. */
     if (has_changed)
         g_clear_pointer(&service, service_stop);

@@ -93,6 +93,13 @@ def protocol():
             + ["t:id\tn:procs\tf:reserved\tt:reason.code\t\n1\t4\t1\ta\\tb\t\n\\E\t\t0\t\\N\t\n"])
 
 
+def tcp():
+    visits = ["S00{}|e0", "S01000{}|s010|s0200|w1junk\n|e1|e0", "w0MUNGE:5:digest\n{}|h0", "S05{}|x09f|e0",
+              "p04090a|w0\n|s04000|e0", "w0MUNGE:5:\n|p065537 |e0", "w0MUNGE:0:\n|p065537 |s099999|t011|e0",
+              "S15{}|s1999|C070|e1", "C0260u|t02|S15{}|e1", "w0MUNGE:4294967295:\n|e0"]
+    return [visit.replace("|", "\f") for visit in visits] + ["<=7{}\n", "<=8{}\n", "<!no\n", "<MUNGE:0:digest\n{}\n"]
+
+
 # Each target's inputs, and the sources whose strings it may want.
 TARGETS = {
     "policy": (policy, ["cfgparse/*.c"]),
@@ -101,6 +108,7 @@ TARGETS = {
     "lmstat": (lmstat, ["service/lmstat.c"]),
     "torque": (torque, ["plugin/torque/*.c"]),
     "state": (state, ["service/s[ct]*.c", "service/*_json.c", "cfgparse/keywords.c"]),
+    "tcp": (tcp, ["tests/fuzz/network.c"]),
     "protocol": (protocol, ["service/*actions.c", "service/report*.c", "cfgparse/keywords.c"]),
 }
 

@@ -5,13 +5,23 @@
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_NODES = 300 };
+enum { ODDS_OF_REPLAY = 8 }; /* it takes far longer than the reading */
 
-static void replay_on(const struct world *world, const char *log, size_t size)
+static void submit_all(struct workload *workload, const struct world *world)
+{
+    const char *problem;
+    for (const struct logged_job *logged; (logged = workload_next(workload));)
+        submission_unref(world_submit(world, logged, &problem));
+}
+
+static void read_log(const struct world *world, const char *log, size_t size, bool replays)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
     const char *path = file_with(log, size);
     g_autoptr(workload_t) workload = workload_open(path, zone, NULL);
-    if (!workload)
+    if (workload && !replays)
+        submit_all(workload, world);
+    if (!workload || !replays)
         return;
     replay_briefly(workload, world, busy_policy());
     g_autoptr(workload_t) again = workload_reopen(workload, NULL);
@@ -44,7 +54,7 @@ static void read_cluster(const char *text, size_t size)
         return;
     g_autoptr(world_t) world = world_from_conf(conf, busy_policy(), NULL);
     if (world)
-        replay_on(world, log, strlen(log));
+        read_log(world, log, strlen(log), is_one_in(ODDS_OF_REPLAY, text));
 }
 
 void fuzz_workloads(const char *input, size_t size)
@@ -55,5 +65,5 @@ void fuzz_workloads(const char *input, size_t size)
     }
     g_autoptr(world_t) world = size % 2 ? world_from_conf(small_cluster(), busy_policy(), NULL)
                                         : world_from_procs(128, busy_policy());
-    replay_on(world, input, size);
+    read_log(world, input, size, is_one_in(ODDS_OF_REPLAY, input));
 }
