@@ -9,7 +9,7 @@ from torque_site import Site
 
 @pytest.fixture
 def torque():
-    """Not yet booted. lanaid's log is shown when a test fails."""
+    """Not yet booted. The ends of the daemons' logs are shown when a test fails."""
     if "LANAI_TORQUE" not in os.environ:
         pytest.skip("LANAI_TORQUE does not name a Torque installation")
     if os.getuid() != 0:
@@ -21,5 +21,6 @@ def torque():
             yield site
         finally:
             site.stop()
-        if (site.root / "lanaid.log").exists():
-            print(*site.log().splitlines()[-80:], sep="\n")
+        for pattern in ("*/mom_logs/*", "server/server_logs/*", "lanaid.log"):
+            for log in sorted(site.root.glob(pattern)):
+                print(f"== {log.relative_to(root)}", *log.read_text(errors="replace").splitlines()[-80:], sep="\n")

@@ -14,9 +14,12 @@ def test_no_job_starts_twice_across_restarts(torque):
     torque.boot("RMPOLLINTERVAL 1")
     stays, held = torque.qsub(), torque.qsub("-l nodes=2:ppn=4")
     torque.run("sethold", "-b", held)
-    jobs = [torque.qsub("", "echo $PBS_JOBID >>/tmp/runs; sleep 1") for _ in range(40)]
+    script = "echo $PBS_JOBID >>/tmp/runs; sleep 1"
+    jobs = [torque.qsub("", script) for _ in range(40)]
     for victim in ("server", "lanaid", "server"):
         begun = len(torque.starts())
+        # On a busy machine, the others may all have started by now.
+        jobs.append(torque.qsub("", script))
         until("more starts", lambda: len(torque.starts()) > begun)
         outages = torque.log().count("no job starts until it answers")
         torque.end(getattr(torque, victim), signal.SIGKILL)
@@ -106,20 +109,22 @@ def test_it_runs_as_the_first_admin_and_reloads(torque):
 
 def test_with_10000_queued_a_new_top_job_starts_on_the_next_wake_up(torque):
     torque.boot("RMPOLLINTERVAL 1:00:00\nLOGLEVEL 4\nUSERWEIGHT 1\nUSERCFG[bob] PRIORITY=1000000", schedules=False)
-    torque.run("qrun", "-H", "n1:ppn=4+n2:ppn=3", torque.qsub("-l procs=7,walltime=2:00:00"))
+    torque.run("qrun", "-H", "n1:ppn=3+n2:ppn=3", torque.qsub("-l procs=6,walltime=2:00:00"))
     torque.fill(10000, "-l nodes=1:ppn=2")
     torque.start_lanaid()
     assert len(torque.json("showq")["jobs"]) == 10001
     for options in ("", "-t 1"):
-        before = len(torque.log())
+        # A wake-up for something else could otherwise bring a look before the server has made the job.
+        torque.send(torque.lanaid, signal.SIGSTOP)
         top = torque.qsub(options, user="bob").replace("[]", "[1]")
+        until("the job", lambda: "job_state = Q" in torque.run("qstat", "-f", top, status=None))
+        before = len(torque.log())
+        torque.send(torque.lanaid, signal.SIGCONT)
         until("its start", lambda: f"started job {top} " in torque.log())
         until("its run", lambda: "substate = 42" in torque.run("qstat", "-f", top))
         # With an hour between polls, nothing else can have brought it.
-        woken = torque.log()[before:].split(f"started job {top} ")[0].split("wake-up")[-1]
+        woken = torque.log()[before:].split(f"started job {top} ")[0].partition("wake-up")[2]
         assert len(re.findall("a (glance|full look)", woken)) <= 1
-        torque.run("qdel", top)
-        until("its end", lambda: "job_state = C" in torque.run("qstat", "-f", top))
 
 
 def test_commands_from_another_host(torque):

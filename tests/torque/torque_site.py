@@ -68,6 +68,8 @@ class Site:
     def send(self, child, how):
         """nsenter stays outside as its parent, and stops when it does."""
         os.kill(only_child(child.pid), how)
+        if how == signal.SIGSTOP:
+            until("the stop", lambda: "\nState:\tT" in Path(f"/proc/{child.pid}/status").read_text())
         if how == signal.SIGCONT:
             child.send_signal(how)
 
