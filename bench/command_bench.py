@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times Lanai's commands beside Slurm's on one deep queue, and starts while many clients ask."""
 
 from __future__ import annotations
