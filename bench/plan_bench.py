@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from audit import audit
-from cluster import LOOPBACK, Cluster, parse_with_cluster_options, private_cluster, wait_for
+from cluster import INSTALL, LOOPBACK, Cluster, parse_with_cluster_options, private_cluster, wait_for
 from meters import CpuMeter, latencies, memory_mb
 from workload import Job, Workload
 
@@ -47,6 +47,18 @@ def fill(cluster: Cluster, load: Workload, args: argparse.Namespace) -> dict[int
     return jobs
 
 
+def open_partitions(cluster: Cluster, load: Workload, pauses: bool) -> None:
+    """Slurm opens one at a time. Lanai can fill the first before the last is open, which the audit takes for jobs
+    passed over. A pause prevents that, and spoils the times."""
+    schedctl = str(INSTALL / "bin" / "schedctl")
+    if pauses:
+        cluster.run(schedctl, "-s")
+    cluster.set_partitions(load.partitions, "UP")
+    if pauses:
+        cluster.run(schedctl, "-r")
+        time.sleep(1)
+
+
 def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
     load = Workload(args.nodes, args.seed, args.shape)
     # Otherwise the C library keeps, by chance, tens of megabytes of the buffers that the census has used.
@@ -57,7 +69,7 @@ def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
     cycles_before = cluster.census()["sdiag"]["bf_cycles"]
     meter = CpuMeter(cluster.pid, args.planner_threads)
     zero, opened = time.monotonic(), time.time()
-    cluster.set_partitions(load.partitions, "UP")
+    open_partitions(cluster, load, args.pause and args.lanai)
     # A census holds the job read lock for a time that grows with the queue, so space them out.
     period = max(0.1, len(jobs) / 10_000)
     best: dict[str, Any] = {"unplanned": len(jobs)}
@@ -104,6 +116,7 @@ def main() -> None:
     parser.add_argument("--submitters", type=int, default=1, help="over 1: faster, but sets job priorities")
     parser.add_argument("--arrivals", type=int, default=60, metavar="SECONDS", help="how long clients are timed")
     parser.add_argument("--no-probe", dest="arrivals", action="store_const", const=0, help="the same as --arrivals 0")
+    parser.add_argument("--pause", action="store_true", help="pause Lanai until every partition is open")
     args = parse_with_cluster_options(parser)
     with private_cluster(args.port, args.keep) as cluster:
         print(json.dumps(measure(cluster, args)))

@@ -19,6 +19,9 @@ TUNED = ("--conf=SchedulerParameters=bf_interval=15,bf_continue,bf_max_job_test=
 EAGER = "--conf=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1"
 NO_PLANNER = "--conf=SchedulerParameters=bf_interval=-1"
 SIZES = [(1000, 10_000), (10_000, 10_000), (10_000, 100_000)]
+QUICK_SIZE = (100, 200)
+QUICK = {"plans": ["--arrivals=1", "--pause"], "starts": ["--jobs=10", "--samples=1", "--backfill-samples=1"],
+         "steady": ["--nodes=100", "--pending=1000", "--seconds=2", "--settle=3", "--idle=1", "--burst=10"]}
 
 
 def run(script: str, *options: str) -> Any:
@@ -55,7 +58,8 @@ def compare_starts(options: list[str]) -> None:
     both = [run("live_bench.py", *options, "--backfill-pause=3", side) for side in ("--lanai", EAGER)]
     row("sbatch to script, idle, ms", *(each["idle_sbatch"]["p50_ms"] for each in both))
     row("sbatch to script, by backfill, ms", *(each["backfill_sbatch"]["p50_ms"] for each in both))
-    row("1,000 trivial jobs: the last waits, s", *(each["throughput"]["last_wait_s"] for each in both))
+    row(f"{both[0]['args']['jobs']:,} trivial jobs: the last waits, s",
+        *(each["throughput"]["last_wait_s"] for each in both))
 
 
 def compare_steady_states(options: list[str]) -> None:
@@ -65,7 +69,7 @@ def compare_steady_states(options: list[str]) -> None:
     row("steady: client p99, ms", *(each["clients"]["all"]["p99_ms"] for each in both))
     row("steady: planner CPU, % of a core", *(each["cpu_pct"] for each in both))
     row("steady: Slurm's locks held, %", both[0]["lock_pct"])
-    row("steady: 10,000 submissions, s", *(each["burst_s"] for each in both))
+    row(f"steady: {both[0]['args']['burst']:,} submissions, s", *(each["burst_s"] for each in both))
     row("idle: planner CPU, % of a core", *(each["idle_cpu_pct"] for each in both))
 
 
@@ -77,19 +81,21 @@ def main() -> None:
     parser.add_argument("--shape", action="append", choices=("mixed", "gpu"), help="the default is both")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer-seconds", type=int, default=400, help="the longest that the peer may plan")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, whatever else is given: to see that it runs")
     parser.add_argument("--port", type=int, default=22000, help="first of 100 loopback ports")
     args = parser.parse_args()
-    options = [f"--seed={args.seed}", f"--port={args.port}"]
+    options = {part: [f"--seed={args.seed}", f"--port={args.port}", *(small if args.quick else [])]
+               for part, small in QUICK.items()}
+    sizes = [QUICK_SIZE] if args.quick else [(args.nodes, args.pending)] if args.nodes else SIZES
     print("| Measure | Lanai | sched/backfill | Ratio |\n|---|---|---|---|")
     parts = args.only or (["plans"] if args.nodes else ["plans", "starts", "steady"])
     if "plans" in parts:
-        for (nodes, pending), shape in product([(args.nodes, args.pending)] if args.nodes else SIZES,
-                                               args.shape or ["mixed", "gpu"]):
-            compare_plans(nodes, pending, shape, options, args.peer_seconds)
+        for (nodes, pending), shape in product(sizes, args.shape or ["mixed", "gpu"]):
+            compare_plans(nodes, pending, shape, options["plans"], args.peer_seconds)
     if "starts" in parts:
-        compare_starts(options)
+        compare_starts(options["starts"])
     if "steady" in parts:
-        compare_steady_states(options)
+        compare_steady_states(options["steady"])
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from meters import CpuMeter
 from plan_bench import ARRIVALS_PER_SECOND, PLANNER_THREADS, arrivals
 from workload import CORES, MEMORY_MB, Job, Workload
 
-REAL_NODES, REAL_JOBS, BURST, IDLE_SECONDS = 4, 500, 10_000, 30
+REAL_NODES, REAL_JOBS = 4, 500
 REAL_JOB = Job(0, "real", 1, CORES, MEMORY_MB, 60)
 
 
@@ -53,9 +53,9 @@ def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
     load = Workload(args.nodes, args.seed, args.shape)
     start(cluster, load, args.conf)
     meter = CpuMeter(cluster.pid, PLANNER_THREADS)
-    time.sleep(IDLE_SECONDS)
+    time.sleep(args.idle)
     result: dict[str, Any] = {"args": vars(args),
-                              "idle_cpu_pct": round(100 * meter.read()["planner_cpu_s"] / IDLE_SECONDS, 2)}
+                              "idle_cpu_pct": round(100 * meter.read()["planner_cpu_s"] / args.idle, 2)}
     running = cluster.submit(load.running())
     wait_for("full machine", lambda: cluster.census()["running"] == len(running), 180, 1)
     queue = load.pending(args.pending)
@@ -75,7 +75,7 @@ def measure(cluster: Cluster, args: argparse.Namespace) -> dict[str, Any]:
     took = time.monotonic() - began
     result |= {"refill": refilled.result(), "cpu_pct": round(100 * meter.read()["planner_cpu_s"] / took, 1),
                "lock_pct": round(100 * (lock_seconds(cluster) - locked) / took, 1) if args.lanai else None}
-    burst, began = load.pending(BURST), time.monotonic()
+    burst, began = load.pending(args.burst), time.monotonic()
     cluster.submit(burst)
     return result | {"burst_s": round(time.monotonic() - began, 1)}
 
@@ -88,6 +88,8 @@ def main() -> None:
     parser.add_argument("--shape", choices=("mixed", "gpu"), default="mixed")
     parser.add_argument("--seconds", type=int, default=60, help="for which jobs end and arrive")
     parser.add_argument("--settle", type=int, default=20, help="seconds between opening the queue and that")
+    parser.add_argument("--idle", type=int, default=30, help="seconds with no jobs, at first")
+    parser.add_argument("--burst", type=int, default=10_000, help="jobs that are submitted at once, at last")
     args = parse_with_cluster_options(parser)
     with private_cluster(args.port, args.keep) as cluster:
         print(json.dumps(measure(cluster, args)))
