@@ -123,7 +123,7 @@ tidy:
 EXTRA_DIST = $(PAGES) README.md .ci .clang-format .clang-tidy docs examples scripts setup.cfg \
 	debian lanai.spec tools/lanai.bash $(TORQUE_FILES) \
 	$(shell cd $(srcdir) && echo bench/*.py tests/fuzz/*.py tests/torque/*.py) bench/rpc.c \
-	tests/data tests/live tests/offline tests/soak tests/threads tests/support.py tests/manual.py
+	tests/data tests/live tests/offline tests/slow tests/soak tests/threads tests/support.py tests/manual.py
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

@@ -1,12 +1,17 @@
 """The commands that the README and docs/ show, and which test has each.
 
 A command is a line of an indented or sh block, or code in the text that begins as one does. Those of Lanai and of
-Slurm are run as they stand, with no entry here. Any other fails a test until it has one in ELSEWHERE."""
+Slurm are run as they stand, with no rule here. Any other fails a test until it has a rule in ELSEWHERE."""
 
+import os
+import random
 import re
+import signal
+import subprocess
 import textwrap
+from collections import namedtuple
 
-from support import INSTALL, ROOT
+from support import INSTALL, OBJECTS, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FIRST_DAY = ROOT / "docs" / "first-day.md"
@@ -22,32 +27,45 @@ ENDINGS = {"lanai simulate --save-state": "state.json --config maui.cfg --cluste
 # The text says that these fail.
 REFUSED = {"schedctl -k", "diagnose -m", "diagnose -R", "srun --immediate true"}
 
-BY_CI, CHECKED = "scripts/test", "offline/test_manual.py::test_"
-INSTALLING = "live/test_installation.py::test_"
-# A pattern, a reason and a test. With no reason, that test runs the command; with one, CI cannot run it, and the test
-# is the nearest check.
+Rule = namedtuple("Rule", "pattern test cut prints", defaults=["{}", r"\d"])
+BY_ITSELF, NOT_RUN = "it runs the tests", "it cannot be run"
+# These two run a command as its rule cuts it down. CI runs the first, and scripts/test-manual the second.
+QUICK, SLOW = "live/test_quick_commands.py", "slow/test_slow_commands.py"
+PASSED = r"\b\d+ passed"
+# The first that matches holds. A test other than those two has the command in its text, word for word.
 ELSEWHERE = [
-    (r"(\.ci/run|scripts/(lint|test|build|test-sanitized|test-threads))$", None, BY_CI),
-    (r"scripts/demo( --keep)?$", None, "live/test_demo.py::test_the_demo_runs_the_example_and_cleans_up"),
-    (r"scripts/package$", None, INSTALLING + "the_debian_packages"),
-    (r"autoreconf -i$", None, INSTALLING + "a_clone"),
-    (r"make( dist| install)?$", None, INSTALLING + "the_release_archive_with_destdir"),
-    (r"diagnose --test$", None, "live/test_switching.py::test_in_test_mode_lanai_answers_and_changes_nothing"),
-    (r"lanaid --test$", None, "offline/test_torque_replies.py::test_test_mode_makes_no_call"),
-    (r"lmutil lmstat -a$", "lmutil is not free", "live/test_licences.py::test_outside_use_counts_and_ours_counts_once"),
-    (r"scripts/test ", "it is part of the run that is under way", CHECKED + "pytest_finds_what_is_named"),
-    (r"scripts/", "it takes minutes or hours, or root and another system", CHECKED + "a_script_knows_its_arguments"),
-    (r"bench/\w+\.py", "a benchmark needs minutes on a quiet machine", CHECKED + "a_benchmark_reads_its_arguments"),
-    (r"(make -C )?build/objects[ /](\w+-bench)", "it is a benchmark", CHECKED + "make_knows_the_benchmark"),
-    (r"\./configure ", "it needs the site's own directories", CHECKED + "configure_knows_its_options"),
-    (r"apt (install|remove) ", "it changes the machine", CHECKED + "the_debian_packages_have_those_names"),
-    (r"dpkg-buildpackage ", "Debian has no Torque", CHECKED + "the_debian_packages_have_those_names"),
-    (r"rpmbuild ", "it needs a system of RPMs", CHECKED + "the_spec_takes_the_options"),
-    (r"systemctl ", "it acts on the machine's own daemons", CHECKED + "the_unit_is_there"),
-    (r"lanaid --record ", "Debian has no Torque", CHECKED + "lanaid_has_the_option_and_a_page"),
-    (r"man lanaid$", "it is installed only with Torque", CHECKED + "lanaid_has_the_option_and_a_page"),
-    (r"(qsub -[anp]|qstat -s)$", "they are Torque's own, and Debian has no Torque",
-     "offline/test_torque_replies.py::test_no_job_is_given_less_or_more_than_it_asked_for"),
+    Rule(r"LANAI_TORQUE=DIR scripts/build$", SLOW, prints="Installed under"),
+    Rule(r"(\.ci/run|scripts/(lint|test|build|test-sanitized|test-threads|test-manual))$", BY_ITSELF),
+    # It is not free. The tests of licences have a stand-in.
+    Rule(r"lmutil lmstat -a$", NOT_RUN),
+
+    Rule(r"diagnose --test$", "live/test_switching.py"),
+    Rule(r"scripts/package$|make (dist|install)$|\./configure --with-slurm-", "live/test_installation.py"),
+    Rule(r"qsub |qstat |lanaid ", "torque/test_torque_manual.py"),
+    Rule(r"scripts/package --candidate|(apt|systemctl|man|autoreconf|\./configure|dpkg-buildpackage|rpmbuild) ",
+         "slow/test_on_a_system.py"),
+
+    Rule(r"scripts/demo$", QUICK, "LANAI_DEMO_PORT=PORT {}", "Stopping the cluster"),
+    Rule(r"scripts/package --help$", QUICK, prints="LANAI_SLURM_SOURCE"),
+    Rule(r"build/objects/eviction-bench", QUICK, prints='"evictions": 201'),
+    Rule(r"bench/simulate_bench", QUICK, prints='"jobs": 400'),
+    Rule(r"bench/predictive_bench", QUICK, "{} --runs 2", r"geometric mean \| \d"),
+    Rule(r"bench/width_bench", QUICK, "{} 'depth 1'", r"depth 1 \| plan \| \d"),
+    Rule(r"bench/starve_bench", QUICK, "{} --port PORT --backlog 100", '"started": 30,'),
+
+    Rule(r"bench/command_bench", SLOW, "{} --port PORT --jobs 200", "among 50 clients"),
+    Rule(r"bench/side_by_side.* --only starts", SLOW, "{} --port PORT --quick", r"the last waits, s \| -?\d"),
+    Rule(r"bench/side_by_side", SLOW, "{} --port PORT --quick",
+         r"(?s)mixed: passes the audit \| True.*gpu: passes the audit \| True"),
+    Rule(r"bench/\w+\.py", SLOW),
+    Rule(r"make -C build/objects cycle-bench$", SLOW, prints="Leaving directory"),
+    Rule(r"build/objects/cycle-bench ", SLOW, "make -sC build/objects cycle-bench && {}", "a start time for every job"),
+    Rule(r"scripts/test ", SLOW, prints=PASSED),
+    Rule(r"scripts/test-checked$", SLOW, "{} tests/live/test_first_day.py -k the_first_day", PASSED),
+    Rule(r"scripts/test-on-debian ", SLOW, "CFLAGS=-O0 {} tests/live/test_first_day.py -k the_first_day", PASSED),
+    Rule(r"scripts/fuzz$", SLOW, "LANAI_FUZZ_SECONDS=1 {}", r"protocol: #\d"),
+    Rule(r"scripts/soak --sabotage$", SLOW, prints="checks that saw nothing: none"),
+    Rule(r"scripts/soak ", SLOW, "{} --faults 3", "checks that failed: none"),
 ]
 
 
@@ -98,13 +116,13 @@ def find_commands():
 
 
 def is_elsewhere(command):
-    return next((entry for entry in ELSEWHERE if re.match(entry[0], bare(command))), None)
+    return next((rule for rule in ELSEWHERE for text in (command, bare(command)) if re.match(rule.pattern, text)), None)
 
 
 def place_of(command):
-    """offline, live, the name of another test, or None."""
-    if entry := is_elsewhere(command):
-        return entry[2]
+    """offline, live, the test of its rule, or None."""
+    if rule := is_elsewhere(command):
+        return rule.test
     programs = {bare(part).split()[0] for part in command.split(" | ")}
     if not programs <= {*OWN, *SLURMS, "echo"}:
         return None
@@ -116,10 +134,39 @@ def commands_for(place):
     return [command for command in find_commands() if place_of(command) == place]
 
 
+def with_blanks(command, blanks):
+    pattern = "|".join(re.escape(blank) if "/" in blank else rf"(?<![\w-]){re.escape(blank)}(?![\w-])"
+                       for blank in sorted(blanks, key=len, reverse=True))
+    return re.sub(pattern, lambda found: str(blanks[found[0]]), command) if blanks else command
+
+
 def filled(command, blanks):
     """Ready to run in a test's own folder: `blanks` has a value for each placeholder and each absolute path."""
     command = re.sub(r"(^|\| )(sudo |build/install/bin/)", r"\1", command)
-    assert set(re.findall(r"(?<![\w.])/(?:[a-z]+/){1,3}", command)) <= {*blanks, "/dev/"}, command
-    pattern = "|".join(re.escape(blank) if "/" in blank else rf"(?<![\w-]){re.escape(blank)}(?![\w-])"
-                       for blank in sorted(blanks, key=len, reverse=True))
-    return re.sub(pattern, lambda found: str(blanks[found[0]]), command)
+    assert not re.search(r"(?<![\w.])/(?!dev/)[a-z]+/", with_blanks(command, dict.fromkeys(blanks, "_"))), command
+    return with_blanks(command, blanks)
+
+
+def write_log(path):
+    """400 jobs, which are too many for a machine as large as any that the pages name."""
+    dice = random.Random(1)
+    jobs = [(dice.randint(60, 3600), dice.randint(1, 60000), dice.randint(1, 10)) for _ in range(400)]
+    path.write_text("; MaxProcs: 80640\n" + "".join(
+        f"{n} {600 * n} -1 {run} {procs} -1 -1 {procs} 7200 -1 1 {user}{' -1' * 6}\n"
+        for n, (run, procs, user) in enumerate(jobs, 1)))
+
+
+def run_by_its_rule(command, folder, port):
+    rule, log, torque = is_elsewhere(command), folder / "log.swf", os.environ.get("LANAI_TORQUE")
+    write_log(log)
+    blanks = {"PORT": port, "N": 70000, "WAITING": 100, "DEPTH": 1, "build/objects": OBJECTS, "DIR": torque,
+              "/usr/local": torque} | dict.fromkeys(re.findall(r"LOG\.\.\.|[\w.-]+\.swf(?:\.xz)?", command), log)
+    line = filled(rule.cut.format(command), blanks)
+    with subprocess.Popen(["bash", "-ec", line], cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, start_new_session=True) as child:
+        try:
+            shown = child.communicate(timeout=3600)[0]
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGTERM)
+    assert child.returncode == 0 and re.search(rule.prints, shown), f"{line}\n{shown[-6000:]}"

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from cluster import lanai_lines
+from manual import with_blanks
 from support import INSTALL, ROOT
 
 OBJECTS = INSTALL.parent / "objects"
@@ -53,11 +54,14 @@ def test_the_debian_packages(slurm, tmp_path, source):
 
 
 def test_the_release_archive_with_destdir(slurm, tmp_path, source):
-    run("make", "-C", OBJECTS, "dist")
+    run("make", "dist", cwd=OBJECTS)
     run("tar", "-xf", max(OBJECTS.glob("lanai-*.tar.xz"), key=os.path.getmtime), "--strip-components=1", cwd=tmp_path)
-    run("./configure", "--prefix=/opt/lanai", f"--with-slurm-source={source}", cwd=tmp_path)
-    run("make", "-j2", "install", f"DESTDIR={tmp_path}/stage", cwd=tmp_path)
-    schedules(slurm, tmp_path / "stage" / "opt" / "lanai")
+    configure = "./configure --with-slurm-source=DIR --with-slurm-plugindir=PLUGINDIR"
+    run(*with_blanks(configure, {"DIR": source, "PLUGINDIR": "/usr/local/plugins"}).split(), cwd=tmp_path)
+    run("make", "-j2", cwd=tmp_path)
+    run("make", "install", f"DESTDIR={tmp_path}/stage", cwd=tmp_path)
+    assert (tmp_path / "stage/usr/local/plugins/sched_lanai.so").exists()
+    schedules(slurm, tmp_path / "stage" / "usr" / "local")
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
