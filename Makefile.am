@@ -30,9 +30,11 @@ eviction_bench_SOURCES = bench/eviction_bench.c bench/plain_engine.h
 eviction_bench_LDADD = libcore.la
 
 # Built only when asked for.
-EXTRA_PROGRAMS = cycle-bench
+EXTRA_PROGRAMS = cycle-bench odd-bench
 cycle_bench_SOURCES = bench/cycle_bench.c bench/plain_engine.h
 cycle_bench_LDADD = libcore.la
+odd_bench_SOURCES = bench/odd_bench.c
+odd_bench_LDADD = libcore.la
 
 include plugin/torque/sources.am
 include tests/fuzz/sources.am

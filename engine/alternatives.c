@@ -3,7 +3,10 @@
 /* How much less a job would have to ask for to start at once. */
 #include "engine/inquiry_private.h"
 
-enum { MOST_WINDOWS = 24 };
+enum {
+    MOST_WINDOWS = 24,
+    MOST_WAYS = 64, /* each of some 60 tries searches them all */
+};
 
 enum axis { AXIS_SECONDS, AXIS_MINUTES, AXIS_NODES, AXIS_TASKS, AXIS_PROCS, AXIS_MEGABYTES };
 
@@ -114,8 +117,11 @@ void alternatives_find(struct inquiry *inquiry, const struct job_status *status,
 {
     const struct snapshot *snapshot = inquiry->snapshot;
     const struct submission *submission = status->claim->job->submission;
+    int ways = 0;
+    for (int i = 0; i < status->claim->n_options; i++)
+        ways += status->claim->options[i].placement->n_domains;
     if (submission->components || submission->requests->n_parts > 1
-        || nodeset_next(inquiry->open, 0) < 0)
+        || (status->claim->is_costly && ways > MOST_WAYS) || nodeset_next(inquiry->open, 0) < 0)
         return;
     guint position = order_follows_size(snapshot) ? snapshot->waiting->len
                                                   : (guint)(status - waiting_at(inquiry, 0));

@@ -89,6 +89,7 @@ struct engine {
     /* Made from those at a step, when they have changed. */
     struct layout *layout;
     struct site *site;
+    guint needed_size; /* of the site, when it had just taken in every job */
     struct formula formula;
     struct board *board;
     struct usage *usage;
@@ -135,6 +136,7 @@ struct engine {
 
     /* The standing plan of a deep queue. */
     struct board *standing;
+    bool is_laborious; /* its jobs need more than a step's budget, however few they are */
     seconds_t planned_at;
     uint64_t planned_serial; /* a turn with a higher one came after it */
     uint64_t version, planned_version; /* count every change that bears on the plan */

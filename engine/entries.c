@@ -43,7 +43,7 @@ void entry_set_booking(struct entry *entry, struct booking *booking, bool reserv
     entry->contender.booking = booking_ref(booking);
     booking_unref(old);
     entry->reserved = reserved;
-    entry->provisional = false;
+    entry->provisional = entry->contender.has_no_place = false;
 }
 
 void engine_put_job(struct engine *engine, const struct job *job)

@@ -32,6 +32,7 @@ static struct board *create_likely_board(const struct snapshot *snapshot)
     }
     situation.running = running;
     board_begin(board, &situation, true);
+    budget_reset(&board->budget, (effort_t)10 * STEP_SHARE);
     return board;
 }
 
@@ -44,13 +45,15 @@ static struct booking *place_likely(struct board *board, const struct option *op
     struct booking *best = NULL;
     for (int i = 0; i < option->placement->n_domains; i++) {
         const struct domain *domain = &option->placement->domains[i];
-        if (domain->start_only || !domain_holds(domain, option->request))
+        if (domain->start_only || !board_affords(board, option, TO_PLAN)
+            || !domain_holds(domain, option->request))
             continue;
         ATTEMPT(attempt, board, option, domain);
         /* No prediction takes a job across a reservation that its limit would run into. */
         if (!nodeset_overlaps(domain->nodes, board->site->fenced))
             attempt.query.duration = (tick_t)length;
-        struct booking *booking = planner_place_earliest(board->planner, &attempt.query, earliest);
+        struct booking *booking =
+            planner_place_earliest(board->planner, &attempt.query, (struct start_range){earliest});
         bool is_better = booking && (!best || booking->start < best->start);
         booking_unref(is_better ? best : booking);
         best = is_better ? booking : best;

@@ -30,7 +30,7 @@ struct replan {
 
 bool queue_is_deep(const struct engine *engine)
 {
-    return engine->turns->len > DEEP_QUEUE;
+    return engine->turns->len > DEEP_QUEUE || (engine->is_laborious && engine->turns->len);
 }
 
 void plan_clear(struct engine *engine)
@@ -88,6 +88,7 @@ void plan_place_arrivals(struct engine *engine)
         return;
     board->now = MAX(board->now, timeline_tick(board->timeline, engine->now));
     planner_advance(board->planner, board->now);
+    budget_reset(&board->budget, STEP_SHARE);
     /* A job's place is shown only if the full pass would have given it the same. */
     guint last_planned = engine->turns->len - 1;
     while (last_planned
@@ -98,17 +99,19 @@ void plan_place_arrivals(struct engine *engine)
     for (guint i = 0; i < engine->turns->len && placed < MAX_ARRIVALS; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
         if (turn->serial <= engine->planned_serial || turn->standing != STANDING_ELIGIBLE
-            || turn->contender->booking || turn->option->request->start_only)
+            || turn->contender->booking || turn->option->request->start_only
+            || (turn->contender->has_no_place && turn->contender->claim->n_options == 1))
             continue;
         g_autoptr(booking_t) booking = place_earliest(board, turn->option, engine->now);
         placed++;
+        turn->contender->has_no_place = !booking;
         if (!booking)
             continue;
         board_book(board, turn->option, booking, booking->start,
                    booking->end + (booking->start <= engine->now ? PLAN_START_SLACK : 0), NULL);
         engine->upsets += i < last_planned;
         bool is_provisional = engine->upsets != engine->planned_upsets || engine->site->has_limits
-                              || engine->site->orders_starts,
+                              || engine->site->orders_starts || board->budget.refusals,
              is_reserved = !is_provisional && option_always_reserves(turn->option);
         entry_set_booking(entry_of(turn), booking, is_reserved);
         entry_of(turn)->provisional = is_provisional;
@@ -202,6 +205,8 @@ void replan_run(struct replan *replan, const int *cancelled)
     }
     struct pass_goal goal = {.whole_plan = true,
                              .searches = INT_MAX,
+                             FULL_PASS_SHARE,
+                             .is_full_pass = true,
                              .start_slack = PLAN_START_SLACK,
                              .cancelled = cancelled};
     replan->decisions = pass_run(replan->pass, situation, &goal, 1);
@@ -224,6 +229,13 @@ void replan_adopt(struct replan *replan, struct engine *engine)
         entry_set_booking(entry, decision->booking, decision->outcome != OUTCOME_FORECAST);
         entry->contender.keeps_reservation = decision->is_kept;
     }
+    for (int i = 0; i < replan->situation.n_turns; i++) {
+        const struct contender *copy = &replan->contenders[i];
+        struct entry *entry = copy->has_no_place ? entry_find(engine, copy->claim->job->key) : NULL;
+        if (entry && entry->claim == copy->claim)
+            entry->contender.has_no_place = true;
+    }
+    engine->is_laborious = !budget_is_within(&replan->board->budget, STEP_SHARE / 2);
     engine->has_bookings = true;
     engine->planned_at = replan->situation.now;
     engine->planned_version = replan->version;

@@ -38,7 +38,8 @@ static bool site_is_worn(const struct engine *engine)
 {
     seconds_t age = engine->now - engine->board->timeline->origin;
     return age < 1 || age > YEAR
-           || site_size(engine->site) > SITE_SLACK + 4 * g_hash_table_size(engine->entries);
+           || site_size(engine->site)
+                  > SITE_SLACK + 2 * engine->needed_size + 4 * g_hash_table_size(engine->entries);
 }
 
 /* Returns whether there is a new one. */
@@ -290,11 +291,18 @@ static seconds_t next_wake(const struct engine *engine, enum step_kind kind)
     return wake;
 }
 
+/* A host that cannot wait for a step has a standing plan to fall back on. */
+static effort_t share_for(enum step_kind kind)
+{
+    return kind >= STEP_STANDING_PLAN ? STEP_SHARE : 0;
+}
+
 static void decide(struct engine *engine, const struct situation *situation, enum step_kind kind)
 {
     bool is_deep = kind >= STEP_STANDING_PLAN && queue_is_deep(engine);
     struct pass_goal goal = {.whole_plan = kind != STEP_STARTS_ONLY && !is_deep,
                              .searches = INT_MAX,
+                             share_for(kind),
                              .follows_plan = is_deep};
     if (is_deep) {
         engine->version += time_matters(engine)
@@ -308,6 +316,7 @@ static void decide(struct engine *engine, const struct situation *situation, enu
     engine->decisions.is_whole_plan = goal.whole_plan;
     take_decisions(engine, situation, pass_run(engine->pass, situation, &goal, ++engine->serial),
                    kind, !is_deep);
+    engine->is_laborious |= engine->board->budget.refusals > 0;
 }
 
 /* Not where a start or an end can reorder the queue, or change who may compete at all. */
@@ -353,6 +362,8 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
         has_new_site |= refresh_site(engine);
         entries_take_changes(engine);
     } while (engine->needs_site);
+    if (has_new_site)
+        engine->needed_size = site_size(engine->site);
     entries_pass_time(engine);
     licences_refresh(engine, has_new_site);
 
@@ -365,6 +376,7 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
     decisions->was_quick = kind == STEP_QUICK;
     rank(engine, &situation, kind);
     board_begin(engine->board, &situation, false);
+    budget_reset(&engine->board->budget, share_for(kind));
     judge(engine, &situation, kind);
     order_by_quotas(engine, &situation);
     evictions_decide(engine, &situation);

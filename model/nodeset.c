@@ -74,6 +74,18 @@ int nodeset_count(const struct nodeset *set)
     return count;
 }
 
+int nodeset_count_between(const struct nodeset *set, int first, int end)
+{
+    int count = 0;
+    uint64_t mask = UINT64_MAX << (first % NODES_PER_WORD);
+    for (int i = first / NODES_PER_WORD; i * NODES_PER_WORD < end; i++, mask = UINT64_MAX) {
+        if (end / NODES_PER_WORD == i)
+            mask &= ~(UINT64_MAX << (end % NODES_PER_WORD));
+        count += __builtin_popcountll(set->words[i] & mask);
+    }
+    return count;
+}
+
 bool nodeset_overlaps(const struct nodeset *a, const struct nodeset *b)
 {
     for (int i = 0; i < a->n_words; i++)

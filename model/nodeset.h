@@ -40,6 +40,8 @@ void nodeset_intersect(struct nodeset *set, const struct nodeset *other);
 void nodeset_subtract(struct nodeset *set, const struct nodeset *other);
 
 int nodeset_count(const struct nodeset *set);
+/* Of the nodes from `first` up to `end`. */
+int nodeset_count_between(const struct nodeset *set, int first, int end);
 bool nodeset_overlaps(const struct nodeset *a, const struct nodeset *b);
 /* Is there a node in both `a` and `b` that is not in `except`? */
 bool nodeset_overlaps_except(const struct nodeset *a, const struct nodeset *b,

@@ -11,6 +11,7 @@ const char *reason_word(enum reason_code code)
         [REASON_LICENCE] = "Licenses",
         [REASON_RESERVED] = "Reservation",
         [REASON_NODE_RULE] = "NodePolicy",
+        [REASON_PUT_OFF] = "SearchPutOff",
         [REASON_EVICTING] = "Preempting",
         [REASON_ONLY_TRYING] = "WouldStart",
         [REASON_LICENCE_UNKNOWN] = "LicenseUnknown",
@@ -102,6 +103,10 @@ static void describe_idle(GString *text, const struct reason *reason)
         g_string_append_printf(text,
                                "its resources are held for it until %.0f evicted %s left them",
                                reason->need, reason->need == 1 ? "job has" : "jobs have");
+        break;
+    case REASON_PUT_OFF:
+        g_string_append(text,
+                        "long searches for jobs ahead of it have used up this cycle's budget");
         break;
     case REASON_ONLY_TRYING:
         g_string_append(text, "Lanai would start it now, but is in TEST mode");

@@ -14,6 +14,7 @@ enum reason_code {
     REASON_LICENCE, /* `have` of `name` are free where it needs `need` */
     REASON_RESERVED, /* reservation `name` is in its way */
     REASON_NODE_RULE, /* load, or a limit on sharing nodes */
+    REASON_PUT_OFF, /* the searches for jobs ahead have used up the budget */
     REASON_EVICTING, /* `need` jobs are being evicted for it */
     REASON_ONLY_TRYING, /* it would start, but Lanai only watches */
     /* A blocked job. */

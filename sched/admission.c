@@ -32,10 +32,14 @@ static int64_t *cached(GHashTable **table, const void *key, bool *known)
     return value;
 }
 
+/* Past the budget, it is taken to have them. */
 static bool has_nodes_up(struct judge *judge, const struct option *option)
 {
     struct want wants[option->request->n_parts];
+    struct purse purse = board_purse(judge->admission->board, option);
     for (int d = 0; d < option->placement->n_domains; d++) {
+        if (!purse_affords(&purse, TO_PLAN))
+            return true;
         bool enough = true, known;
         domain_wants(&option->placement->domains[d], option->request, wants);
         for (int i = 0; i < option->request->n_parts; i++) {
@@ -43,6 +47,7 @@ static bool has_nodes_up(struct judge *judge, const struct option *option)
             if (!known)
                 *capacity = shape_capacity(wants[i].shape, judge->site->machine,
                                            judge->admission->situation->up);
+            purse_charge(&purse, TO_PLAN, known ? 1 : 1 + judge->site->machine->n_nodes / 16);
             enough &= *capacity >= wants[i].tasks;
         }
         if (enough)
@@ -82,8 +87,8 @@ static struct booking *place_past_limits(const struct admission *admission,
                                          const struct option *option, bool soft)
 {
     g_autoptr(booking_t) costly = NULL;
-    for (int d = 0; d < option->placement->n_domains; d++) {
-        ATTEMPT(attempt, admission->board, option, &option->placement->domains[d]);
+    for (struct tour tour = {admission->board, option}; tour_next(&tour);) {
+        ATTEMPT(attempt, admission->board, option, tour.domain);
         g_autoptr(booking_t) allowed = usage_place_now(admission->usage, &attempt, soft);
         if (allowed)
             return NULL;
@@ -156,10 +161,12 @@ static double free_procs_on(struct judge *judge, const struct nodeset *nodes)
     const struct board *board = judge->admission->board;
     bool known;
     int64_t *procs = cached(&judge->free_procs, nodes, &known);
-    for (int node = known ? -1 : nodeset_next(board->timeline->open, 0); node >= 0;
-         node = nodeset_next(board->timeline->open, node + 1))
-        if (nodeset_has(nodes, node) && nodeset_has(board->up, node))
-            *procs += timeline_idle_procs(board->timeline, node);
+    for (int i = 0; !known && i < nodes->n_words; i++)
+        for (uint64_t word =
+                 nodes->words[i] & board->up->words[i] & board->timeline->open->words[i];
+             word; word &= word - 1)
+            *procs +=
+                timeline_idle_procs(board->timeline, i * NODES_PER_WORD + __builtin_ctzll(word));
     return (double)*procs;
 }
 
@@ -187,8 +194,8 @@ static bool lacks_licence(const struct board *board, const struct option *option
 /* `bare`: as if there were no reservations or rules on sharing. */
 static bool fits_somewhere(struct board *board, const struct option *option, bool bare)
 {
-    for (int d = 0; d < option->placement->n_domains; d++) {
-        ATTEMPT(attempt, board, option, &option->placement->domains[d]);
+    for (struct tour tour = {board, option}; tour_next(&tour);) {
+        ATTEMPT(attempt, board, option, tour.domain);
         for (int i = 0; bare && i < option->request->n_parts; i++)
             attempt_wants[i].shape = attempt_wants[i].shape->bare;
         /* Load narrows a node for every job alike, so there the shapes are the same. */
@@ -242,6 +249,7 @@ static void explain(struct judge *judge, const struct option *option, struct rea
 {
     struct board *board = judge->admission->board;
     const struct nodeset *nodes = option->placement->nodes;
+    unsigned refusals = board->budget.refusals;
     if (lacks_licence(board, option, reason))
         return;
     *reason = (struct reason){REASON_RESOURCES, .have = free_procs_on(judge, nodes),
@@ -254,6 +262,8 @@ static void explain(struct judge *judge, const struct option *option, struct rea
                                  (struct usage_question){option, COLUMN_RESERVED}, reason))
                 && !costs_too_much(judge->admission, option, reason))
                 *reason = (struct reason){REASON_PRIORITY, .need = option->licences.count};
+        } else if (refusals != board->budget.refusals) {
+            reason->code = REASON_PUT_OFF;
         } else if (fits_somewhere(board, option, true)) {
             reason->name = reservation_in_the_way(judge, option);
             reason->code = reason->name ? REASON_RESERVED : REASON_NODE_RULE;

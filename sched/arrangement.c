@@ -21,37 +21,61 @@ static int compare_merits(const void *first, const void *second)
                                 : (a->offer > b->offer) - (a->offer < b->offer);
 }
 
-/* Larger offers first, but not those that a later quorum may need. */
-static void pin_best(const struct quorum *quorum, int wanted, struct offer *offers, int count)
+static int count_quorums(const struct shape *shape)
 {
-    g_autofree struct candidate *candidates = g_new(struct candidate, count);
-    int found = 0;
-    for (struct offer *offer = offers; offer < offers + count; offer++) {
-        if (offer->pinned || !nodeset_has(quorum->nodes, offer->node))
-            continue;
-        int64_t merit = offer->tasks + ((int64_t)offer->required << 48);
-        for (const struct quorum *later = quorum + 1; later->count; later++)
-            merit += (later->is_apart ? -1 : 1) * ((int64_t)1 << 32)
-                     * nodeset_has(later->nodes, offer->node);
-        candidates[found++] = (struct candidate){merit, offer};
-    }
-    qsort(candidates, found, sizeof *candidates, compare_merits);
-    for (int i = 0; i < MIN(wanted, found); i++)
-        candidates[i].offer->pinned = true;
+    int count = 0;
+    while (shape->rules.quorums && shape->rules.quorums[count].count)
+        count++;
+    return count;
 }
 
-static bool pin_quorum(const struct quorum *quorum, struct offer *offers, int count)
+effort_t arrangement_effort(const struct shape *shape, int count)
 {
-    int missing = quorum->count, candidates = 0;
-    for (const struct offer *offer = offers; offer < offers + count; offer++) {
-        bool is_member = nodeset_has(quorum->nodes, offer->node);
-        missing -= is_member && offer->pinned && !quorum->is_apart;
-        candidates += is_member && !offer->pinned;
+    return (effort_t)count * (2 + count_quorums(shape));
+}
+
+/* What the quorum adds to the worth of a node for those before it. */
+static int pull_of(const struct quorum *quorum, const struct offer *offer)
+{
+    return (quorum->is_apart ? -1 : 1) * nodeset_has(quorum->nodes, offer->node);
+}
+
+/* Larger offers first, but not those that a later quorum may need. `pulls` has, for each offer, the
+ * sum over this quorum and those after it. */
+static bool pin_quorum(const struct quorum *quorum, struct offer *offers, int count, int *pulls,
+                       struct candidate *candidates)
+{
+    int missing = quorum->count, found = 0;
+    for (int i = 0; i < count; i++) {
+        struct offer *offer = &offers[i];
+        if (!nodeset_has(quorum->nodes, offer->node))
+            continue;
+        pulls[i] -= pull_of(quorum, offer);
+        missing -= offer->pinned && !quorum->is_apart;
+        if (!offer->pinned)
+            candidates[found++] = (struct candidate){offer->tasks + pulls[i] * ((int64_t)1 << 32)
+                                                         + ((int64_t)offer->required << 48),
+                                                     offer};
     }
-    if (candidates < missing)
+    if (found < missing)
         return false;
     if (missing > 0)
-        pin_best(quorum, missing, offers, count);
+        qsort(candidates, found, sizeof *candidates, compare_merits);
+    for (int i = 0; i < missing; i++)
+        candidates[i].offer->pinned = true;
+    return true;
+}
+
+static bool pin_quorums(const struct quorum *quorums, struct offer *offers, int count)
+{
+    g_autofree int *pulls = g_new0(int, (guint)count);
+    g_autofree struct candidate *candidates = g_new(struct candidate, (guint)count);
+    for (const struct quorum *quorum = quorums; quorum->count; quorum++)
+        for (int i = 0; i < count; i++)
+            pulls[i] += pull_of(quorum, &offers[i]);
+    for (const struct quorum *quorum = quorums; quorum->count; quorum++)
+        if (!pin_quorum(quorum, offers, count, pulls, candidates))
+            return false;
     return true;
 }
 
@@ -59,52 +83,87 @@ static bool suffice(const struct want *want, struct offer *offers, int count)
 {
     for (int i = 0; i < count; i++)
         offers[i].pinned = false;
-    for (const struct quorum *quorum = want->shape->rules.quorums; quorum && quorum->count;
-         quorum++)
-        if (!pin_quorum(quorum, offers, count))
-            return false;
+    if (want->shape->rules.quorums && !pin_quorums(want->shape->rules.quorums, offers, count))
+        return false;
     int fixed = 0;
     for (int i = 0; i < count; i++)
         fixed += offers[i].pinned || offers[i].required;
     return fixed <= node_limit(want) && offers_capacity(want->shape, offers, count) >= want->tasks;
 }
 
-/* The end of the shortest row from `first` that is enough, grown if the job grows; or 0. */
-static int end_of_row(const struct want *want, struct offer *offers, int first, int count)
+/* Offers of neighbouring nodes, which slide along the sorted array. */
+struct row {
+    const struct want *want;
+    const struct offer *offers;
+    int count, first, end;
+    int64_t tasks;
+    int required, unmet; /* nodes, and quorums */
+    int *members; /* by quorum */
+};
+
+static void count_in_row(struct row *row, const struct offer *offer, int sign)
 {
-    const struct shape *shape = want->shape;
-    int64_t tasks = 0;
-    int found = 0, required = 0;
-    for (int end = first; end < count && end - first < node_limit(want)
-                          && offers[end].node == offers[first].node + end - first;) {
-        tasks += offers[end].tasks;
-        required += offers[end++].required;
-        if (tasks < want->tasks || required < shape->n_required
-            || !suffice(want, offers + first, end - first))
-            continue;
-        found = end;
-        if (tasks >= want->most_tasks)
-            break;
+    row->tasks += (int64_t)sign * offer->tasks;
+    row->required += sign * offer->required;
+    const struct quorum *quorums = row->want->shape->rules.quorums;
+    for (int i = 0; quorums && quorums[i].count; i++) {
+        row->unmet -= row->members[i] < quorums[i].count;
+        row->members[i] += sign * nodeset_has(quorums[i].nodes, offer->node);
+        row->unmet += row->members[i] < quorums[i].count;
     }
-    return found;
+}
+
+static bool lengthen(struct row *row)
+{
+    int length = row->end - row->first;
+    if (row->end == row->count || length == node_limit(row->want)
+        || row->offers[row->end].node != row->offers[row->first].node + length)
+        return false;
+    count_in_row(row, &row->offers[row->end++], 1);
+    return true;
+}
+
+static bool is_long_enough(const struct row *row)
+{
+    const struct shape *shape = row->want->shape;
+    return row->tasks >= row->want->tasks && row->required == shape->n_required && !row->unmet
+           && row->end - row->first >= shape->rules.min_nodes;
+}
+
+/* The first row that is enough. Only quorums that keep apart can make one fail that has the counts,
+ * and it may read this many offers in such rows. */
+static bool find_row(struct row *row, struct offer *offers)
+{
+    enum { LEAST_READING = 10000 };
+    for (int reading = LEAST_READING + row->count; row->first < row->count && reading > 0;) {
+        if (is_long_enough(row)) {
+            if (suffice(row->want, offers + row->first, row->end - row->first))
+                return true;
+            reading -= row->end - row->first;
+        }
+        if (!lengthen(row))
+            count_in_row(row, &offers[row->first++], -1);
+    }
+    return false;
 }
 
 static int arrange_in_a_row(const struct want *want, struct offer *offers, int count)
 {
     offers_sort_by_node(offers, count);
-    for (int first = 0; first < count; first++) {
-        int end = end_of_row(want, offers, first, count);
-        if (!end)
-            continue;
-        for (int i = 0; i < end - first; i++) {
-            struct offer held = offers[i];
-            offers[i] = offers[first + i];
-            offers[first + i] = held;
-            offers[i].pinned = true;
-        }
-        return end - first;
+    int n_quorums = count_quorums(want->shape);
+    g_autofree int *members = g_new0(int, n_quorums);
+    struct row row = {want, offers, count, .unmet = n_quorums, .members = members};
+    if (!find_row(&row, offers))
+        return 0;
+    while (row.tasks < want->most_tasks && lengthen(&row))
+        continue;
+    for (int i = 0; i < row.end - row.first; i++) {
+        struct offer held = offers[i];
+        offers[i] = offers[row.first + i];
+        offers[row.first + i] = held;
+        offers[i].pinned = true;
     }
-    return 0;
+    return row.end - row.first;
 }
 
 struct leaf {
@@ -112,14 +171,6 @@ struct leaf {
     int64_t tasks;
     bool is_required;
 };
-
-static int compare_leaves_of(const void *first, const void *second, void *machine)
-{
-    const int *leaves = ((const struct machine *)machine)->leaves;
-    const struct offer *a = first, *b = second;
-    return leaves[a->node] != leaves[b->node] ? leaves[a->node] - leaves[b->node]
-                                              : a->node - b->node;
-}
 
 static int compare_leaf_sizes(const void *first, const void *second)
 {
@@ -130,7 +181,8 @@ static int compare_leaf_sizes(const void *first, const void *second)
 
 static GArray *group_by_leaf(const struct machine *machine, struct offer *offers, int count)
 {
-    qsort_r(offers, count, sizeof *offers, compare_leaves_of, (void *)machine);
+    offers_sort_by_node(offers, count);
+    offers_sort_by_key(offers, count, machine->leaves);
     GArray *leaves = g_array_new(false, false, sizeof(struct leaf));
     for (int i = 0; i < count; i++) {
         if (i == 0 || machine->leaves[offers[i].node] != machine->leaves[offers[i - 1].node])
@@ -158,14 +210,18 @@ static int arrange_under_few_leaves(const struct want *want, const struct machin
         break;
     }
     g_autofree struct offer *grouped = g_memdup2(offers, count * sizeof *offers);
-    int placed = 0, usable = 0;
+    int placed = 0, usable = 0, most = MIN(want->shape->rules.max_leaves, (int)leaves->len);
+    int64_t tasks = 0;
     bool is_enough = false;
-    for (guint i = 0; i < leaves->len; i++) {
+    for (int i = 0; i < (int)leaves->len; i++) {
         const struct leaf *leaf = &g_array_index(leaves, struct leaf, i);
         memcpy(offers + placed, grouped + leaf->first, leaf->count * sizeof *offers);
         placed += leaf->count;
-        if ((int)i >= want->shape->rules.max_leaves
-            || (is_enough && want->most_tasks == want->tasks))
+        tasks += leaf->tasks;
+        /* A test reads every offer so far, so after a failure the next waits for twice as many. */
+        bool is_due = tasks >= want->tasks && want->most_tasks == want->tasks
+                      && placed >= MAX(2 * usable, want->shape->rules.min_nodes);
+        if (i >= most || is_enough || (!is_due && i < most - 1))
             continue;
         usable = placed;
         is_enough = suffice(want, offers, usable);
@@ -184,29 +240,14 @@ int offers_arrange(const struct want *want, const struct machine *machine, struc
     return suffice(want, offers, count) ? count : 0;
 }
 
-static int compare_grades(const void *first, const void *second, void *cluster)
+static int compare_grades(const struct offer *a, const struct offer *b, const void *cluster)
 {
     const struct node *nodes = ((const struct cluster *)cluster)->nodes;
-    const struct offer *a = first, *b = second;
     uint32_t a_weight = nodes[a->node].weight, b_weight = nodes[b->node].weight;
     if (a->required != b->required)
         return b->required - a->required;
     return a->affinity != b->affinity ? b->affinity - a->affinity
                                       : (a_weight > b_weight) - (a_weight < b_weight);
-}
-
-/* Nearness decides only among the offers that are as good as those that the job needs. */
-static int count_good_offers(const struct want *want, const struct cluster *cluster,
-                             struct offer *offers, int count)
-{
-    qsort_r(offers, count, sizeof *offers, compare_grades, (void *)cluster);
-    int good = 0;
-    for (int64_t tasks = 0;
-         good < count
-         && (tasks < want->most_tasks || good < want->shape->rules.min_nodes
-             || !compare_grades(&offers[good - 1], &offers[good], (void *)cluster));)
-        tasks += offers[good++].tasks;
-    return good;
 }
 
 struct room {
@@ -217,7 +258,10 @@ struct room {
 void offers_prefer_near(const struct want *want, const struct cluster *cluster,
                         struct offer *offers, int count)
 {
-    int good = count_good_offers(want, cluster, offers, count), best = -1, level = 0;
+    /* Nearness decides only among the offers that are as good as those that the job needs. */
+    struct quantity needed = {want->most_tasks, want->shape->rules.min_nodes};
+    int good = offers_bring_best(offers, count, needed, compare_grades, cluster), best = -1,
+        level = 0;
     g_autofree struct room *rooms = g_new0(struct room, cluster->n_switches);
     for (; level < cluster->n_levels && best < 0; level++) {
         for (const struct offer *offer = offers; offer < offers + good; offer++) {

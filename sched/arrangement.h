@@ -4,7 +4,8 @@
 #ifndef LANAI_SCHED_ARRANGEMENT_H
 #define LANAI_SCHED_ARRANGEMENT_H
 
-#include "sched/shape.h"
+#include "sched/budget.h"
+#include "sched/offers.h"
 
 static inline bool shape_is_arranged(const struct shape *shape)
 {
@@ -15,6 +16,9 @@ static inline bool shape_is_arranged(const struct shape *shape)
  * many it moved; 0 if no set of the offers meets the rules. */
 int offers_arrange(const struct want *want, const struct machine *machine, struct offer *offers,
                    int count);
+
+/* About what that takes. */
+effort_t arrangement_effort(const struct shape *shape, int count);
 
 /* Scores the offers so that the job lies under the lowest switch that can hold it. */
 void offers_prefer_near(const struct want *want, const struct cluster *cluster,

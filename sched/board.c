@@ -52,6 +52,7 @@ void board_destroy(struct board *board)
     g_free(board->occupants);
     g_free(board->loads);
     g_free(board->withheld);
+    budget_reset(&board->budget, 0);
     profile_clear(&board->allowance);
     nodeset_unref(board->narrowed);
     nodeset_unref(board->up);
@@ -196,6 +197,39 @@ void board_lift(struct board *board, const struct running *running, bool only_pr
     }
 }
 
+static const struct booking *due_place(const struct board *board, const struct contender *contender)
+{
+    if (contender->hold || !contender->booking)
+        return contender->hold;
+    return timeline_tick(board->timeline, contender->booking->start) <= board->now
+               ? contender->booking
+               : NULL;
+}
+
+bool tour_next(struct tour *tour)
+{
+    struct board *board = tour->board;
+    const struct option *option = tour->option;
+    if (!tour->next) {
+        tour->purse = board_purse(board, option);
+        tour->refusals = board->budget.refusals;
+    }
+    if (tour->next < option->placement->n_domains && board_affords(board, option, TO_START)) {
+        tour->domain = &option->placement->domains[tour->next++];
+        return true;
+    }
+    const struct booking *due = tour->contender && board->budget.refusals != tour->refusals
+                                    ? due_place(board, tour->contender)
+                                    : NULL;
+    if (!due || due->request != option - option->claim->options)
+        return false;
+    tour->contender = NULL;
+    tour->next = option->placement->n_domains;
+    tour->purse.budget = NULL;
+    tour->domain = placement_domain_of(option->placement, due);
+    return tour->domain != NULL;
+}
+
 void attempt_init(struct attempt *attempt, struct board *board, const struct option *option,
                   const struct domain *domain, struct want *wants)
 {
@@ -204,7 +238,8 @@ void attempt_init(struct attempt *attempt, struct board *board, const struct opt
                                                 board->timeline->origin + board->now);
     *attempt = (struct attempt){
         {option->request->n_parts, wants, option->licences, (tick_t)duration,
-         .outlook = {board->narrowed, outlook_narrow, outlook_opens_at, allocation_rank, attempt}},
+         .outlook = {board->narrowed, outlook_narrow, outlook_opens_at, allocation_rank, attempt},
+         board_purse(board, option)},
         board,
         option,
         domain};

@@ -37,6 +37,7 @@ struct board {
     amount_t *withheld; /* by node: free processors that its load takes up */
     struct nodeset *narrowed; /* nodes that some reservation or load narrows */
     GArray **occupants; /* by node */
+    struct budget budget;
     struct profile allowance; /* scratch */
     struct misfit misfits[N_MISFITS]; /* by placement_hash */
 };
@@ -54,6 +55,35 @@ void board_end(struct board *board);
 
 /* Until the board ends, takes a running job or just its processors off it, or puts that back. */
 void board_lift(struct board *board, const struct running *running, bool only_procs, bool lifts);
+
+static inline struct purse board_purse(struct board *board, const struct option *option)
+{
+    return (struct purse){&board->budget, option->identity->credentials[SCOPE_USER],
+                          option->claim->is_costly};
+}
+
+static inline bool board_affords(struct board *board, const struct option *option,
+                                 enum purpose purpose)
+{
+    if (!board->budget.spent[purpose])
+        return true;
+    struct purse purse = board_purse(board, option);
+    return purse_affords(&purse, purpose);
+}
+
+/* The domains in which to try a start, as far as the budget goes. If that runs out, the last is,
+ * at no charge, where others were evicted for the job or the standing plan starts it now. */
+struct tour {
+    struct board *board;
+    const struct option *option;
+    const struct contender *contender; /* may be NULL */
+    const struct domain *domain;
+    struct purse purse; /* for the attempt in that domain */
+    unsigned refusals; /* before the first */
+    int next;
+};
+
+bool tour_next(struct tour *tour);
 
 /* One option in one of its domains. It must not be moved once made. */
 struct attempt {

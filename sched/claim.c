@@ -220,6 +220,21 @@ static void make_option(struct site *site, struct claim *claim, const struct req
         option->charges[tree] = quota_charge(option, tree, claim->holding);
 }
 
+static bool is_costly(const struct claim *claim)
+{
+    enum { WIDE = 512, MOST_OVERLAP = 4 };
+    int64_t breadth = 0;
+    for (const struct option *option = claim->options; option < claim->options + claim->n_options;
+         option++) {
+        const struct part *part = option->request->parts;
+        if (option->placement->is_intricate
+            || MIN(MIN(part->tasks, part->max_nodes), option->placement->breadth) >= WIDE)
+            return true;
+        breadth += option->placement->breadth;
+    }
+    return breadth > (int64_t)MOST_OVERLAP * claim->site->machine->n_nodes;
+}
+
 struct claim *claim_create(struct site *site, const struct job *job)
 {
     const struct submission *submission = job->submission;
@@ -242,6 +257,7 @@ struct claim *claim_create(struct site *site, const struct job *job)
     for (int i = 0; i < n_options; i++)
         make_option(site, claim, &submission->requests[waits ? i : job->allocation->request],
                     &claim->options[i]);
+    claim->is_costly = waits && is_costly(claim);
     if (site->ledger && !waits && job->state != JOB_IS_SUSPENDED)
         claim->charge_rate = option_charge_rate(&claim->options[0]);
     return claim;

@@ -33,7 +33,8 @@ struct claim {
     double charge_rate; /* fairshare usage per second, once started */
     struct claim **components; /* by part, where its submission has such; else NULL */
     gatomicrefcount references;
-    int n_options; /* one, once started */
+    int n_options : 31; /* one, once started */
+    bool is_costly : 1; /* its searches can be long or many; see budget.h */
     struct option options[];
 };
 

@@ -68,12 +68,16 @@ static void serve_urged(struct pass *pass, struct turn *turn)
 {
     const struct urging *urging = turn->contender->dossier->urging;
     const struct nodeset *nodes = urging->nodes;
+    /* An admin has asked for it, so no budget applies. */
+    effort_t share = pass->board->budget.share;
+    pass->board->budget.share = 0;
     if (!turn->contender->dossier->bar.code && !pass_has_placed(pass, turn)
         && (urging->force || turn->standing != STANDING_BLOCKED)
         && (!turn->option->refusal || turn->option->refusal->code == REASON_JOB_LIMIT)
         && (!nodes || nodes->size == pass->board->up->size))
         start_try(pass, turn, NULL,
                   (struct start_terms){OUTCOME_START, .only = nodes, .force = urging->force});
+    pass->board->budget.share = share;
 }
 
 void serve_holds(struct pass *pass)

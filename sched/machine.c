@@ -33,14 +33,17 @@ struct machine *machine_create(const struct layout *layout)
         const struct node *own = &cluster->nodes[node];
         machine->grains[node] = own->grain;
         machine->has_grains |= machine->grains[node] > 1;
-        bool is_like_last =
-            node && own->grain == own[-1].grain
-            && !memcmp(capacity, capacity - machine->stride, machine->stride * sizeof *capacity);
-        machine->kinds[node] = is_like_last ? machine->kinds[node - 1] : node;
         machine->most_procs = MAX(machine->most_procs, capacity[LANE_PROCS]);
         machine->leaves[node] = own->switches ? own->switches[0] : 0;
         machine->surplus[node] =
             (amount_t)MIN((int64_t)own->extra_jobs * capacity[LANE_PROCS], AMOUNT_MAX);
+    }
+    for (int node = cluster->n_nodes; node-- > 0;) {
+        bool is_like_next =
+            node + 1 < cluster->n_nodes && machine->grains[node] == machine->grains[node + 1]
+            && !memcmp(machine_capacity(machine, node), machine_capacity(machine, node + 1),
+                       machine->stride * sizeof(int32_t));
+        machine->kinds[node] = is_like_next ? machine->kinds[node + 1] : node + 1;
     }
     machine->n_licences = (int)layout->licences->len;
     machine->licences = g_new(amount_t, machine->n_licences);

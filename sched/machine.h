@@ -13,7 +13,7 @@ struct machine {
     int job_lane; /* counts jobs, where a node has a MAXJOB; else 0 */
     int32_t *capacities;
     int *grains;
-    int *kinds; /* by node: neighbours with the same capacity and grain have the same */
+    int *kinds; /* by node: the end of its row of neighbours with the same capacity and grain */
     amount_t most_procs; /* on any node */
     bool has_grains; /* of more than one processor */
     int *leaves; /* by node: its leaf switch */
@@ -29,6 +29,11 @@ static inline const int32_t *machine_capacity(const struct machine *machine, int
 {
     return machine->capacities + (size_t)node * machine->stride;
 }
+
+/* The first member of the set in each row of like nodes. */
+#define KINDS_FOREACH(machine, set, node) \
+    for (int node = nodeset_next(set, 0); (node) >= 0; \
+         (node) = nodeset_next(set, (machine)->kinds[node]))
 
 /* How much of a node's surplus is not for a job that lets this many others share its processors. */
 static inline amount_t machine_barred(const struct machine *machine, int node, int extra_jobs)

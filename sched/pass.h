@@ -23,6 +23,8 @@ struct pass_goal {
     /* Reservations that it may search for. After those it trusts the standing plan, and starts
      * nothing on the nodes of a job that is not in it. */
     int searches;
+    effort_t share; /* of the budget; 0: there is no limit */
+    bool is_full_pass; /* it makes the standing plan, and so never falls back on that */
     bool follows_plan; /* a job starts on the nodes that the standing plan gives it, if it can */
     seconds_t start_slack; /* how late the starts may really be made */
     const int *cancelled; /* if given, it is read atomically now and then */

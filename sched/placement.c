@@ -2,6 +2,8 @@
 
 #include "sched/placement.h"
 
+#include "sched/arrangement.h"
+
 /* Of the ways to put a job's components in their domains, this many are tried. */
 enum { MAX_COMBINATIONS = 256 };
 
@@ -74,20 +76,33 @@ bool domain_holds(const struct domain *domain, const struct request *request)
     return request->n_parts == 1 || nodes <= nodeset_count(domain->nodes);
 }
 
+const struct domain *placement_domain_of(const struct placement *placement,
+                                         const struct booking *booking)
+{
+    for (const struct domain *domain = placement->domains;
+         domain < placement->domains + placement->n_domains; domain++) {
+        int within = 0;
+        while (within < booking->n_nodes
+               && nodeset_has(domain->shapes[booking->parts[within]]->rules.nodes,
+                              booking->nodes[within]))
+            within++;
+        if (within == booking->n_nodes)
+            return domain;
+    }
+    return NULL;
+}
+
 static void keep_usable_nodes(struct site *site, struct shape *shape)
 {
     const struct machine *machine = site->machine;
     g_autoptr(nodeset_t) nodes = nodeset_copy(shape->rules.nodes);
     int32_t need[machine->stride];
     shape->least_procs = AMOUNT_MAX;
-    int kind = -1, tasks = 0;
-    NODESET_FOREACH (shape->rules.nodes, node) {
-        if (kind == machine->kinds[node] && tasks)
-            continue;
-        kind = machine->kinds[node];
+    KINDS_FOREACH (machine, shape->rules.nodes, node) {
         shape_amounts(shape, machine, node, 1, need);
-        tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
-        nodeset_put(nodes, node, tasks > 0);
+        int tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
+        for (int like = node; !tasks && like < machine->kinds[node]; like++)
+            nodeset_put(nodes, like, false);
         shape->least_procs = tasks ? MIN(shape->least_procs, need[LANE_PROCS]) : shape->least_procs;
         shape->most_tasks_on_a_node = MAX(shape->most_tasks_on_a_node, tasks);
     }
@@ -257,14 +272,21 @@ static void add_partition(const struct subject *subject, int partition, const st
 }
 
 /* Takes over the array. */
-static struct placement *gather_domains(struct site *site, GArray *domains)
+static struct placement *gather_domains(struct site *site, GArray *domains, int n_parts)
 {
-    struct placement *placement = g_new(struct placement, 1);
+    struct placement *placement = g_new0(struct placement, 1);
     placement->n_domains = (int)domains->len;
     placement->domains = (struct domain *)g_array_free(domains, false);
     g_autoptr(nodeset_t) nodes = nodeset_create(site->cluster->n_nodes);
-    for (int i = 0; i < placement->n_domains; i++)
-        nodeset_unite(nodes, placement->domains[i].nodes);
+    for (int i = 0; i < placement->n_domains; i++) {
+        const struct domain *domain = &placement->domains[i];
+        const struct shape *shape = domain->shapes[0];
+        int count = nodeset_count(domain->nodes);
+        nodeset_unite(nodes, domain->nodes);
+        placement->breadth += count;
+        placement->is_intricate |= n_parts > 1 || shape_is_arranged(shape)
+                                   || (shape->n_required && shape->n_required < count);
+    }
     placement->nodes = site_nodeset(site, nodes);
     return placement;
 }
@@ -283,7 +305,7 @@ static struct placement *make_placement(struct subject *subject)
     }
     if (reach->spans)
         add_partition(subject, -1, nodes);
-    return gather_domains(subject->site, subject->domains);
+    return gather_domains(subject->site, subject->domains, subject->request->n_parts);
 }
 
 static void free_placement(void *data)
@@ -374,5 +396,5 @@ const struct placement *placement_joining(struct site *site, const struct placem
             picks[part--] = 0;
         has_more = part >= 0;
     }
-    return *slot = gather_domains(site, domains);
+    return *slot = gather_domains(site, domains, n_parts);
 }

@@ -19,6 +19,8 @@ struct domain {
 struct placement {
     const struct nodeset *nodes; /* of all its domains */
     int n_domains;
+    bool is_intricate; /* it has several parts, or rules on its nodes as a set */
+    int64_t breadth; /* the nodes of each domain, added up */
     struct domain *domains; /* in the order to try them */
 };
 
@@ -37,6 +39,9 @@ const struct placement *placement_joining(struct site *site, const struct placem
 void domain_wants(const struct domain *domain, const struct request *request, struct want *wants);
 /* Can the empty machine hold the request there? */
 bool domain_holds(const struct domain *domain, const struct request *request);
+/* The first domain that has the booking's nodes, or NULL. */
+const struct domain *placement_domain_of(const struct placement *placement,
+                                         const struct booking *booking);
 enum node_access node_access_of(const struct identity *identity, const struct rules *rules);
 
 #endif

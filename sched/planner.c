@@ -1,44 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "sched/planner.h"
-
 #include "sched/arrangement.h"
-#include "sched/bounds.h"
-#include "sched/memo.h"
+#include "sched/planner_private.h"
 
-/* A search that has found enough nodes looks at this many more, in case they fit more tightly. */
-enum { EXTRA_OFFERS = 64 };
-
-struct planner {
-    const struct timeline *timeline;
-    const struct machine *machine;
-    const struct nodeset *up;
-    tick_t now;
-    struct bounds *bounds;
-    struct memo *memo;
-    /* Scratch. */
-    struct profile narrowed;
-    int32_t *need; /* of one task, on a node of the search's `kind` */
-    struct nodeset *usable, *taken;
-    struct offer *offers; /* those chosen for earlier parts come first */
-    int *parts;
-    tick_t *node_due, *block_due; /* when a search next has to look at each */
-    bool *block_open;
-};
-
-/* The search for one part. */
-struct search {
-    struct planner *planner;
-    const struct query *query;
-    const struct want *want;
-    struct bounds_table *table;
-    tick_t time;
-    struct offer *offers; /* those that hold at `time` */
-    int count;
-    int64_t tasks, fresh_tasks; /* in them all, and in those whose room comes free just at `time` */
-    int64_t next_test; /* the count at which to ask again whether they are enough */
-    tick_t next_change;
-    int kind; /* of node, plus one */
+enum {
+    /* What an exact search may take, before setbacks turn it into a rough one. */
+    LEAST_PATIENCE = 100000,
+    PATIENCE_PER_NODE = 8,
+    /* A rough one that has a place stops improving it at this many times as much. */
+    ROUGH_PATIENCE = 12,
+    FIRST_STRIDE = 15 * MINUTE,
+    STRIDE_FACTOR = 4,
+    EFFORT_OF_RANKING = 4,
 };
 
 struct planner *planner_create(const struct timeline *timeline)
@@ -51,6 +24,7 @@ struct planner *planner_create(const struct timeline *timeline)
     planner->memo = memo_create();
     planner->usable = nodeset_create(n_nodes);
     planner->taken = nodeset_create(n_nodes);
+    planner->named = nodeset_create(n_nodes);
     planner->offers = g_new(struct offer, n_nodes + 1);
     planner->need = g_new(int32_t, timeline->machine->stride);
     planner->parts = g_new(int, n_nodes);
@@ -69,6 +43,7 @@ void planner_destroy(struct planner *planner)
     profile_clear(&planner->narrowed);
     nodeset_unref(planner->usable);
     nodeset_unref(planner->taken);
+    nodeset_unref(planner->named);
     g_free(planner->offers);
     g_free(planner->parts);
     g_free(planner->need);
@@ -99,279 +74,51 @@ void planner_advance(struct planner *planner, tick_t now)
     planner->now = MAX(planner->now, now);
 }
 
-/* Returns whether the part may use all of its shape's nodes, so that the memo may learn from it. */
-static bool find_usable(struct planner *planner, const struct query *query, int part)
+/* Leaves to later parts the nodes that they can use. Their number on each node is counted in
+ * binary, with a word of 64 nodes for each digit. */
+static void spare_for_later_parts(const struct search *search)
 {
-    const struct nodeset *nodes = query->wants[part].shape->rules.nodes;
-    uint64_t lost = 0;
-    for (int i = 0; i < nodes->n_words; i++) {
-        uint64_t all = nodes->words[i] & planner->up->words[i], word = all;
-        word &= query->only ? query->only->words[i] : UINT64_MAX;
-        word &= query->excluded ? ~query->excluded->words[i] : UINT64_MAX;
-        word &= part ? ~planner->taken->words[i] : UINT64_MAX;
-        planner->usable->words[i] = word;
-        lost |= all ^ word;
-    }
-    return !lost;
+    enum { PENALTY = 8 };
+    const struct want *end = search->query->wants + search->query->n_wants;
+    size_t n_digits = g_bit_storage(end - search->want);
+    int n_words = search->planner->usable->n_words;
+    g_autofree uint64_t *digits = g_new0(uint64_t, n_words * n_digits);
+    for (const struct want *later = search->want + 1; later < end; later++)
+        for (int word = 0; word < n_words; word++)
+            for (uint64_t carry = later->shape->rules.nodes->words[word],
+                          *digit = digits + word * n_digits;
+                 carry; digit++) {
+                *digit ^= carry;
+                carry &= ~*digit;
+            }
+    for (struct offer *offer = search->offers; offer < search->offers + search->count; offer++)
+        for (size_t i = 0; i < n_digits; i++)
+            offer->affinity -= (int)(digits[offer->node / NODES_PER_WORD * n_digits + i]
+                                         >> offer->node % NODES_PER_WORD
+                                     & 1)
+                                   * PENALTY
+                               << i;
+    search->planner->effort += (end - search->want) * n_words / 4;
 }
 
-static bool is_narrowed(const struct search *search, int node)
-{
-    const struct nodeset *narrowed = search->query->outlook.narrowed;
-    return narrowed && nodeset_has(narrowed, node);
-}
-
-static tick_t opens_at(const struct search *search, int node)
+static int choose_nodes(struct search *search)
 {
     const struct query *query = search->query;
-    return is_narrowed(search, node)
-               ? query->outlook.opens_at(query->outlook.context, (int)(search->want - query->wants),
-                                         node, search->time, query->duration)
-               : 0;
-}
-
-static bool ask_node(struct search *search, int node, bool exactly, struct offer *offer)
-{
-    struct planner *planner = search->planner;
-    const struct outlook *outlook = &search->query->outlook;
-    const struct profile *profile = &planner->timeline->rows[node];
-    if (is_narrowed(search, node)) {
-        profile_assign(&planner->narrowed, profile);
-        outlook->narrow(outlook->context, (int)(search->want - search->query->wants), node,
-                        &planner->narrowed);
-        profile = &planner->narrowed;
-    }
-    if (search->kind != planner->machine->kinds[node] + 1)
-        shape_need(search->want->shape, planner->machine, node, 1, planner->need);
-    search->kind = planner->machine->kinds[node] + 1;
-    return shape_offer(search->want->shape, planner->machine, node, planner->need, profile,
-                       search->time, search->query->duration, exactly, offer);
-}
-
-static bool has_enough(struct search *search)
-{
-    const struct want *want = search->want;
-    if (search->tasks < want->tasks)
-        return false;
-    return shape_is_arranged(want->shape)
-               ? offers_arrange(want, search->planner->machine, search->offers, search->count) > 0
-               : offers_capacity(want->shape, search->offers, search->count) >= want->tasks;
-}
-
-/* The same, for asking after each new offer. The full test is not free, so it is spaced out. */
-static bool has_enough_yet(struct search *search)
-{
-    if (search->tasks < search->want->tasks || search->count < search->next_test)
-        return false;
-    search->next_test = 2 * (int64_t)search->count;
-    return has_enough(search);
-}
-
-static bool gather_now(struct search *search, bool all)
-{
-    struct nodeset *usable = search->planner->usable;
-    nodeset_intersect(usable, search->planner->timeline->open);
-    for (int block = 0; block < usable->n_words; block++) {
-        for (uint64_t word = usable->words[block]; word; word &= word - 1) {
-            int node = block * NODES_PER_WORD + __builtin_ctzll(word);
-            if (opens_at(search, node) > search->time
-                || !ask_node(search, node, true, &search->offers[search->count]))
-                continue;
-            search->tasks += search->offers[search->count++].tasks;
-            if (!all && has_enough_yet(search))
-                return true;
-        }
-    }
-    return has_enough(search);
-}
-
-static tick_t earliest_of(const tick_t *ticks, int count)
-{
-    tick_t earliest = TICK_NEVER;
-    for (int i = 0; i < count; i++)
-        earliest = MIN(earliest, ticks[i]);
-    return earliest;
-}
-
-/* Of 64 nodes or blocks. */
-static uint64_t those_due(const tick_t *due, tick_t time)
-{
-    uint8_t flags[NODES_PER_WORD];
-    for (int i = 0; i < NODES_PER_WORD; i++)
-        flags[i] = due[i] <= time;
-    uint64_t nodes = 0;
-    for (int i = 0; i < NODES_PER_WORD; i += 8) {
-        uint64_t eight;
-        memcpy(&eight, flags + i, sizeof eight);
-        /* The product gathers the low bit of each byte in its top byte. */
-        nodes |= (GUINT64_FROM_LE(eight) * 0x0102040810204080 >> 56) << i;
-    }
-    return nodes;
-}
-
-static void open_block(struct search *search, int block)
-{
-    struct planner *planner = search->planner;
-    tick_t *due = planner->node_due + (size_t)block * NODES_PER_WORD;
-    if (search->table)
-        bounds_of_nodes(search->table, block, search->time + search->query->duration, due);
-    else
-        memset(due, 0, NODES_PER_WORD * sizeof *due);
-    for (uint64_t word = ~planner->usable->words[block]; word; word &= word - 1)
-        due[__builtin_ctzll(word)] = TICK_NEVER;
-    planner->block_open[block] = true;
-}
-
-/* Returns true once no other node could make a much better choice. */
-static bool visit_node(struct search *search, int node)
-{
-    struct planner *planner = search->planner;
-    struct offer *offer = &search->offers[search->count];
-    if (search->table && bounds_learn(planner->bounds, search->table, node, planner->now)) {
-        planner->node_due[node] =
-            bounds_of_node(search->table, node, search->time + search->query->duration);
-        if (planner->node_due[node] > search->time)
-            return false;
-    }
-    planner->node_due[node] = opens_at(search, node);
-    if (planner->node_due[node] > search->time)
-        return false;
-    bool offered = ask_node(search, node, false, offer);
-    if (!offered || offer->from > search->time) {
-        planner->node_due[node] = offered ? offer->from : TICK_NEVER;
-        if (search->table)
-            bounds_note_miss(planner->bounds, search->want->shape);
-        return false;
-    }
-    planner->node_due[node] = TICK_NEVER;
-    search->count++;
-    search->tasks += offer->tasks;
-    search->fresh_tasks += offer->since == search->time ? offer->tasks : 0;
-    search->next_change = MIN(search->next_change, offer->until + 1);
-    int64_t most = search->want->most_tasks;
-    bool good =
-        search->fresh_tasks >= most || (search->tasks >= 2 * most && search->count > EXTRA_OFFERS);
-    return good && search->query->n_wants == 1 && has_enough_yet(search);
-}
-
-static bool visit_block(struct search *search, int block)
-{
-    struct planner *planner = search->planner;
-    const tick_t *due = planner->node_due + (size_t)block * NODES_PER_WORD;
-    if (!planner->block_open[block])
-        open_block(search, block);
-    uint64_t nodes = those_due(due, search->time);
-    /* Their steps lie all over memory, so they are sent for together. */
-    for (uint64_t word = nodes & (nodes - 1); word; word &= word - 1)
-        __builtin_prefetch(
-            planner->timeline->rows[block * NODES_PER_WORD + __builtin_ctzll(word)].steps);
-    bool is_done = false;
-    for (; nodes && !is_done; nodes &= nodes - 1)
-        is_done = visit_node(search, block * NODES_PER_WORD + __builtin_ctzll(nodes));
-    planner->block_due[block] = earliest_of(due, NODES_PER_WORD);
-    if (search->table)
-        bounds_sum_up(search->table, block);
-    return is_done;
-}
-
-static bool visit_due_nodes(struct search *search)
-{
-    const tick_t *due = search->planner->block_due;
-    for (int first = 0; first < search->planner->usable->n_words; first += NODES_PER_WORD)
-        for (uint64_t word = those_due(due + first, search->time); word; word &= word - 1)
-            if (visit_block(search, first + __builtin_ctzll(word)))
-                return true;
-    return has_enough(search);
-}
-
-static void drop_lapsed_offers(struct search *search)
-{
-    search->next_change = TICK_NEVER;
-    for (int i = 0; i < search->count;) {
-        struct offer *offer = &search->offers[i];
-        if (offer->until >= search->time) {
-            search->next_change = MIN(search->next_change, offer->until + 1);
-            i++;
-            continue;
-        }
-        search->planner->node_due[offer->node] = search->time;
-        search->planner->block_due[offer->node / NODES_PER_WORD] = search->time;
-        search->tasks -= offer->tasks;
-        *offer = search->offers[--search->count];
-    }
-}
-
-/* Moves `time` on from one node's bound to the next, until enough nodes have room at once. */
-WIDE_VECTORS static bool gather_earliest(struct search *search)
-{
-    struct planner *planner = search->planner;
-    int n_blocks = planner->usable->n_words;
-    tick_t duration = search->query->duration;
-    bool counts_vary = search->want->shape->rules.max_tasks_per_node > 1;
-    if (n_blocks > 1) {
-        search->table = bounds_table(planner->bounds, search->want->shape, duration);
-        bounds_of_blocks(planner->bounds, search->table, search->time + duration,
-                         planner->block_due);
-    }
-    for (int block = 0; block < n_blocks; block++) {
-        planner->block_open[block] = false;
-        if (!planner->usable->words[block] || !search->table)
-            planner->block_due[block] = planner->usable->words[block] ? 0 : TICK_NEVER;
-    }
-    search->next_change = TICK_NEVER;
-    while (search->time < TICK_NEVER - duration) {
-        if (search->next_change <= search->time)
-            drop_lapsed_offers(search);
-        search->fresh_tasks = 0;
-        search->next_test = 0;
-        if (visit_due_nodes(search))
-            return true;
-        search->time = earliest_of(planner->block_due, n_blocks);
-        if (counts_vary)
-            search->time = MIN(search->time, search->next_change);
-    }
-    search->time = TICK_NEVER;
-    return false;
-}
-
-enum goal { GOAL_TEST_NOW, GOAL_PLACE_NOW, GOAL_EARLIEST };
-
-/* Leaves the part's first possible time in `search->time`. */
-static bool search_part(struct search *search, int part, enum goal goal)
-{
-    struct planner *planner = search->planner;
-    tick_t duration = search->query->duration,
-           known = MAX(memo_recall(planner->memo, search->want, duration), planner->now);
-    if (goal != GOAL_EARLIEST && known > planner->now)
-        return false;
-    bool unhindered = find_usable(planner, search->query, part) && search->time <= known;
-    search->time = MAX(search->time, known);
-    bool found = goal == GOAL_EARLIEST ? gather_earliest(search)
-                                       : gather_now(search, goal == GOAL_PLACE_NOW);
-    tick_t bound = search->time + (!found && goal != GOAL_EARLIEST);
-    if (unhindered && bound > known)
-        memo_note(planner->memo, search->want, duration, bound);
-    return found;
-}
-
-static int choose_nodes(struct search *search, int part)
-{
-    const struct query *query = search->query;
+    const struct shape *shape = search->want->shape;
+    search->planner->effort += (effort_t)EFFORT_OF_RANKING * search->count;
     for (int i = 0; i < search->count; i++)
         search->offers[i].score = search->time > search->planner->now ? search->offers[i].since : 0;
     if (query->outlook.rank && search->count > 1)
         query->outlook.rank(query->outlook.context, search->want, search->offers, search->count,
                             search->time);
-    /* Leave to later parts the nodes that they can use. */
-    for (int later = part + 1; later < query->n_wants; later++)
-        for (int i = 0; i < search->count; i++)
-            search->offers[i].affinity -=
-                8 * nodeset_has(query->wants[later].shape->rules.nodes, search->offers[i].node);
-    int count =
-        shape_is_arranged(search->want->shape)
-            ? offers_arrange(search->want, search->planner->machine, search->offers, search->count)
-            : search->count;
-    return offers_choose(search->want, search->offers, count);
+    if (search->needs_all_offers && search->count > 1)
+        spare_for_later_parts(search);
+    int count = search->count;
+    if (shape_is_arranged(shape)) {
+        search->planner->effort += arrangement_effort(shape, count);
+        count = offers_arrange(search->want, search->planner->machine, search->offers, count);
+    }
+    return count ? offers_choose(search->want, search->offers, count) : 0;
 }
 
 static tick_t licences_earliest(const struct planner *planner, const struct query *query,
@@ -387,56 +134,133 @@ static tick_t licences_earliest(const struct planner *planner, const struct quer
     return time;
 }
 
-/* Returns the number of nodes chosen for all parts, or -1. Only GOAL_EARLIEST moves `time`. */
-static int place(struct planner *planner, const struct query *query, enum goal goal, tick_t *time)
+/* One try at placing all the parts. Only GOAL_EARLIEST moves `time`. */
+struct
+try {
+    const struct query *query;
+    enum goal goal;
+    tick_t time, latest;
+    effort_t patience;
+    bool is_rough; /* a part that starts later takes those before it along, on the same nodes */
+    bool gave_up; /* it found no start before `time`, but there may be one from then on */
+    bool is_cut_short; /* by the budget */
+    int chosen; /* nodes */
+};
+
+/* Notes the nodes that parts name. Returns the first part from which on all have the same nodes. */
+static int survey_parts(struct planner *planner, const struct query *query)
 {
-    bool only_tests = goal == GOAL_TEST_NOW && query->n_wants == 1;
-    int chosen = 0;
+    int first_alike = 0;
+    if (query->n_wants > 1)
+        nodeset_clear(planner->named);
+    for (int part = 0; query->n_wants > 1 && part < query->n_wants; part++) {
+        const struct shape_rules *rules = &query->wants[part].shape->rules;
+        if (rules->required)
+            nodeset_unite(planner->named, rules->required);
+        if (rules->nodes != query->wants[first_alike].shape->rules.nodes)
+            first_alike = part;
+    }
+    return first_alike;
+}
+
+static bool take_nodes(struct try *try, struct search *search, int part)
+{
+    struct planner *planner = search->planner;
+    int count = choose_nodes(search);
+    for (int i = 0; i < count; i++, try->chosen++) {
+        planner->parts[try->chosen] = part;
+        nodeset_put(planner->taken, search->offers[i].node, true);
+    }
+    return count > 0;
+}
+
+static struct search search_at(struct planner *planner, const struct query *query, int part,
+                               tick_t time)
+{
+    return (struct search){planner, query, &query->wants[part], planner->offers, time, time};
+}
+
+static bool chosen_nodes_last(struct planner *planner, const struct try *try, tick_t time)
+{
+    planner->effort += try->chosen / 8;
+    for (int i = 0; i < try->chosen; i++) {
+        struct offer *chosen = &planner->offers[i], again;
+        if (chosen->until >= time)
+            continue;
+        struct search search = search_at(planner, try->query, planner->parts[i], time);
+        if (!search_node(&search, chosen->node, &again) || again.tasks < chosen->tasks)
+            return false;
+        chosen->until = again.until;
+    }
+    return true;
+}
+
+static enum purpose purpose_of(enum goal goal)
+{
+    return goal == GOAL_EARLIEST ? TO_PLAN : TO_START;
+}
+
+static bool give_up(struct try *try, tick_t next)
+{
+    try->time = next;
+    try->gave_up = try->goal == GOAL_EARLIEST;
+    return false;
+}
+
+static bool place(struct planner *planner, struct try *try)
+{
+    const struct query *query = try->query;
+    bool only_tests = try->goal == GOAL_TEST_NOW && query->n_wants == 1;
+    int first_alike = survey_parts(planner, query);
     for (int part = 0; part < query->n_wants;) {
+        try->is_cut_short =
+            part > 0 && !purse_can_finish(&query->purse, purpose_of(try->goal), planner->effort);
+        if (try->is_cut_short)
+            return false;
         if (part == 0) {
-            *time = licences_earliest(planner, query, *time);
-            chosen = 0;
-            if (goal != GOAL_EARLIEST && *time > planner->now)
-                return -1;
+            try->time = licences_earliest(planner, query, try->time);
+            try->chosen = 0;
             if (query->n_wants > 1)
                 nodeset_clear(planner->taken);
         }
-        struct search search = {planner, query, &query->wants[part], .time = *time,
-                                .offers = planner->offers + chosen};
-        if (!search_part(&search, part,
-                         goal == GOAL_TEST_NOW && !only_tests ? GOAL_PLACE_NOW : goal))
-            return -1;
+        struct search search = {
+            planner,   query,       &query->wants[part], planner->offers + try->chosen,
+            try->time, try->latest, try->patience,       part < first_alike};
+        if (!search_part(&search,
+                         try->goal == GOAL_TEST_NOW && !only_tests ? GOAL_PLACE_NOW : try->goal)) {
+            /* At a later time, the parts before it may have more to choose from. */
+            bool is_crowded_out =
+                part > 0 && search.time == TICK_NEVER
+                && nodeset_overlaps(search.want->shape->rules.nodes, planner->taken);
+            return (search.gave_up || is_crowded_out)
+                   && give_up(try, search.gave_up ? search.time : try->time + 1);
+        }
         bool must_repeat =
-            search.time > *time
-            && (part > 0 || licences_earliest(planner, query, search.time) > search.time);
-        *time = search.time;
-        if (must_repeat) {
-            part = 0;
-            continue;
-        }
-        for (int count = only_tests ? 0 : choose_nodes(&search, part); count > 0;
-             count--, chosen++) {
-            planner->parts[chosen] = part;
-            nodeset_put(planner->taken, planner->offers[chosen].node, true);
-        }
-        part++;
+            search.time > try->time
+            && ((part > 0 && !(try->is_rough && chosen_nodes_last(planner, try, search.time)))
+                || licences_earliest(planner, query, search.time) > search.time);
+        try->time = search.time;
+        if (must_repeat && part > 0 && planner->effort > try->patience)
+            return give_up(try, try->time);
+        if (!must_repeat && !only_tests && !take_nodes(try, &search, part))
+            return give_up(try, try->time + 1);
+        part = must_repeat ? 0 : part + 1;
     }
-    return chosen;
+    return true;
 }
 
-static struct booking *book(struct planner *planner, const struct query *query, enum goal goal,
-                            tick_t time)
+static struct booking *book(struct planner *planner, struct try *try)
 {
     const struct machine *machine = planner->machine;
-    int count = place(planner, query, goal, &time);
-    if (count < 0)
+    const struct query *query = try->query;
+    if (!place(planner, try))
         return NULL;
-    struct booking *booking = booking_create(count, machine->n_resources);
-    booking->start = planner->timeline->origin + time;
+    struct booking *booking = booking_create(try->chosen, machine->n_resources);
+    booking->start = planner->timeline->origin + try->time;
     booking->end = booking->start + query->duration;
     for (int part = 0; part < query->n_wants; part++)
         booking->whole_nodes |= query->wants[part].shape->rules.keeps_nodes;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < try->chosen; i++) {
         int32_t amounts[machine->stride];
         booking->nodes[i] = planner->offers[i].node;
         booking->parts[i] = planner->parts[i];
@@ -445,33 +269,104 @@ static struct booking *book(struct planner *planner, const struct query *query, 
         memcpy(booking_amounts(booking, i), amounts + LANE_PROCS,
                machine->n_resources * sizeof(amount_t));
     }
+    planner->effort += (effort_t)EFFORT_OF_RANKING * try->chosen;
     return booking;
+}
+
+/* Goes on from where an exact try gave up: strides ahead until there is room, and then halves the
+ * gap. Where room only grows with time, that finds the earliest start too. */
+static struct booking *book_roughly(struct planner *planner, const struct try *exact, tick_t former)
+{
+    struct booking *best = NULL;
+    tick_t low = exact->time, high = exact->latest,
+           time = former >= low && former <= high ? former : low;
+    for (int64_t stride = FIRST_STRIDE;
+         low <= high && (!best || planner->effort < ROUGH_PATIENCE * exact->patience);
+         stride = MIN(stride * STRIDE_FACTOR, TICK_NEVER)) {
+        struct try try = {exact->query, GOAL_EARLIEST, time, high, .is_rough = true};
+        struct booking *found = book(planner, &try);
+        if (try.is_cut_short)
+            break;
+        /* Such a start is often the earliest already, which one more try shows. */
+        bool is_likely_best = found && !best && (try.time > time || time == former);
+        if (found) {
+            booking_unref(best);
+            best = found;
+        }
+        if (try.gave_up || (found && try.time > time))
+            low = try.gave_up ? MAX(try.time, time + 1) : time + 1;
+        if (!try.gave_up)
+            high = (found ? try.time : time) - 1;
+        time = is_likely_best ? high : low + (tick_t)MIN((high - low) / 2, best ? high : stride);
+    }
+    return best;
+}
+
+static struct try try_now(const struct planner *planner, const struct query *query, enum goal goal)
+{
+    return (struct try){query, goal, planner->now, planner->now};
+}
+
+static void charge(struct planner *planner, const struct query *query, enum purpose purpose)
+{
+    purse_charge(&query->purse, purpose, planner->effort);
+    planner->effort = 0;
 }
 
 bool planner_fits_now(struct planner *planner, const struct query *query)
 {
-    tick_t time = planner->now;
-    return place(planner, query, GOAL_TEST_NOW, &time) >= 0;
+    struct try try = try_now(planner, query, GOAL_TEST_NOW);
+    bool fits = place(planner, &try);
+    charge(planner, query, TO_START);
+    return fits;
 }
 
 struct nodeset *planner_nodes_with_room(struct planner *planner, const struct query *query)
 {
-    struct search search = {planner, query, query->wants, .time = planner->now,
-                            .offers = planner->offers};
+    struct search search = search_at(planner, query, 0, planner->now);
     struct nodeset *nodes = nodeset_create(planner->machine->n_nodes);
-    search_part(&search, 0, GOAL_PLACE_NOW);
+    search_part(&search, GOAL_PLACE_NOW);
     for (int i = 0; i < search.count; i++)
         nodeset_put(nodes, search.offers[i].node, true);
+    charge(planner, query, TO_START);
     return nodes;
+}
+
+bool planner_still_has_room(struct planner *planner, const struct query *query,
+                            const struct booking *booking, int index)
+{
+    const struct machine *machine = planner->machine;
+    struct search search = search_at(planner, query, booking->parts[index], planner->now);
+    struct offer offer;
+    int32_t amounts[machine->stride];
+    bool has_room = search_node(&search, booking->nodes[index], &offer);
+    if (has_room)
+        shape_amounts(search.want->shape, machine, offer.node, offer.tasks, amounts);
+    for (int resource = 0; has_room && resource < machine->n_resources; resource++)
+        has_room = amounts[LANE_OF(resource)] >= booking_amounts(booking, index)[resource];
+    charge(planner, query, TO_START);
+    return has_room;
 }
 
 struct booking *planner_place_now(struct planner *planner, const struct query *query)
 {
-    return book(planner, query, GOAL_PLACE_NOW, planner->now);
+    struct try try = try_now(planner, query, GOAL_PLACE_NOW);
+    struct booking *booking = book(planner, &try);
+    if (booking && query->success_is_free)
+        planner->effort = 0;
+    charge(planner, query, TO_START);
+    return booking;
 }
 
 struct booking *planner_place_earliest(struct planner *planner, const struct query *query,
-                                       tick_t not_before)
+                                       struct start_range range)
 {
-    return book(planner, query, GOAL_EARLIEST, MAX(not_before, planner->now));
+    struct try try = {query, GOAL_EARLIEST, MAX(range.earliest, planner->now),
+                      range.latest ? range.latest : TICK_NEVER - query->duration - 1,
+                      LEAST_PATIENCE + (effort_t)PATIENCE_PER_NODE * planner->machine->n_nodes};
+    struct booking *booking = book(planner, &try);
+    if (try.gave_up)
+        booking = book_roughly(planner, &try, range.former);
+    charge(planner, query, TO_PLAN);
+    return booking;
 }

@@ -3,10 +3,12 @@
 /* Finds where and when a request fits on a timeline. It books nothing.
  *
  * For a request of one part, the time is the earliest there is. Parts take different nodes, in
- * order; where they compete for the same ones, a start can come out later than need be. */
+ * order; where they compete for the same ones, a start can come out later than need be. A long
+ * search for several parts, or for nodes that must be arranged, can also pass over a gap. */
 #ifndef LANAI_SCHED_PLANNER_H
 #define LANAI_SCHED_PLANNER_H
 
+#include "sched/budget.h"
 #include "sched/shape.h"
 #include "sched/timeline.h"
 
@@ -29,6 +31,14 @@ struct query {
     tick_t duration;
     const struct nodeset *only, *excluded; /* either may be NULL */
     struct outlook outlook;
+    struct purse purse; /* it can cut short a search for several parts */
+    bool success_is_free; /* there are only so many real starts */
+};
+
+/* The starts that are of interest. Any member may be 0. */
+struct start_range {
+    tick_t earliest, latest;
+    tick_t former; /* the job's last: it is never passed over, so a reservation does not slip */
 };
 
 struct planner;
@@ -46,9 +56,12 @@ void planner_advance(struct planner *planner, tick_t now);
 bool planner_fits_now(struct planner *planner, const struct query *query);
 /* Every node on which a task of the first part could start now. */
 struct nodeset *planner_nodes_with_room(struct planner *planner, const struct query *query);
+/* Has that node of a booking that was made for the query, to start now, still got room for it? */
+bool planner_still_has_room(struct planner *planner, const struct query *query,
+                            const struct booking *booking, int index);
 /* These return NULL where there is no room. */
 struct booking *planner_place_now(struct planner *planner, const struct query *query);
 struct booking *planner_place_earliest(struct planner *planner, const struct query *query,
-                                       tick_t not_before);
+                                       struct start_range range);
 
 #endif

@@ -187,15 +187,17 @@ static struct booking *place_sooner(struct board *board, const struct turn *turn
     ATTEMPT(attempt, board, turn->option, turn->placement->domains);
     tick_t duration = attempt.query.duration;
     attempt.query.duration = 1;
-    g_autoptr(booking_t) first =
-        domain_holds(attempt.domain, turn->option->request)
-            ? planner_place_earliest(board->planner, &attempt.query, board->now + 1)
-            : NULL;
+    g_autoptr(booking_t) first = board_affords(board, turn->option, TO_PLAN)
+                                         && domain_holds(attempt.domain, turn->option->request)
+                                     ? planner_place_earliest(board->planner, &attempt.query,
+                                                              (struct start_range){board->now + 1})
+                                     : NULL;
     tick_t start = first ? timeline_tick(board->timeline, first->start) : promised;
     if (start >= promised)
         return NULL;
     attempt.query.duration = MIN(duration, promised - start);
-    g_autoptr(booking_t) booking = planner_place_earliest(board->planner, &attempt.query, start);
+    g_autoptr(booking_t) booking =
+        planner_place_earliest(board->planner, &attempt.query, (struct start_range){start});
     return booking && timeline_tick(board->timeline, booking->start) < promised
                ? g_steal_pointer(&booking)
                : NULL;

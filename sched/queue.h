@@ -74,6 +74,7 @@ struct contender {
     int bypassed;
     int system_priority; /* as an admin set it; 0: none */
     bool keeps_reservation; /* under RESERVATIONPOLICY HIGHEST */
+    bool has_no_place; /* the last search for one found none */
     bool was_refused; /* by the host, on the nodes last named */
     /* For the pass in hand. */
     bool goes_first;

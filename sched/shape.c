@@ -2,8 +2,6 @@
 
 #include "sched/shape.h"
 
-#include <stdlib.h>
-
 /* How far back an offer looks for the time at which its room came free. */
 enum { MAX_STEPS_BACK = 16 };
 
@@ -115,129 +113,51 @@ bool shape_offer(const struct shape *shape, const struct machine *machine, int n
     return true;
 }
 
-static bool is_fixed(const struct offer *offer)
+/* Like nodes, and the tasks that each holds. */
+struct lot {
+    int nodes, tasks;
+};
+
+static int compare_lots(const void *first, const void *second)
 {
-    return offer->required | offer->pinned;
+    return ((const struct lot *)second)->tasks - ((const struct lot *)first)->tasks;
 }
 
-static int compare_preference(const struct offer *a, const struct offer *b)
+/* What the largest `most` of the nodes hold. */
+static int64_t most_tasks_in(const struct shape *shape, const struct machine *machine,
+                             const struct nodeset *nodes, int most)
 {
-    if (is_fixed(a) != is_fixed(b))
-        return is_fixed(b) - is_fixed(a);
-    if (a->affinity != b->affinity)
-        return b->affinity - a->affinity;
-    if (a->score != b->score)
-        return a->score > b->score ? -1 : 1;
-    /* The tighter fit in time leaves the longer gap for another job. */
-    return a->until != b->until ? a->until - b->until : a->order - b->order;
-}
-
-static int compare_size(const void *first, const void *second)
-{
-    const struct offer *a = first, *b = second;
-    return is_fixed(a) == is_fixed(b) && a->tasks != b->tasks ? b->tasks - a->tasks
-                                                              : compare_preference(a, b);
-}
-
-static int compare_node(const void *a, const void *b)
-{
-    return ((const struct offer *)a)->node - ((const struct offer *)b)->node;
-}
-
-void offers_sort_by_node(struct offer *offers, int count)
-{
-    if (count > 1)
-        qsort(offers, count, sizeof *offers, compare_node);
-}
-
-int64_t offers_capacity(const struct shape *shape, struct offer *offers, int count)
-{
-    const struct shape_rules *rules = &shape->rules;
-    if (count > rules->max_nodes)
-        qsort(offers, count, sizeof *offers, compare_size);
-    int64_t tasks = 0;
-    int required = 0;
-    for (int i = 0; i < MIN(count, rules->max_nodes); i++) {
-        tasks += offers[i].tasks;
-        required += offers[i].required;
+    g_autoptr(GArray) lots = g_array_new(false, false, sizeof(struct lot));
+    KINDS_FOREACH (machine, nodes, node) {
+        struct lot lot = {
+            nodeset_count_between(nodes, node, machine->kinds[node]),
+            shape_tasks_within(shape, machine, node, machine_capacity(machine, node))};
+        g_array_append_val(lots, lot);
     }
-    return count >= rules->min_nodes && required == shape->n_required ? tasks : 0;
+    if (most < machine->n_nodes)
+        g_array_sort(lots, compare_lots);
+    int64_t tasks = 0;
+    for (guint i = 0; i < lots->len && most > 0; i++) {
+        const struct lot *lot = &g_array_index(lots, struct lot, i);
+        tasks += (int64_t)MIN(lot->nodes, most) * lot->tasks;
+        most -= lot->nodes;
+    }
+    return tasks;
 }
 
 int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
                        const struct nodeset *among)
 {
     const struct shape_rules *rules = &shape->rules;
-    bool takes_all = rules->max_nodes >= machine->n_nodes && !rules->required;
-    g_autofree struct offer *offers = takes_all ? NULL : g_new(struct offer, machine->n_nodes);
-    int count = 0, kind = -1, tasks = 0;
-    int64_t total = 0;
-    NODESET_FOREACH (rules->nodes, node) {
-        if (!nodeset_has(among, node))
-            continue;
-        if (kind != machine->kinds[node])
-            tasks = shape_tasks_within(shape, machine, node, machine_capacity(machine, node));
-        kind = machine->kinds[node];
-        if (offers)
-            offers[count] = (struct offer){
-                node, tasks, .required = rules->required && nodeset_has(rules->required, node)};
-        total += tasks;
-        count++;
-    }
-    if (!offers)
-        return count >= rules->min_nodes ? total : 0;
-    return offers_capacity(shape, offers, count);
-}
-
-static void swap(struct offer *a, struct offer *b)
-{
-    struct offer held = *a;
-    *a = *b;
-    *b = held;
-}
-
-/* The heap grows downwards from `top`, so that what is taken from it gathers at the array's front.
- */
-static void sift(struct offer *top, int size, int index)
-{
-    for (int child; (child = 2 * index + 1) < size; index = child) {
-        child += child + 1 < size && compare_preference(top - child - 1, top - child) < 0;
-        if (compare_preference(top - child, top - index) >= 0)
-            return;
-        swap(top - child, top - index);
-    }
-}
-
-static bool wants(const struct want *want, const struct offer *next, int chosen, int64_t tasks)
-{
-    const struct shape_rules *rules = &want->shape->rules;
-    return (tasks < want->most_tasks || chosen < rules->min_nodes || is_fixed(next))
-           && chosen < rules->max_nodes;
-}
-
-int offers_choose(const struct want *want, struct offer *offers, int count)
-{
-    struct offer *top = offers + count - 1;
-    for (int index = count / 2 - 1; index >= 0; index--)
-        sift(top, count, index);
-    int chosen = 0;
-    int64_t tasks = 0;
-    for (; chosen < count && wants(want, top, chosen, tasks); tasks += offers[chosen++].tasks) {
-        swap(top, &offers[chosen]);
-        sift(top, count - chosen - 1, 0);
-    }
-    if (tasks < want->tasks) {
-        /* The preferred nodes are too small for the number of nodes allowed. */
-        qsort(offers, count, sizeof *offers, compare_size);
-        for (chosen = 0, tasks = 0; chosen < count && wants(want, &offers[chosen], chosen, tasks);
-             chosen++)
-            tasks += offers[chosen].tasks;
-    }
-    int64_t spare = MIN(tasks, want->most_tasks) - chosen;
-    for (int i = 0; i < chosen; i++) {
-        offers[i].tasks = 1 + (int)CLAMP(spare, 0, offers[i].tasks - 1);
-        spare -= offers[i].tasks - 1;
-    }
-    offers_sort_by_node(offers, chosen);
-    return chosen;
+    g_autoptr(nodeset_t) nodes = nodeset_copy(rules->nodes);
+    nodeset_intersect(nodes, among);
+    if (nodeset_count(nodes) < rules->min_nodes || shape->n_required > rules->max_nodes)
+        return 0;
+    if (!rules->required)
+        return most_tasks_in(shape, machine, nodes, rules->max_nodes);
+    if (nodeset_overlaps_except(rules->required, rules->required, nodes))
+        return 0;
+    nodeset_subtract(nodes, rules->required);
+    return most_tasks_in(shape, machine, rules->required, shape->n_required)
+           + most_tasks_in(shape, machine, nodes, rules->max_nodes - shape->n_required);
 }

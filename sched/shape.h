@@ -70,16 +70,8 @@ bool shape_offer(const struct shape *shape, const struct machine *machine, int n
                  const int32_t *need, const struct profile *profile, tick_t from, tick_t duration,
                  bool exactly, struct offer *offer);
 
-/* The most tasks that these offers hold together. They may be reordered. */
-int64_t offers_capacity(const struct shape *shape, struct offer *offers, int count);
-/* The same for the empty nodes that are in `among`. */
+/* The most tasks that the empty nodes in `among` hold together. */
 int64_t shape_capacity(const struct shape *shape, const struct machine *machine,
                        const struct nodeset *among);
-
-void offers_sort_by_node(struct offer *offers, int count);
-
-/* Moves the best of enough offers to the front, in order of node, and gives each its tasks.
- * Returns how many it chose. */
-int offers_choose(const struct want *want, struct offer *offers, int count);
 
 #endif

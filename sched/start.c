@@ -44,12 +44,11 @@ const struct nodeset *pass_nodes_of(struct pass *pass, const struct booking *boo
 
 bool start_fits(struct pass *pass, const struct turn *turn, const struct rules *rules)
 {
-    const struct placement *placement = turn->option->placement;
-    for (const struct domain *domain = placement->domains;
-         domain < placement->domains + placement->n_domains; domain++) {
-        if (rules && domain->rules != rules)
+    for (struct tour tour = {pass->board, turn->option, turn->contender}; tour_next(&tour);) {
+        if (rules && tour.domain->rules != rules)
             continue;
-        ATTEMPT(attempt, pass->board, turn->option, domain);
+        ATTEMPT(attempt, pass->board, turn->option, tour.domain);
+        attempt.query.purse = tour.purse;
         if (planner_fits_now(pass->board->planner, &attempt.query))
             return true;
     }
@@ -87,14 +86,15 @@ static void stretch(struct attempt *attempt, seconds_t now)
     attempt->query.duration = fits;
 }
 
-static struct booking *place_in(struct pass *pass, const struct turn *turn,
-                                const struct domain *domain, struct start_terms terms,
-                                struct nodeset **spare_nodes)
+static struct booking *place_in(struct pass *pass, const struct turn *turn, const struct tour *tour,
+                                struct start_terms terms, struct nodeset **spare_nodes)
 {
     const struct booking *planned = pass_follows_plan(pass, turn) ? turn->contender->booking : NULL;
     struct planner *planner = pass->board->planner;
     struct booking *booking = NULL;
-    ATTEMPT(attempt, pass->board, turn->option, domain);
+    ATTEMPT(attempt, pass->board, turn->option, tour->domain);
+    attempt.query.purse = tour->purse;
+    attempt.query.success_is_free = !tour->purse.is_costly;
     attempt.query.excluded = terms.excluded;
     attempt.preferred =
         pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
@@ -123,11 +123,10 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn,
 struct booking *start_place(struct pass *pass, const struct turn *turn, const struct rules *rules,
                             struct start_terms terms, struct nodeset **spare_nodes)
 {
-    const struct placement *placement = turn->option->placement;
     const struct domain *chosen = NULL;
     struct booking *best = NULL;
-    for (const struct domain *domain = placement->domains;
-         domain < placement->domains + placement->n_domains; domain++) {
+    for (struct tour tour = {pass->board, turn->option, turn->contender}; tour_next(&tour);) {
+        const struct domain *domain = tour.domain;
         if (rules && domain->rules != rules)
             continue;
         /* The first that has room wins; but under ONEOF a partition's node sets are compared. */
@@ -137,7 +136,7 @@ struct booking *start_place(struct pass *pass, const struct turn *turn, const st
             break;
         if (chosen && group_merit(pass, domain) <= group_merit(pass, chosen))
             continue;
-        struct booking *booking = place_in(pass, turn, domain, terms, spare_nodes);
+        struct booking *booking = place_in(pass, turn, &tour, terms, spare_nodes);
         if (!booking)
             continue;
         booking_unref(best);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-#include "sched/victims.h"
+#include "sched/selection.h"
 
 /* After this many of a kind of job have found no victims, the rest are not tried in this step. */
 enum { MAX_FAILURES = 16, MAX_WASTED_HOLDS = 3 };
+
+/* No full pass makes up for a search for victims that is cut short, so it has a larger budget. */
+enum { SHARES_TO_EVICT = 5 };
 
 /* What a step has learnt of the jobs that have one affiliation. */
 struct kind {
@@ -27,57 +30,6 @@ struct admitted {
     struct booking *booking;
 };
 
-/* The search works on the cluster as it will be once all that is on its way out has gone. */
-struct court {
-    struct victim_search *search;
-    struct board *board;
-    struct cover *cover;
-    GHashTable *kinds;
-    GArray *ousters, *admitted;
-    struct nodeset *waited;
-    const struct nodeset *excluded; /* for the job in hand; may be NULL */
-    GArray *by_host_rank; /* the tenants' indexes, made on first use */
-};
-
-static void set_lifted(struct court *court, const struct contender *tenant, enum eviction_mode mode,
-                       bool lifted)
-{
-    struct running running = {tenant->claim, tenant->dossier->past.held_until};
-    board_lift(court->board, &running, mode == EVICT_SUSPEND, lifted);
-    usage_lift(court->search->usage, &running, court->search->situation->now, mode == EVICT_SUSPEND,
-               lifted ? -1 : 1);
-}
-
-static void set_all_lifted(struct court *court, const GArray *victims, bool lifted)
-{
-    for (guint i = 0; i < victims->len; i++)
-        set_lifted(court, g_array_index(victims, struct victim, i).tenant,
-                   g_array_index(victims, struct victim, i).mode, lifted);
-}
-
-static struct booking *place(struct court *court, const struct option *option,
-                             const struct nodeset *only)
-{
-    struct board *board = court->board;
-    if (option->procs > board->timeline->free_procs)
-        return NULL;
-    planner_restart(board->planner, board->now, board->up);
-    for (int i = 0; i < option->placement->n_domains; i++) {
-        ATTEMPT(attempt, board, option, &option->placement->domains[i]);
-        attempt.query.only = only;
-        attempt.query.excluded = court->excluded;
-        /* Nobody is evicted so that a job can grow. */
-        for (int part = 0; part < attempt.query.n_wants; part++)
-            attempt_wants[part].most_tasks = attempt_wants[part].tasks;
-        struct booking *booking = usage_place_now(court->search->usage, &attempt, true);
-        if (booking) {
-            booking->request = (int)(option - option->claim->options);
-            return booking;
-        }
-    }
-    return NULL;
-}
-
 static void admit(struct court *court, const struct option *option, struct booking *booking,
                   bool has_victims)
 {
@@ -85,187 +37,6 @@ static void admit(struct court *court, const struct option *option, struct booki
     usage_promise(court->search->usage, option, booking, 1);
     cover_admit(court->cover, option, booking, has_victims);
     g_array_append_vals(court->admitted, &(struct admitted){option, booking_ref(booking)}, 1);
-}
-
-static bool shares_a_licence(const struct option *option, const struct contender *tenant)
-{
-    for (int i = 0; i < option->licences.count; i++)
-        if (option_licences(tenant->claim->options, option->licences.each[i].index))
-            return true;
-    return false;
-}
-
-static bool is_on(const struct contender *tenant, const struct nodeset *nodes)
-{
-    const struct booking *allocation = tenant->claim->job->allocation;
-    for (int i = 0; i < allocation->n_nodes; i++)
-        if (nodeset_has(nodes, allocation->nodes[i]))
-            return true;
-    return false;
-}
-
-static bool could_help(const struct turn *turn, const struct contender *tenant)
-{
-    return turn->is_at_quota || is_on(tenant, turn->option->placement->nodes)
-           || shares_a_licence(turn->option, tenant);
-}
-
-static double work_lost(const struct contender *tenant, seconds_t now)
-{
-    return (double)MAX(now - tenant->claim->job->allocation->start, 1)
-           * (double)tenant->claim->options->procs;
-}
-
-struct selection {
-    GArray *victims;
-    struct booking *booking; /* NULL: they are not enough */
-    double loss;
-};
-
-/* Gives back to each victim all that the job can do without. */
-static bool spare(struct court *court, const struct plea *plea, struct selection *selection,
-                  struct victim *victim, const struct nodeset *used)
-{
-    const struct option *option = plea->turn->option;
-    set_lifted(court, victim->tenant, victim->mode, false);
-    if (used && !is_on(victim->tenant, used) && !shares_a_licence(option, victim->tenant)
-        && usage_allows(court->search->usage,
-                        (struct usage_question){option, COLUMN_RUNNING, true, selection->booking},
-                        NULL))
-        return true;
-    struct booking *without = used ? NULL : place(court, option, NULL);
-    bool is_spared = without != NULL;
-    if (!used && !without && victim->gentlest != victim->mode) {
-        set_lifted(court, victim->tenant, victim->gentlest, true);
-        without = place(court, option, NULL);
-        set_lifted(court, victim->tenant, victim->gentlest, false);
-        victim->mode = without ? victim->gentlest : victim->mode;
-    }
-    if (without) {
-        booking_unref(selection->booking);
-        selection->booking = without;
-    }
-    if (!is_spared)
-        set_lifted(court, victim->tenant, victim->mode, true);
-    return is_spared;
-}
-
-/* First those that have nothing to do with the place found, which is quick; then the others, by
- * searching again. The last chosen, which have most to lose, go first. */
-static void spare_the_needless(struct court *court, const struct plea *plea,
-                               struct selection *selection)
-{
-    g_autoptr(nodeset_t) used = nodeset_create(court->waited->size);
-    for (int i = 0; i < selection->booking->n_nodes; i++)
-        nodeset_put(used, selection->booking->nodes[i], true);
-    GArray *victims = selection->victims;
-    for (int round = 0; round < 2; round++)
-        for (guint i = victims->len; i-- > 0;)
-            if (spare(court, plea, selection, &g_array_index(victims, struct victim, i),
-                      round ? NULL : used))
-                g_array_remove_index(victims, i);
-    for (guint i = 0; i < victims->len; i++)
-        selection->loss +=
-            work_lost(g_array_index(victims, struct victim, i).tenant, plea->situation->now);
-}
-
-/* Takes tenants in the order given, or else newest first, until the job fits. It leaves the board
- * as it was. */
-static struct selection select_in_order(struct court *court, struct plea *plea, const GArray *order)
-{
-    struct selection selection = {g_array_new(false, false, sizeof(struct victim))};
-    guint count = order ? order->len : plea->tenants->len, untested = 0;
-    for (guint i = 0; i < count && !selection.booking; i++) {
-        guint index = order ? g_array_index(order, guint, i) : count - 1 - i;
-        struct victim victim;
-        if (!could_help(plea->turn, plea->tenants->pdata[index])
-            || !plea_hear(plea, index, &victim))
-            continue;
-        set_lifted(court, victim.tenant, victim.mode, true);
-        g_array_append_val(selection.victims, victim);
-        /* A long search is tested ever more seldom; what is taken in excess is spared again. */
-        if (++untested > selection.victims->len / 16) {
-            selection.booking = place(court, plea->turn->option, NULL);
-            untested = 0;
-        }
-    }
-    if (untested)
-        selection.booking = place(court, plea->turn->option, NULL);
-    if (selection.booking)
-        spare_the_needless(court, plea, &selection);
-    set_all_lifted(court, selection.victims, false);
-    return selection;
-}
-
-static int compare_losses(const void *first, const void *second, void *context)
-{
-    const struct plea *plea = context;
-    double a = work_lost(plea->tenants->pdata[*(const guint *)first], plea->situation->now),
-           b = work_lost(plea->tenants->pdata[*(const guint *)second], plea->situation->now);
-    return (a > b) - (a < b);
-}
-
-static void clear_selection(struct selection *selection)
-{
-    g_array_unref(selection->victims);
-    booking_unref(selection->booking);
-}
-
-static uint32_t host_rank(const struct contender *tenant)
-{
-    const struct host_rights *rights = tenant->claim->options->request->rights;
-    return rights ? rights->rank : 0;
-}
-
-static int compare_host_ranks(const void *first, const void *second, void *context)
-{
-    const GPtrArray *tenants = context;
-    uint32_t a = host_rank(tenants->pdata[*(const guint *)first]),
-             b = host_rank(tenants->pdata[*(const guint *)second]);
-    return (a > b) - (a < b);
-}
-
-/* The host's lowest first, and among those the newest. */
-static const GArray *hosts_order(struct court *court)
-{
-    const GPtrArray *tenants = court->search->tenants;
-    if (court->by_host_rank)
-        return court->by_host_rank;
-    court->by_host_rank = g_array_sized_new(false, false, sizeof(guint), tenants->len);
-    for (guint i = tenants->len; i-- > 0;)
-        g_array_append_val(court->by_host_rank, i);
-    g_array_sort_with_data(court->by_host_rank, compare_host_ranks, (void *)tenants);
-    return court->by_host_rank;
-}
-
-/* The newest lose least for each processor, but a small older job can lose less in all. */
-static struct selection select_victims(struct court *court, struct plea *plea)
-{
-    if (option_has_prey(plea->turn->option) && plea->turn->option->request->rights->prey->len)
-        return select_in_order(court, plea, hosts_order(court));
-    struct selection newest = select_in_order(court, plea, NULL);
-    seconds_t now = plea->situation->now;
-    g_autoptr(GArray) cheaper = g_array_new(false, false, sizeof(guint));
-    for (guint i = newest.booking ? plea->tenants->len : 0; i-- > 0;) {
-        const struct contender *tenant = plea->tenants->pdata[i];
-        if ((double)MAX(now - tenant->claim->job->allocation->start, 1) >= newest.loss)
-            break;
-        if (work_lost(tenant, now) < newest.loss)
-            g_array_append_val(cheaper, i);
-    }
-    g_array_sort_with_data(cheaper, compare_losses, plea);
-    struct selection cheapest = select_in_order(court, plea, cheaper);
-    bool is_better = cheapest.booking && cheapest.loss < newest.loss;
-    clear_selection(is_better ? &newest : &cheapest);
-    return is_better ? cheapest : newest;
-}
-
-static bool licence_is_short(const struct court *court, const struct option *option, int index)
-{
-    const struct board *board = court->board;
-    return profile_earliest(timeline_licence(board->timeline, index),
-                            option_licences(option, index), board->now, (tick_t)option->duration)
-           > board->now;
 }
 
 static void find_reclaimers(struct court *court, struct plea *plea)
@@ -285,7 +56,7 @@ static void drop_idle_reclaimers(const struct court *court, struct plea *plea)
     for (int tree = 0; tree < charter->n_trees; tree++) {
         struct resource resource = charter->trees[tree].resource;
         if (plea->reclaimers[tree] >= 0 && resource.kind == QUOTA_LICENCE
-            && !licence_is_short(court, option, resource.index)
+            && !court_lacks_licence(court, option, resource.index)
             && quota_refusal(usage_quotas(court->search->usage), (struct quota_question){option},
                              NULL)
                    != tree)
@@ -331,7 +102,7 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
     struct selection selection = select_victims(court, plea);
     if (!selection.booking && plea->has_dormant && !turn->contender->dossier->past.was_logged) {
         plea->hears_dormant = true;
-        clear_selection(&selection);
+        selection_clear(&selection);
         selection = select_victims(court, plea);
     }
     search->retry_at = MIN(search->retry_at, plea->retry_at);
@@ -347,7 +118,7 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
     else if (!is_found)
         note_obstacle(turn->contender, plea->obstacle, plea->obstacle_line);
     if (!is_found || !is_allowed) {
-        clear_selection(&selection);
+        selection_clear(&selection);
         return false;
     }
     g_array_append_vals(
@@ -358,7 +129,7 @@ static bool oust(struct court *court, struct plea *plea, struct turn *turn)
     for (guint i = 0; i < selection.victims->len; i++)
         g_array_index(selection.victims, struct victim, i).tenant->dossier->past.doom =
             g_array_index(selection.victims, struct victim, i).mode;
-    set_all_lifted(court, selection.victims, true);
+    court_lift_all(court, selection.victims, true);
     admit(court, turn->option, selection.booking, true);
     search->allowance -= capped;
     search->minute_is_empty &= !capped;
@@ -428,7 +199,7 @@ static struct nodeset *promised_to_others(const struct court *court, struct kind
 static void try_to_provide(struct court *court, struct plea *plea, struct turn *turn,
                            struct kind *kind)
 {
-    g_autoptr(booking_t) booking = place(court, turn->option, NULL);
+    g_autoptr(booking_t) booking = court_place(court, turn->option, NULL);
     if (booking) {
         turn->contender->goes_first = !court->excluded && may_go_first(plea, kind);
         /* Room is set aside only for a job that the pass is sure to start. */
@@ -465,6 +236,8 @@ static void hear(struct court *court, struct turn *turn, bool is_first)
         note_obstacle(turn->contender, alike->obstacle, alike->obstacle_line);
         return;
     }
+    if (court_is_in_a_hurry(court, turn->option))
+        return;
     g_autoptr(nodeset_t) promised = promised_to_others(court, kind, turn);
     court->excluded = promised;
     try_to_provide(court, &plea, turn, kind);
@@ -474,10 +247,8 @@ static void hear(struct court *court, struct turn *turn, bool is_first)
 static void keep_hold(struct court *court, struct turn *turn)
 {
     struct contender *contender = turn->contender;
-    g_autoptr(nodeset_t) nodes = nodeset_create(court->waited->size);
-    for (int i = 0; i < contender->hold->n_nodes; i++)
-        nodeset_put(nodes, contender->hold->nodes[i], true);
-    g_autoptr(booking_t) booking = turn->option->refusal ? NULL : place(court, turn->option, nodes);
+    g_autoptr(booking_t) booking =
+        turn->option->refusal ? NULL : court_place(court, turn->option, contender);
     contender->dossier->hold_is_void = !booking;
     if (booking)
         admit(court, turn->option, booking, false);
@@ -521,10 +292,10 @@ static void undo_usage(struct court *court)
         booking_unref(admitted->booking);
     }
     POINTERS_FOREACH (court->search->doomed, const struct contender, tenant)
-        set_lifted(court, tenant, tenant->dossier->past.doom, false);
+        court_lift(court, tenant, tenant->dossier->past.doom, false);
     for (guint i = 0; i < court->ousters->len; i++)
         if (!g_array_index(court->ousters, struct ouster, i).only_logs)
-            set_all_lifted(court, g_array_index(court->ousters, struct ouster, i).victims, false);
+            court_lift_all(court, g_array_index(court->ousters, struct ouster, i).victims, false);
 }
 
 GArray *victims_choose(struct victim_search *search)
@@ -545,8 +316,9 @@ GArray *victims_choose(struct victim_search *search)
     struct situation settled = *situation;
     settled.settling = NULL;
     board_begin(search->board, &settled, false);
+    budget_reset(&search->board->budget, SHARES_TO_EVICT * search->board->budget.share);
     POINTERS_FOREACH (search->doomed, const struct contender, tenant)
-        set_lifted(&court, tenant, tenant->dossier->past.doom, true);
+        court_lift(&court, tenant, tenant->dossier->past.doom, true);
     hear_all(&court);
     undo_usage(&court);
     board_end(search->board);

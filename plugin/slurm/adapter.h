@@ -315,7 +315,10 @@ GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool
                                 struct part *part);
 /* Slurm's allocator has room for this many, and does not check. */
 #define MAX_BRACKETED_TERMS 64
-bool constraints_are_too_long(const job_record_t *job);
+/* Each way to run, one term in one partition, takes memory for a set of nodes. */
+#define MAX_WAYS 1024
+/* In its constraint or its preference, whichever has more. */
+int constraints_count_bracketed(const job_record_t *job);
 /* When it stops waiting for --switches; or 0. */
 time_t constraints_relax_at(const job_record_t *job);
 

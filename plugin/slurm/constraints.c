@@ -87,10 +87,10 @@ static int count_bracketed_terms(list_t *features)
     return count;
 }
 
-bool constraints_are_too_long(const job_record_t *job)
+int constraints_count_bracketed(const job_record_t *job)
 {
-    return count_bracketed_terms(job->details->feature_list) > MAX_BRACKETED_TERMS
-           || count_bracketed_terms(job->details->prefer_list) > MAX_BRACKETED_TERMS;
+    return MAX(count_bracketed_terms(job->details->feature_list),
+               count_bracketed_terms(job->details->prefer_list));
 }
 
 static void take_term(struct terms_read *read, const struct nodeset *nodes, int count, int before,

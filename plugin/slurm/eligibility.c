@@ -50,7 +50,7 @@ bool eligibility_in_general(job_record_t *job)
     if (!is_independent || (job->deadline && job->deadline != NO_VAL && !deadline_ok(job, "lanai"))
         || !reservation_is_ready(job))
         return false;
-    if (constraints_are_too_long(job))
+    if (constraints_count_bracketed(job) > MAX_BRACKETED_TERMS)
         return refuse(job, FAIL_BAD_CONSTRAINTS,
                       "More than " G_STRINGIFY(MAX_BRACKETED_TERMS) " terms in brackets");
     /* Slurm starts this clock when it first looks for nodes. */
@@ -216,6 +216,14 @@ bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray 
     job->part_ptr = own;
     if (in_general && !job->part_ptr_list)
         try_partition(adapter, job, 0, choices);
+    if (choices->len > MAX_WAYS / MAX_BRACKETED_TERMS
+        && choices->len * constraints_count_bracketed(job) > MAX_WAYS) {
+        g_array_set_size(choices, 0);
+        if (!only_watches)
+            refuse(
+                job, FAIL_BAD_CONSTRAINTS,
+                "More than " G_STRINGIFY(MAX_WAYS) " terms in brackets, over all its partitions");
+    }
     if (choices->len) {
         /* Whatever Slurm last said no longer holds; publish says what does. */
         if (!only_watches && !job_reason_is_ours(job))

@@ -24,6 +24,7 @@ static enum job_state_reason slurm_reason(const struct reason *reason)
     case REASON_RESOURCES:
         return reason->behind ? WAIT_PRIORITY : WAIT_RESOURCES;
     case REASON_PRIORITY:
+    case REASON_PUT_OFF:
         return WAIT_PRIORITY;
     case REASON_LICENCE:
         return WAIT_LICENSES;

@@ -40,6 +40,7 @@ int main(int argc, char **argv)
         {"priority", .pTests = priority_tests},
         {"planner", .pTests = planner_tests},
         {"arrangement", .pTests = arrangement_tests},
+        {"costly", .pTests = costly_tests},
         {"engine", .pTests = engine_tests},
         {"predictive", .pTests = predictive_tests},
         {"eviction", .pTests = eviction_tests},

@@ -26,8 +26,8 @@ struct policy *policy_of(const char *text);
 /* A path under tests/data. The caller frees it. */
 char *data_path(const char *name);
 
-extern CU_TestInfo calendar_tests[], engine_tests[], eviction_tests[], lmstat_tests[],
-    ledger_tests[], pattern_tests[], planner_tests[], arrangement_tests[], priority_tests[],
-    predictive_tests[], reason_tests[], state_tests[], units_tests[];
+extern CU_TestInfo calendar_tests[], costly_tests[], engine_tests[], eviction_tests[],
+    lmstat_tests[], ledger_tests[], pattern_tests[], planner_tests[], arrangement_tests[],
+    priority_tests[], predictive_tests[], reason_tests[], state_tests[], units_tests[];
 
 #endif
