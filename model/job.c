@@ -188,7 +188,7 @@ static struct nodeset *share_set(const struct nodeset *set)
     return set ? nodeset_ref(set) : NULL;
 }
 
-static void copy_part(struct part *copy, const struct part *part, int n_resources)
+void part_copy(struct part *copy, const struct part *part, int n_resources)
 {
     amount_t *per_task = memcpy(copy->per_task, part->per_task, n_resources * sizeof(amount_t)),
              *per_node = memcpy(copy->per_node, part->per_node, n_resources * sizeof(amount_t));
@@ -225,7 +225,7 @@ struct submission *submission_copy(const struct submission *submission, int n_re
         requests[i].rights = NULL;
         requests[i].islands = request->islands ? g_ptr_array_ref(request->islands) : NULL;
         for (int part = 0; part < request->n_parts; part++)
-            copy_part(&requests[i].parts[part], &request->parts[part], n_resources);
+            part_copy(&requests[i].parts[part], &request->parts[part], n_resources);
     }
     return copy;
 }

@@ -153,6 +153,8 @@ void request_init(struct request *request, const char *class_name, int n_parts, 
 void request_add_up(struct request *request);
 /* Can it run only with a rule on sharing that most jobs do not have? */
 bool submission_shares_oddly(const struct submission *submission);
+/* `copy` is as request_init left it. */
+void part_copy(struct part *copy, const struct part *part, int n_resources);
 /* Frees what a part refers to. */
 void part_clear(struct part *part);
 /* The least of a resource that the request takes. */

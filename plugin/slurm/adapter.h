@@ -88,6 +88,7 @@ struct collection {
     struct scan_causes causes; /* for the record in hand */
     bool is_whole; /* it looks at every record */
     bool splits_arrays, stages_in, has_seen_a_start;
+    bool has_described; /* the job in hand, which for an odd one takes long */
 };
 
 struct adapter {

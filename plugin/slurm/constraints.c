@@ -38,6 +38,16 @@ static struct nodeset *find_filter(struct adapter *adapter, job_record_t *job, s
     return nodes;
 }
 
+/* The table takes over the set, which is returned. */
+static struct nodeset *remember(const struct adapter *adapter, const char *description,
+                                struct nodeset *nodes)
+{
+    if (g_hash_table_size(adapter->filters) >= MAX_CACHED_FILTERS)
+        g_hash_table_remove_all(adapter->filters);
+    g_hash_table_insert(adapter->filters, g_strdup(description), nodes);
+    return nodes;
+}
+
 static struct nodeset *filter_of(struct adapter *adapter, job_record_t *job)
 {
     const job_details_t *details = job->details;
@@ -55,12 +65,18 @@ static struct nodeset *filter_of(struct adapter *adapter, job_record_t *job)
         least.threads, least.memory, details->exc_nodes ? details->exc_nodes : "",
         details->features_use ? details->features_use : "");
     struct nodeset *nodes = g_hash_table_lookup(adapter->filters, description);
-    if (!nodes && g_hash_table_size(adapter->filters) >= MAX_CACHED_FILTERS)
-        g_hash_table_remove_all(adapter->filters);
-    if (!nodes)
-        g_hash_table_insert(adapter->filters, g_steal_pointer(&description),
-                            nodes = find_filter(adapter, job, least));
-    return nodeset_ref(nodes);
+    return nodeset_ref(nodes ? nodes
+                             : remember(adapter, description, find_filter(adapter, job, least)));
+}
+
+/* A job can name one hundreds of times, for each partition or component. The set is borrowed. */
+static const struct nodeset *nodes_with(const struct adapter *adapter, const job_feature_t *feature)
+{
+    g_autofree char *description = g_strconcat("=", feature->name, NULL);
+    struct nodeset *nodes = g_hash_table_lookup(adapter->filters, description);
+    return nodes ? nodes
+                 : remember(adapter, description,
+                            nodes_of_bitmap(adapter, feature->node_bitmap_avail));
 }
 
 /* What brackets and counts say, which Slurm's own filter leaves out. */
@@ -114,11 +130,11 @@ static void read_terms(const struct adapter *adapter, list_t *features, struct t
     int before = FEATURE_OP_AND, within = FEATURE_OP_AND;
     find_feature_nodes(features, true);
     SLURM_FOREACH (features, job_feature_t, feature) {
-        g_autoptr(nodeset_t) nodes = nodes_of_bitmap(adapter, feature->node_bitmap_avail);
+        const struct nodeset *nodes = nodes_with(adapter, feature);
         if (term)
             (within == FEATURE_OP_OR ? nodeset_unite : nodeset_intersect)(term, nodes);
         else
-            term = g_steal_pointer(&nodes);
+            term = nodeset_copy(nodes);
         within = feature->op_code;
         if (feature->paren)
             continue;

@@ -39,7 +39,7 @@ struct job_note *note_for(struct adapter *adapter, uint64_t key)
 }
 
 /* Returns whether the submission has changed. */
-static bool refresh_submission(const struct collection *collection, job_record_t *job,
+static bool refresh_submission(struct collection *collection, job_record_t *job,
                                struct job_note *note)
 {
     struct adapter *adapter = collection->adapter;
@@ -69,6 +69,7 @@ static bool refresh_submission(const struct collection *collection, job_record_t
     submission_unref(note->submission);
     note->submission = submission_describe(adapter, job, collection->choices, note->lesson);
     note->verdict = verdict;
+    collection->has_described = true;
     return true;
 }
 

@@ -99,10 +99,13 @@ static bool visit(struct collection *collection, uint32_t id)
 static bool visit_some(struct collection *collection, GArray *ids)
 {
     guint left = ids->len;
-    while (left
-           && (left % VISITS_PER_LOOK_AT_THE_CLOCK || left == ids->len
-               || !locks_are_due(collection->adapter)))
+    while (left) {
+        collection->has_described = false;
         visit(collection, g_array_index(ids, uint32_t, --left));
+        if ((collection->has_described || left % VISITS_PER_LOOK_AT_THE_CLOCK == 0)
+            && locks_are_due(collection->adapter))
+            break;
+    }
     g_array_set_size(ids, left);
     return !left;
 }

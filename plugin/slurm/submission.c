@@ -157,11 +157,16 @@ static struct submission *describe_components(struct adapter *adapter, job_recor
     whole->components = g_ptr_array_new_with_free_func((GDestroyNotify)submission_unref);
     request_begin(adapter, leader, choice, (int)choices->len, whole->requests);
     struct part *part = whole->requests->parts;
+    int64_t memory = 0;
     SLURM_FOREACH (leader->het_job_list, job_record_t, job) {
-        add_component(whole, describe_choices(adapter, job, choice, 1, NULL));
-        g_autoptr(GPtrArray) islands G_GNUC_UNUSED = part_describe(adapter, job, choice++, part++);
+        const struct submission *component = describe_choices(adapter, job, choice++, 1, NULL);
+        add_component(whole, component);
+        part_copy(part++, component->requests->parts, adapter->cluster->n_resources);
+        memory += component->requests->memory;
     }
     request_finish(leader, whole->requests);
+    /* Where Slurm books no memory, the parts have none, but it still weighs in priority. */
+    whole->requests->memory = memory;
     lesson_apply(lesson, adapter->cluster, whole->requests);
     return finish(adapter, leader, whole);
 }

@@ -163,12 +163,15 @@ static void a_rough_search_is_exact_where_room_only_grows(void)
         for (int node = 0; node < NODES; node++)
             occupy(&rig, node, PROCS, ends[node] = between(rig.dice, MINUTE, 2 * DAY));
         struct submission *jobs[] = {ask_for_a_row(&rig, "u", length), ask(&rig, "u", 1, LEAF),
-                                     ask(&rig, "u", PARTS, each)};
+                                     ask(&rig, "u", PARTS, each), ask(&rig, "u", NODES, 1)};
+        for (int node = 0; node < NODES; node++)
+            jobs[3]->requests->parts[node].required = nodes_from(&rig, node, node + 1);
         jobs[1]->requests->parts->max_leaves = 1;
         int expected[] = {first_free_row(ends, NODES, length, 1),
-                          first_free_row(ends, NODES, LEAF, LEAF), 0};
+                          first_free_row(ends, NODES, LEAF, LEAF), 0, 0};
         qsort(ends, NODES, sizeof *ends, ascending);
         expected[2] = ends[PARTS * each - 1];
+        expected[3] = ends[NODES - 1];
         for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
             uint64_t key = put(&rig, jobs[i], NULL);
             for (int round = 0; round < 2; round++) {
