@@ -91,13 +91,11 @@ static void spare_for_later_parts(const struct search *search)
                 *digit ^= carry;
                 carry &= ~*digit;
             }
-    for (struct offer *offer = search->offers; offer < search->offers + search->count; offer++)
+    for (struct offer *offer = search->offers; offer < search->offers + search->count; offer++) {
+        const uint64_t *own = digits + offer->node / NODES_PER_WORD * n_digits;
         for (size_t i = 0; i < n_digits; i++)
-            offer->affinity -= (int)(digits[offer->node / NODES_PER_WORD * n_digits + i]
-                                         >> offer->node % NODES_PER_WORD
-                                     & 1)
-                                   * PENALTY
-                               << i;
+            offer->affinity -= (PENALTY << i) * (int)(own[i] >> offer->node % NODES_PER_WORD & 1);
+    }
     search->planner->effort += (end - search->want) * n_words / 4;
 }
 
@@ -135,8 +133,7 @@ static tick_t licences_earliest(const struct planner *planner, const struct quer
 }
 
 /* One try at placing all the parts. Only GOAL_EARLIEST moves `time`. */
-struct
-try {
+struct bid {
     const struct query *query;
     enum goal goal;
     tick_t time, latest;
@@ -163,12 +160,12 @@ static int survey_parts(struct planner *planner, const struct query *query)
     return first_alike;
 }
 
-static bool take_nodes(struct try *try, struct search *search, int part)
+static bool take_nodes(struct bid *bid, struct search *search, int part)
 {
     struct planner *planner = search->planner;
     int count = choose_nodes(search);
-    for (int i = 0; i < count; i++, try->chosen++) {
-        planner->parts[try->chosen] = part;
+    for (int i = 0; i < count; i++, bid->chosen++) {
+        planner->parts[bid->chosen] = part;
         nodeset_put(planner->taken, search->offers[i].node, true);
     }
     return count > 0;
@@ -180,14 +177,14 @@ static struct search search_at(struct planner *planner, const struct query *quer
     return (struct search){planner, query, &query->wants[part], planner->offers, time, time};
 }
 
-static bool chosen_nodes_last(struct planner *planner, const struct try *try, tick_t time)
+static bool chosen_nodes_last(struct planner *planner, const struct bid *bid, tick_t time)
 {
-    planner->effort += try->chosen / 8;
-    for (int i = 0; i < try->chosen; i++) {
+    planner->effort += bid->chosen / 8;
+    for (int i = 0; i < bid->chosen; i++) {
         struct offer *chosen = &planner->offers[i], again;
         if (chosen->until >= time)
             continue;
-        struct search search = search_at(planner, try->query, planner->parts[i], time);
+        struct search search = search_at(planner, bid->query, planner->parts[i], time);
         if (!search_node(&search, chosen->node, &again) || again.tasks < chosen->tasks)
             return false;
         chosen->until = again.until;
@@ -200,67 +197,67 @@ static enum purpose purpose_of(enum goal goal)
     return goal == GOAL_EARLIEST ? TO_PLAN : TO_START;
 }
 
-static bool give_up(struct try *try, tick_t next)
+static bool give_up(struct bid *bid, tick_t next)
 {
-    try->time = next;
-    try->gave_up = try->goal == GOAL_EARLIEST;
+    bid->time = next;
+    bid->gave_up = bid->goal == GOAL_EARLIEST;
     return false;
 }
 
-static bool place(struct planner *planner, struct try *try)
+static bool place(struct planner *planner, struct bid *bid)
 {
-    const struct query *query = try->query;
-    bool only_tests = try->goal == GOAL_TEST_NOW && query->n_wants == 1;
+    const struct query *query = bid->query;
+    bool only_tests = bid->goal == GOAL_TEST_NOW && query->n_wants == 1;
     int first_alike = survey_parts(planner, query);
     for (int part = 0; part < query->n_wants;) {
-        try->is_cut_short =
-            part > 0 && !purse_can_finish(&query->purse, purpose_of(try->goal), planner->effort);
-        if (try->is_cut_short)
+        bid->is_cut_short =
+            part > 0 && !purse_can_finish(&query->purse, purpose_of(bid->goal), planner->effort);
+        if (bid->is_cut_short)
             return false;
         if (part == 0) {
-            try->time = licences_earliest(planner, query, try->time);
-            try->chosen = 0;
+            bid->time = licences_earliest(planner, query, bid->time);
+            bid->chosen = 0;
             if (query->n_wants > 1)
                 nodeset_clear(planner->taken);
         }
         struct search search = {
-            planner,   query,       &query->wants[part], planner->offers + try->chosen,
-            try->time, try->latest, try->patience,       part < first_alike};
+            planner,   query,       &query->wants[part], planner->offers + bid->chosen,
+            bid->time, bid->latest, bid->patience,       part < first_alike};
         if (!search_part(&search,
-                         try->goal == GOAL_TEST_NOW && !only_tests ? GOAL_PLACE_NOW : try->goal)) {
+                         bid->goal == GOAL_TEST_NOW && !only_tests ? GOAL_PLACE_NOW : bid->goal)) {
             /* At a later time, the parts before it may have more to choose from. */
             bool is_crowded_out =
                 part > 0 && search.time == TICK_NEVER
                 && nodeset_overlaps(search.want->shape->rules.nodes, planner->taken);
             return (search.gave_up || is_crowded_out)
-                   && give_up(try, search.gave_up ? search.time : try->time + 1);
+                   && give_up(bid, search.gave_up ? search.time : bid->time + 1);
         }
         bool must_repeat =
-            search.time > try->time
-            && ((part > 0 && !(try->is_rough && chosen_nodes_last(planner, try, search.time)))
+            search.time > bid->time
+            && ((part > 0 && !(bid->is_rough && chosen_nodes_last(planner, bid, search.time)))
                 || licences_earliest(planner, query, search.time) > search.time);
-        try->time = search.time;
-        if (must_repeat && part > 0 && planner->effort > try->patience)
-            return give_up(try, try->time);
-        if (!must_repeat && !only_tests && !take_nodes(try, &search, part))
-            return give_up(try, try->time + 1);
+        bid->time = search.time;
+        if (must_repeat && part > 0 && planner->effort > bid->patience)
+            return give_up(bid, bid->time);
+        if (!must_repeat && !only_tests && !take_nodes(bid, &search, part))
+            return give_up(bid, bid->time + 1);
         part = must_repeat ? 0 : part + 1;
     }
     return true;
 }
 
-static struct booking *book(struct planner *planner, struct try *try)
+static struct booking *book(struct planner *planner, struct bid *bid)
 {
     const struct machine *machine = planner->machine;
-    const struct query *query = try->query;
-    if (!place(planner, try))
+    const struct query *query = bid->query;
+    if (!place(planner, bid))
         return NULL;
-    struct booking *booking = booking_create(try->chosen, machine->n_resources);
-    booking->start = planner->timeline->origin + try->time;
+    struct booking *booking = booking_create(bid->chosen, machine->n_resources);
+    booking->start = planner->timeline->origin + bid->time;
     booking->end = booking->start + query->duration;
     for (int part = 0; part < query->n_wants; part++)
         booking->whole_nodes |= query->wants[part].shape->rules.keeps_nodes;
-    for (int i = 0; i < try->chosen; i++) {
+    for (int i = 0; i < bid->chosen; i++) {
         int32_t amounts[machine->stride];
         booking->nodes[i] = planner->offers[i].node;
         booking->parts[i] = planner->parts[i];
@@ -269,13 +266,13 @@ static struct booking *book(struct planner *planner, struct try *try)
         memcpy(booking_amounts(booking, i), amounts + LANE_PROCS,
                machine->n_resources * sizeof(amount_t));
     }
-    planner->effort += (effort_t)EFFORT_OF_RANKING * try->chosen;
+    planner->effort += (effort_t)EFFORT_OF_RANKING * bid->chosen;
     return booking;
 }
 
 /* Goes on from where an exact try gave up: strides ahead until there is room, and then halves the
  * gap. Where room only grows with time, that finds the earliest start too. */
-static struct booking *book_roughly(struct planner *planner, const struct try *exact, tick_t former)
+static struct booking *book_roughly(struct planner *planner, const struct bid *exact, tick_t former)
 {
     struct booking *best = NULL;
     tick_t low = exact->time, high = exact->latest,
@@ -283,28 +280,30 @@ static struct booking *book_roughly(struct planner *planner, const struct try *e
     for (int64_t stride = FIRST_STRIDE;
          low <= high && (!best || planner->effort < ROUGH_PATIENCE * exact->patience);
          stride = MIN(stride * STRIDE_FACTOR, TICK_NEVER)) {
-        struct try try = {exact->query, GOAL_EARLIEST, time, high, .is_rough = true};
-        struct booking *found = book(planner, &try);
-        if (try.is_cut_short)
+        if (!purse_can_finish(&exact->query->purse, TO_PLAN, planner->effort))
+            break;
+        struct bid bid = {exact->query, GOAL_EARLIEST, time, high, .is_rough = true};
+        struct booking *found = book(planner, &bid);
+        if (bid.is_cut_short)
             break;
         /* Such a start is often the earliest already, which one more try shows. */
-        bool is_likely_best = found && !best && (try.time > time || time == former);
+        bool is_likely_best = found && !best && (bid.time > time || time == former);
         if (found) {
             booking_unref(best);
             best = found;
         }
-        if (try.gave_up || (found && try.time > time))
-            low = try.gave_up ? MAX(try.time, time + 1) : time + 1;
-        if (!try.gave_up)
-            high = (found ? try.time : time) - 1;
+        if (bid.gave_up || (found && bid.time > time))
+            low = bid.gave_up ? MAX(bid.time, time + 1) : time + 1;
+        if (!bid.gave_up)
+            high = (found ? bid.time : time) - 1;
         time = is_likely_best ? high : low + (tick_t)MIN((high - low) / 2, best ? high : stride);
     }
     return best;
 }
 
-static struct try try_now(const struct planner *planner, const struct query *query, enum goal goal)
+static struct bid bid_now(const struct planner *planner, const struct query *query, enum goal goal)
 {
-    return (struct try){query, goal, planner->now, planner->now};
+    return (struct bid){query, goal, planner->now, planner->now};
 }
 
 static void charge(struct planner *planner, const struct query *query, enum purpose purpose)
@@ -315,8 +314,8 @@ static void charge(struct planner *planner, const struct query *query, enum purp
 
 bool planner_fits_now(struct planner *planner, const struct query *query)
 {
-    struct try try = try_now(planner, query, GOAL_TEST_NOW);
-    bool fits = place(planner, &try);
+    struct bid bid = bid_now(planner, query, GOAL_TEST_NOW);
+    bool fits = place(planner, &bid);
     charge(planner, query, TO_START);
     return fits;
 }
@@ -350,8 +349,8 @@ bool planner_still_has_room(struct planner *planner, const struct query *query,
 
 struct booking *planner_place_now(struct planner *planner, const struct query *query)
 {
-    struct try try = try_now(planner, query, GOAL_PLACE_NOW);
-    struct booking *booking = book(planner, &try);
+    struct bid bid = bid_now(planner, query, GOAL_PLACE_NOW);
+    struct booking *booking = book(planner, &bid);
     if (booking && query->success_is_free)
         planner->effort = 0;
     charge(planner, query, TO_START);
@@ -361,12 +360,12 @@ struct booking *planner_place_now(struct planner *planner, const struct query *q
 struct booking *planner_place_earliest(struct planner *planner, const struct query *query,
                                        struct start_range range)
 {
-    struct try try = {query, GOAL_EARLIEST, MAX(range.earliest, planner->now),
+    struct bid bid = {query, GOAL_EARLIEST, MAX(range.earliest, planner->now),
                       range.latest ? range.latest : TICK_NEVER - query->duration - 1,
                       LEAST_PATIENCE + (effort_t)PATIENCE_PER_NODE * planner->machine->n_nodes};
-    struct booking *booking = book(planner, &try);
-    if (try.gave_up)
-        booking = book_roughly(planner, &try, range.former);
+    struct booking *booking = book(planner, &bid);
+    if (bid.gave_up)
+        booking = book_roughly(planner, &bid, range.former);
     charge(planner, query, TO_PLAN);
     return booking;
 }

@@ -31,7 +31,7 @@ struct query {
     tick_t duration;
     const struct nodeset *only, *excluded; /* either may be NULL */
     struct outlook outlook;
-    struct purse purse; /* it can cut short a search for several parts */
+    struct purse purse; /* it can cut short a rough search, or one for several parts */
     bool success_is_free; /* there are only so many real starts */
 };
 
