@@ -93,7 +93,8 @@ static struct choice plainest(const job_record_t *job, const GArray *choices)
     return *best;
 }
 
-job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GArray *choices)
+static job_record_t *check_each(const struct adapter *adapter, job_record_t *leader,
+                                GArray *choices)
 {
     job_record_t *blocked = NULL;
     g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct choice));
@@ -111,6 +112,29 @@ job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GAr
             g_array_append_val(pretences, pretence);
         }
     }
+    return blocked;
+}
+
+/* Slurm ends only the component that has missed its deadline. The rest could never start, and
+ * scancel refuses them. */
+static void end_with_the_late(job_record_t *leader)
+{
+    bool is_late = false;
+    SLURM_FOREACH (leader->het_job_list, job_record_t, component)
+        is_late |= (component->job_state & JOB_STATE_BASE) == JOB_DEADLINE;
+    SLURM_FOREACH (is_late ? leader->het_job_list : NULL, job_record_t, component) {
+        if (!IS_JOB_PENDING(component))
+            continue;
+        info("lanai: cancelling %pJ, since another component has missed its deadline", component);
+        job_signal(component, SIGKILL, 0, 0, false);
+    }
+}
+
+job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GArray *choices)
+{
+    job_record_t *blocked = check_each(adapter, leader, choices);
+    if (blocked && !adapter->host.only_watches)
+        end_with_the_late(leader);
     return blocked;
 }
 

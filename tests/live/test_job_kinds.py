@@ -44,6 +44,16 @@ def test_each_component_is_under_its_own_class_limits(slurm):
     until("a second start", lambda: slurm.log().count(f"lanai: started JobId={het}+0") == 2)
 
 
+def test_a_component_that_misses_its_deadline_takes_the_others_with_it(slurm):
+    slurm.boot(nodes=2)
+    slurm.runs(slurm.sbatch("-N2 --exclusive"))
+    for late in (0, 1):
+        het = slurm.sbatch("-t10 : -t10")
+        slurm.run("scontrol", "update", f"jobid={het}+{late}", "deadline=now+300")
+        until("both to end", lambda: [slurm.record(f"{het}+{part}")["JobState"] for part in (late, 1 - late)]
+              == ["DEADLINE", "CANCELLED"])
+
+
 def test_time_min_takes_the_longest_limit_that_delays_nobody(slurm):
     slurm.boot(partitions=["all Nodes=ALL Default=YES MaxTime=120"])
     blocker = slurm.sbatch("--exclusive -t45")
