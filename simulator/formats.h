@@ -12,6 +12,7 @@
 struct log_state {
     struct workload_facts facts;
     bool has_time_zero;
+    bool is_past_header; /* SWF; it stays so when the log is read again */
     GHashTable *names; /* SWF: "user 1" to a name */
     int *columns; /* sacct: where each known one is, or -1 */
     int n_columns;

@@ -61,12 +61,17 @@ static GTimeZone *zone_named(const char *name)
                : g_time_zone_new_identifier(name);
 }
 
-static void read_header(struct log_state *state, const char *line)
+/* Only lines before the first job count, so that a job is the same in each reading of the log. */
+static const char *read_header(struct log_state *state, const char *line)
 {
     struct workload_facts *facts = &state->facts;
     g_auto(GStrv) words = text_words(line, ";: \t");
     if (!words[0] || !words[1])
-        return;
+        return not_a_record;
+    if (state->is_past_header)
+        return g_ascii_strcasecmp(words[0], "UnixStartTime")
+                   ? not_a_record
+                   : "it is a UnixStartTime after the first job, and moves no job's time";
     GTimeZone *zone = g_ascii_strcasecmp(words[0], "TimeZoneString") ? NULL : zone_named(words[1]);
     if (zone) {
         g_time_zone_unref(facts->zone);
@@ -81,6 +86,7 @@ static void read_header(struct log_state *state, const char *line)
     } else if (!g_ascii_strcasecmp(words[0], "Note")) {
         read_names(state, words + 1);
     }
+    return not_a_record;
 }
 
 static const char *name_of(const struct log_state *state, const char *kind, const char *number)
@@ -109,10 +115,8 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
 {
     char *fields[N_FIELDS], *at = line + strspn(line, " \t");
     double numbers[N_FIELDS];
-    if (*at == ';') {
-        read_header(state, at);
-        return not_a_record;
-    }
+    if (*at == ';')
+        return read_header(state, at);
     for (int field = 0; field < N_FIELDS; field++) {
         for (fields[field] = at; *at > ' ';)
             at++;
@@ -121,6 +125,7 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
         if (!*fields[field] || (field <= MEMORY && !read_number(fields[field], &numbers[field])))
             return "it does not have the 18 numbers of an SWF record";
     }
+    state->is_past_header = true;
     job->id = fields[ID];
     job->user = name_of(state, "user ", fields[USER]);
     job->group = name_of(state, "group ", fields[GROUP]);

@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from support import DATA, lanai
+from support import DATA, lanai, replay
 from test_torque_replies import REPLAY, lanaid, recorded, until  # noqa: F401
 
 SCENE = DATA / "state" / "report-1-scene.json"
@@ -51,6 +51,15 @@ def test_a_header_that_is_not_utf_8_is_still_known_for_what_it_is(tmp_path):
     (tmp_path / "log").write_bytes(b"JobID;Dur\xf0;Submit\n")
     refusal = lanai("simulate", "--config", "/dev/null", "--procs", 1, tmp_path / "log", status=1).stderr
     assert "its columns are not parted by '|'" in refusal
+
+
+def test_a_header_after_the_first_job_changes_nothing(tmp_path):
+    """It once put the first jobs decades before time 0, and those were simulated."""
+    record = "{} {} 0 9 1 -1 -1 1 9 -1 1 1 1 1 1 1 -1 -1\n"
+    (tmp_path / "log").write_text("; UnixStartTime: 1000\n; MaxProcs: 2\n" + record.format(1, 0)
+                                  + "; UnixStartTime: 1704067200\n; MaxProcs: 1\n" + record.format(2, 5))
+    done = replay(tmp_path, "/dev/null", tmp_path / "log")
+    assert done.starts == {1: 0, 2: 5} and "UnixStartTime after the first job" in done.messages
 
 
 @pytest.mark.parametrize("length", [1022, 1023, 1024, 2047, 70_000])
