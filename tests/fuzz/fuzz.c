@@ -20,6 +20,29 @@ static void end_at_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags leve
     abort();
 }
 
+/* GLib's own have no frame pointers, so the stack of a leak would end in them. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+void *g_malloc(gsize size)
+{
+    return size ? malloc(size) : NULL;
+}
+
+void *g_malloc0(gsize size)
+{
+    return size ? calloc(1, size) : NULL;
+}
+
+void *g_malloc_n(gsize count, gsize size)
+{
+    return count && size ? reallocarray(NULL, count, size) : NULL;
+}
+
+void *g_malloc0_n(gsize count, gsize size)
+{
+    return count && size ? calloc(count, size) : NULL;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
 int LLVMFuzzerInitialize(const int *count G_GNUC_UNUSED, char ***arguments G_GNUC_UNUSED)
 {
     static const struct {
@@ -44,9 +67,10 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     return 0;
 }
 
-bool is_one_in(unsigned count, const char *input)
+bool is_one_in(unsigned count, const char *input, size_t size)
 {
-    return (g_str_hash(input) * 2654435761U >> 16) % count == 0;
+    g_autoptr(GBytes) bytes = g_bytes_new_static(input, size);
+    return (g_bytes_hash(bytes) * 2654435761U >> 16) % count == 0;
 }
 
 const char *file_with(const char *bytes, size_t size)

@@ -28,7 +28,7 @@ void fuzz_workloads(const char *input, size_t size);
     } while (0)
 
 /* True for one input in so many, and always for the same ones. It rations what is slow. */
-bool is_one_in(unsigned count, const char *input);
+bool is_one_in(unsigned count, const char *input, size_t size);
 /* The path of a file in memory that has these bytes, until the next call. */
 const char *file_with(const char *bytes, size_t size);
 struct policy *policy_from(const char *text);

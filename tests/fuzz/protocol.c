@@ -3,6 +3,7 @@
 /* A request to a running service, or a JSON array of them. Root sends it on the local socket; or,
  * if its size divides by four, a user with no rights does over TCP. An input that has a tab in it
  * is read as the table of a reply too. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "service/report.h"
@@ -64,9 +65,22 @@ static struct host host = {.has_news = has_news,
                            .intervene = intervene,
                            .log = ignore_message};
 
+/* Once the kernel's thread ids have wrapped, the leak check can take a live thread for one that has
+ * ended, and report all that it holds. So it runs only between services, and at the end. */
+int __lsan_is_turned_off(void)
+{
+    return service != NULL;
+}
+
+static void stop(void)
+{
+    g_clear_pointer(&service, service_stop);
+}
+
 static void start_afresh(void)
 {
     if (!host.socket_name) {
+        atexit(stop);
         host.socket_name = g_strdup_printf("lanai-fuzz/%d", getpid());
         host.state_directory = scratch_directory();
         host.admin_uid = getuid();
@@ -127,5 +141,5 @@ void fuzz_protocol(const char *input, size_t size)
             has_changed |= ask(document_text(request), size % 4 == 0);
     /* So that a finding needs no input but its own. */
     if (has_changed)
-        g_clear_pointer(&service, service_stop);
+        stop();
 }

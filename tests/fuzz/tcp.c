@@ -165,7 +165,7 @@ static void require_service(struct visit *visit)
 
 static void visit_server(const char *input, const char *end)
 {
-    struct visit visit = {.may_crowd = is_one_in(64, input)};
+    struct visit visit = {.may_crowd = is_one_in(256, input, end - input)};
     visit.server = server_create(realm.name, (struct server_handlers){is_trusted, answer, &visit});
     REQUIRE(server_listen_on_tcp(visit.server, NULL, 1, NULL, NULL), "cannot listen");
     for (int i = 0; i <= N_CLIENTS; i++)

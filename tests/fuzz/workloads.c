@@ -54,7 +54,7 @@ static void read_cluster(const char *text, size_t size)
         return;
     g_autoptr(world_t) world = world_from_conf(conf, busy_policy(), NULL);
     if (world)
-        read_log(world, log, strlen(log), is_one_in(ODDS_OF_REPLAY, text));
+        read_log(world, log, strlen(log), is_one_in(ODDS_OF_REPLAY, text, size));
 }
 
 void fuzz_workloads(const char *input, size_t size)
@@ -65,5 +65,5 @@ void fuzz_workloads(const char *input, size_t size)
     }
     g_autoptr(world_t) world = size % 2 ? world_from_conf(small_cluster(), busy_policy(), NULL)
                                         : world_from_procs(128, busy_policy());
-    read_log(world, input, size, is_one_in(ODDS_OF_REPLAY, input));
+    read_log(world, input, size, is_one_in(ODDS_OF_REPLAY, input, size));
 }
