@@ -99,25 +99,31 @@ static struct replan *adopt_replan(struct cycle *cycle)
     return g_steal_pointer(&service->replan);
 }
 
-static bool suspends(const struct order *order)
+/* After a crash, only the saved state would have a suspended job resumed, or one requeued that has
+ * died of its warning. */
+static bool needs_saving(const struct order *order)
 {
-    return order->kind == ORDER_EVICT && order->eviction->mode == EVICT_SUSPEND;
+    return order->kind == ORDER_EVICT ? order->eviction->mode == EVICT_SUSPEND
+                                      : order->kind == ORDER_WARN && order->signal
+                                            && order->eviction->mode == EVICT_REQUEUE;
 }
 
-/* A job is suspended only once that is on disk, since after a crash nothing else would resume it.
- * Where it cannot be saved, the engine gives the order again. */
+/* Where the state cannot be saved, the engine orders a suspension again, and a warning has no
+ * signal. */
 static GArray *orders_to_give(struct service *service, const GArray *orders)
 {
     GArray *given = g_array_new(false, false, sizeof(struct order));
     bool has_tried = false, is_saved = false;
     for (guint i = 0; i < orders->len; i++) {
-        const struct order *order = &g_array_index(orders, struct order, i);
-        if (suspends(order) && !has_tried) {
+        struct order order = g_array_index(orders, struct order, i);
+        if (needs_saving(&order) && !has_tried) {
             has_tried = true;
             is_saved = service_save(service, NULL);
         }
-        if (is_saved || !suspends(order))
-            g_array_append_vals(given, order, 1);
+        bool is_safe = is_saved || !needs_saving(&order);
+        order.signal = is_safe ? order.signal : 0;
+        if (is_safe || order.kind == ORDER_WARN)
+            g_array_append_val(given, order);
     }
     return given;
 }

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 from harness import until
 from support import INSTALL
@@ -93,6 +94,35 @@ def test_no_job_is_suspended_while_that_cannot_be_saved(slurm):
     state.unlink()
     slurm.runs(vip)
     assert slurm.state(victim) == "SUSPENDED" and "the state is saved again" in slurm.log()
+
+
+def test_a_victim_that_dies_of_its_warning_after_a_crash_is_requeued(slurm):
+    slurm.boot(f"{RULE} GRACETIME=300", nodes=1)
+    victim = slurm.sbatch("-n4", f'trap : TERM; test "$SLURM_RESTART_COUNT" || {{ {until_go(slurm)}; exit 1; }}')
+    until("a ready job", (slurm.root / "ready").exists)
+    before = saved_jobs(slurm)
+    # A routine save is followed by a rest, in which the warning and the crash then come.
+    state, poked = slurm.root / "state" / "lanai" / "state.json", time.time()
+    slurm.sbatch("--hold")
+    until("a routine save", lambda: state.stat().st_mtime > poked)
+    slurm.sbatch("-n4 -Avip", "true")
+    until("the warning", lambda: "is warned" in slurm.log())
+    slurm.stop_controller(signal.SIGKILL)
+    (slurm.root / "state" / "job_state").write_bytes(before)
+    slurm.start_controller()
+    until("Lanai", slurm.answers)
+    (slurm.root / "go").touch()
+    until("its end", lambda: slurm.state(victim) == "COMPLETED")
+
+
+def test_no_warning_is_sent_while_that_cannot_be_saved(slurm):
+    slurm.boot(f"{RULE} GRACETIME=3\nPREEMPTSIGNAL USR1", nodes=1)
+    victim = slurm.sbatch("-n4", f"trap 'touch {slurm.root}/warned' USR1; {until_go(slurm)}")
+    until("a ready job", (slurm.root / "ready").exists)
+    state = slurm.root / "state" / "lanai"
+    until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
+    slurm.runs(slurm.sbatch("-n4 -Avip"))
+    assert f"job {victim} is requeued" in slurm.log() and not (slurm.root / "warned").exists()
 
 
 def test_fairshare_and_standing_reservations_follow_the_clock_back(slurm):
