@@ -205,7 +205,8 @@ static struct submission *odd_job(struct bench *bench, enum trait traits, int no
         make_part_odd(bench, traits, request->parts);
         request->least_time = traits & ANY_TIME ? MINUTE : 0;
         if (traits & ISLANDS)
-            add_islands(bench, request, MIN(MOST_TERMS, MOST_WAYS / job->n_requests));
+            add_islands(bench, request,
+                        MOST_WAYS / (traits & PARTS ? MOST_PARTS : job->n_requests));
     }
     return job;
 }

@@ -16,7 +16,10 @@ from cluster import LOOPBACK, Cluster, lanai_lines, parse_with_cluster_options, 
 from workload import FIRST_UID, Job, Workload
 
 PARTITIONS = [f"p{number}" for number in range(16)]
-ALTERNATIVES = "-C[" + "|".join(["(old|new)", "new", "old", "(new|old)"] * 16) + "]"
+
+
+def alternatives(count: int) -> str:
+    return "-C[" + "|".join(["(old|new)", "new", "old", "(new|old)"] * (count // 4)) + "]"
 
 
 def components(options: str) -> str:
@@ -29,9 +32,9 @@ KINDS: dict[str, Callable[[int], str]] = {
     "wide": lambda nodes: f"-N{nodes * 6 // 10} --exclusive",
     "contiguous": lambda nodes: f"-N{nodes * 3 // 10} --exclusive --contiguous",
     "uneven": lambda nodes: f"-N{nodes // 4} -n{nodes // 4 * 64 - 1}",
-    "alternatives": lambda nodes: f"-N{nodes // 4} --exclusive -p{','.join(PARTITIONS)} {ALTERNATIVES}",
+    "alternatives": lambda nodes: f"-N{nodes // 4} --exclusive -p{','.join(PARTITIONS)} {alternatives(64)}",
     "components": lambda nodes: components(f"-N{max(nodes // 200, 1)} --exclusive"),
-    "components with alternatives": lambda nodes: components(f"-N{max(nodes // 400, 1)} --exclusive {ALTERNATIVES}"),
+    "components with alternatives": lambda nodes: components(f"-N{nodes // 400 + 1} --exclusive {alternatives(8)}"),
 }
 
 

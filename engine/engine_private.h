@@ -89,7 +89,7 @@ struct engine {
     /* Made from those at a step, when they have changed. */
     struct layout *layout;
     struct site *site;
-    guint needed_size; /* of the site, when it had just taken in every job */
+    guint ways; /* the domains of all waiting jobs, when the site last seemed too large */
     struct formula formula;
     struct board *board;
     struct usage *usage;

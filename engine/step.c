@@ -34,12 +34,33 @@ static void refresh_ledger(struct engine *engine)
         ledger_reshape(engine->ledger, interval, depth, policy_number(policy, KEY_FS_DECAY));
 }
 
-static bool site_is_worn(const struct engine *engine)
+static guint count_ways(const struct claim *claim)
+{
+    guint ways = 0;
+    for (int i = 0; claim && i < claim->n_options && claim->options[i].placement; i++)
+        ways += claim->options[i].placement->n_domains;
+    for (int i = 0; claim && claim->components && claim->components[i]; i++)
+        ways += count_ways(claim->components[i]);
+    return ways;
+}
+
+static bool has_outgrown_its_jobs(const struct engine *engine)
+{
+    return site_size(engine->site)
+           > SITE_SLACK + 4 * (g_hash_table_size(engine->entries) + engine->ways);
+}
+
+static bool site_is_worn(struct engine *engine)
 {
     seconds_t age = engine->now - engine->board->timeline->origin;
-    return age < 1 || age > YEAR
-           || site_size(engine->site)
-                  > SITE_SLACK + 2 * engine->needed_size + 4 * g_hash_table_size(engine->entries);
+    if (has_outgrown_its_jobs(engine)) {
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, engine->entries);
+        engine->ways = 0;
+        for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
+            engine->ways += count_ways(((const struct entry *)entry)->claim);
+    }
+    return age < 1 || age > YEAR || has_outgrown_its_jobs(engine);
 }
 
 /* Returns whether there is a new one. */
@@ -59,6 +80,7 @@ static bool refresh_site(struct engine *engine)
     if (!engine->needs_site && !site_is_worn(engine))
         return false;
     engine->needs_site = false;
+    engine->ways = 0;
     entries_detach_all(engine);
     engine_drop_site(engine);
     g_autoptr(GPtrArray) reservations = reservations_gather(engine);
@@ -362,8 +384,6 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
         has_new_site |= refresh_site(engine);
         entries_take_changes(engine);
     } while (engine->needs_site);
-    if (has_new_site)
-        engine->needed_size = site_size(engine->site);
     entries_pass_time(engine);
     licences_refresh(engine, has_new_site);
 

@@ -320,6 +320,8 @@ GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool
 #define MAX_WAYS 1024
 /* In its constraint or its preference, whichever has more. */
 int constraints_count_bracketed(const job_record_t *job);
+/* The terms count once for each choice, or for each component of a heterogeneous job. */
+bool constraints_have_too_many_ways(const job_record_t *job, int n_choices);
 /* When it stops waiting for --switches; or 0. */
 time_t constraints_relax_at(const job_record_t *job);
 

@@ -109,6 +109,14 @@ int constraints_count_bracketed(const job_record_t *job)
                count_bracketed_terms(job->details->prefer_list));
 }
 
+bool constraints_have_too_many_ways(const job_record_t *job, int n_choices)
+{
+    const job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : NULL;
+    int64_t times = leader && leader->het_job_list ? list_count(leader->het_job_list) : n_choices;
+    return times > MAX_WAYS / MAX_BRACKETED_TERMS
+           && times * constraints_count_bracketed(job) > MAX_WAYS;
+}
+
 static void take_term(struct terms_read *read, const struct nodeset *nodes, int count, int before,
                       int after)
 {
@@ -162,7 +170,8 @@ static GPtrArray *describe_expression(const struct adapter *adapter, const job_r
                                       struct part *part)
 {
     const job_details_t *details = job->details;
-    if (!details->feature_list_use || !strpbrk(details->features_use, "[*"))
+    if (!details->feature_list_use || !strpbrk(details->features_use, "[*")
+        || constraints_have_too_many_ways(job, 1))
         return NULL;
     g_autoptr(GPtrArray) alternatives = nodesets_create();
     g_autoptr(nodeset_t) bracketed = nodeset_create(adapter->cluster->n_nodes);

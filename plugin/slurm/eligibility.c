@@ -216,13 +216,12 @@ bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray 
     job->part_ptr = own;
     if (in_general && !job->part_ptr_list)
         try_partition(adapter, job, 0, choices);
-    if (choices->len > MAX_WAYS / MAX_BRACKETED_TERMS
-        && choices->len * constraints_count_bracketed(job) > MAX_WAYS) {
+    if (choices->len && constraints_have_too_many_ways(job, (int)choices->len)) {
         g_array_set_size(choices, 0);
         if (!only_watches)
-            refuse(
-                job, FAIL_BAD_CONSTRAINTS,
-                "More than " G_STRINGIFY(MAX_WAYS) " terms in brackets, over all its partitions");
+            refuse(job, FAIL_BAD_CONSTRAINTS,
+                   "More than " G_STRINGIFY(
+                       MAX_WAYS) " terms in brackets, over all its partitions or components");
     }
     if (choices->len) {
         /* Whatever Slurm last said no longer holds; publish says what does. */

@@ -97,15 +97,16 @@ def test_no_job_is_suspended_while_that_cannot_be_saved(slurm):
 
 
 def test_a_victim_that_dies_of_its_warning_after_a_crash_is_requeued(slurm):
-    slurm.boot(f"{RULE} GRACETIME=300", nodes=1)
-    victim = slurm.sbatch("-n4", f'trap : TERM; test "$SLURM_RESTART_COUNT" || {{ {until_go(slurm)}; exit 1; }}')
+    slurm.boot(f"{RULE} GRACETIME=300")
+    victim = slurm.sbatch("-n4 -wn1", f'trap : TERM; test "$SLURM_RESTART_COUNT" || {{ {until_go(slurm)}; exit 1; }}')
     until("a ready job", (slurm.root / "ready").exists)
     before = saved_jobs(slurm)
+    slurm.completes(slurm.sbatch("-wn2", "true"))
     # A routine save is followed by a rest, in which the warning and the crash then come.
     state, poked = slurm.root / "state" / "lanai" / "state.json", time.time()
     slurm.sbatch("--hold")
     until("a routine save", lambda: state.stat().st_mtime > poked)
-    slurm.sbatch("-n4 -Avip", "true")
+    slurm.sbatch("-n4 -wn1 -Avip", "true")
     until("the warning", lambda: "is warned" in slurm.log())
     slurm.stop_controller(signal.SIGKILL)
     (slurm.root / "state" / "job_state").write_bytes(before)

@@ -119,6 +119,8 @@ def test_odd_jobs(slurm):
     many_ways = submit_and_release(slurm, f"-C[{'a|' * 63}b]", "-p" + ",".join(PARTITIONS[:17]))
     slurm.waits(many_ways, "More than 1024 terms in brackets")
     as_user(slurm, "scontrol", "update", f"jobid={many_ways}", "Partition=" + ",".join(PARTITIONS[:16]))
+    many_parts = submit_and_release(slurm, *" : ".join([f"-C[{'a|' * 63}b]"] * 17).split())
+    until("its reason", lambda: "More than 1024 terms" in slurm.command("checkjob", many_parts))
     slurm.policy_file.write_text(POLICY + "BACKFILLPOLICY PREDICTIVE\n")
     slurm.restart()
     slurm.cancel(blocker)

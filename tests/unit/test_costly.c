@@ -366,10 +366,11 @@ static struct submission *ask_with_alternatives(struct rig *rig, int count, int 
 static void many_alternatives_do_not_wear_out_the_site(void)
 {
     g_auto(rig_t) rig = rig_of(0, 64, "");
+    step(&rig, STEP_STANDING_PLAN);
+    g_autoptr(snapshot_t) before = snapshot_ref(rig.snapshot);
     for (int i = 0; i < 120; i++)
         put(&rig, ask_with_alternatives(&rig, 1000, 60), NULL);
     step(&rig, STEP_STANDING_PLAN);
-    g_autoptr(snapshot_t) before = snapshot_ref(rig.snapshot);
     CU_ASSERT(site_size(before->site) > 110000);
     rig.now++;
     step(&rig, STEP_STANDING_PLAN);
