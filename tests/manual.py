@@ -59,6 +59,8 @@ ELSEWHERE = [
          r"(?s)mixed: passes the audit \| True.*gpu: passes the audit \| True"),
     Rule(r"make -C build/objects \w+-bench$", SLOW, prints="Leaving directory"),
     Rule(r"build/objects/cycle-bench ", SLOW, "make -sC build/objects cycle-bench && {}", "a start time for every job"),
+    Rule(r"build/objects/odd-bench ", SLOW, "make -sC build/objects odd-bench && {}", "partitions with alternatives"),
+    Rule(r"bench/odd_jobs", SLOW, "{} --port PORT --nodes 400 --jobs 1 --samples 2", "components with alternatives"),
     Rule(r"bench/\w+\.py|build/objects/\w+-bench", SLOW),
     Rule(r"scripts/test ", SLOW, prints=PASSED),
     Rule(r"scripts/test-checked$", SLOW, "{} tests/live/test_first_day.py -k the_first_day", PASSED),
