@@ -5,6 +5,7 @@
 #define LANAI_PLUGIN_SLURM_ADAPTER_H
 
 #include "plugin/slurm/compat.h"
+#include "plugin/slurm/mix.h"
 #include "service/service.h"
 #include "service/slurm_limits.h"
 
@@ -210,18 +211,6 @@ static inline void add_amount(amount_t *amount, uint64_t more)
 static inline bool tracks_memory(void)
 {
     return slurm_conf.select_type_param & SELECT_MEMORY;
-}
-
-static inline uint64_t mix(uint64_t hash, uint64_t value)
-{
-    return (hash ^ hash >> 32 ^ value) * 0x9e3779b97f4a7c15 + 1;
-}
-
-static inline uint64_t mix_text(uint64_t hash, const char *text)
-{
-    for (; text && *text; text++)
-        hash = mix(hash, (unsigned char)*text);
-    return mix(hash, 0);
 }
 
 /* Mixes every element of an array, each by `how`. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
+#include "plugin/slurm/mix.h"
 #include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 
@@ -59,5 +60,17 @@ static void sizes_and_numbers(void)
     }
 }
 
-CU_TestInfo units_tests[] = {TEST(durations), TEST(a_printed_duration_reads_back),
-                             TEST(sizes_and_numbers), CU_TEST_INFO_NULL};
+/* A node's load and its state change together when it comes back. */
+static void two_changes_do_not_cancel_in_a_fingerprint(void)
+{
+    enum { LOADS = 2000, STATES = 16 };
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    for (int load = 0; load < LOADS; load++)
+        for (int state = 0; state < STATES; state++)
+            g_hash_table_add(seen, g_memdup2(&(uint64_t){mix(load, state)}, sizeof(uint64_t)));
+    CU_ASSERT_EQUAL(g_hash_table_size(seen), LOADS * STATES);
+}
+
+CU_TestInfo units_tests[] = {TEST(two_changes_do_not_cancel_in_a_fingerprint), TEST(durations),
+                             TEST(a_printed_duration_reads_back), TEST(sizes_and_numbers),
+                             CU_TEST_INFO_NULL};
