@@ -101,6 +101,7 @@ def hung_lmutil(site, traffic):
 def clock_step(site, traffic):
     """Slurm itself stands still for as long as a step back, so those are short."""
     seconds = traffic.chance.choice((-20, -10, -3, 5, 30, 90))
+    print(f"  by {seconds} s", flush=True)
     site.step_clock(seconds)
     if seconds < 0:
         traffic.steps_back.append(time.time())

@@ -76,6 +76,7 @@ class Soak:
         return self.site.footprint()
 
     def check_growth(self, first, last):
+        print("its threads are now:", *self.site.thread_names())
         for what, most in MOST_GROWTH.items():
             print(f"{what} of slurmctld: {first[what]}, then {last[what]}")
             if last[what] > first[what] + most:

@@ -86,6 +86,9 @@ class Site(LiveCluster):
                           *(len(list(Path(f"/proc/{self.pid}/{kind}").iterdir())) for kind in ("fd", "task"))))
         return dict(zip(("memory", "descriptors", "threads"), map(min, zip(*looks))))
 
+    def thread_names(self):
+        return sorted(self.attempt("ps", "-Locomm=", str(self.pid)).split())
+
     def stop(self):
         try:
             super().stop()
