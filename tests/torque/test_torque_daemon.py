@@ -13,7 +13,7 @@ from torque_site import until
 def test_no_job_starts_twice_across_restarts(torque):
     torque.boot("RMPOLLINTERVAL 1")
     stays, held = torque.qsub(), torque.qsub("-l nodes=2:ppn=4")
-    torque.run("sethold", "-b", held)
+    until("lanaid to know the job", lambda: torque.succeeds("sethold", "-b", held))
     script = "echo $PBS_JOBID >>/tmp/runs; sleep 1"
     jobs = [torque.qsub("", script) for _ in range(40)]
     for victim in ("server", "lanaid", "server"):
