@@ -55,8 +55,10 @@ class Soak:
                 self.site.attempt("scontrol", "update", f"nodename={node}", "state=resume")
 
     def check(self):
-        if self.site.dead_controllers():
-            self.traffic.find("crash", "a controller has ended by itself")
+        if dead := self.site.dead_controllers():
+            which = "backup" if dead[0] is self.site.backup else "slurmctld"
+            print(*(self.site.root / f"{which}.log").read_text(errors="replace").splitlines()[-30:], sep="\n")
+            self.traffic.find("crash", f"{which} has ended by itself, with status {dead[0].returncode}")
             return False
         self.resume_nodes()
         self.traffic.check_scheduling()
