@@ -35,7 +35,6 @@ class Job:
     state: str = "PENDING"
     held_at_run: int | None = None
     suspensions: int = 0
-    was_last_suspended: bool = False
     completed: float = 0
     owed: int = 0
     starts: list = field(default_factory=list)
@@ -113,8 +112,6 @@ class Traffic:
             _, state, *_, reason = rows[job.name]
             job.suspensions += state == "SUSPENDED" != job.state
             job.state = state
-            if state in ("RUNNING", "SUSPENDED"):
-                job.was_last_suspended = state == "SUSPENDED"
             if job.held_at_run is not None and len(job.starts) > job.held_at_run:
                 self.find("hold", f"job {job.id} started while it was held")
             if state == "COMPLETED":
@@ -193,9 +190,6 @@ class Traffic:
     def check_charge(self, job):
         """Times are whole seconds. Slurm's own elapsed time is short, too, for a run during a step back."""
         if not job.ends or any(job.starts[0] - 1 <= moment <= time.time() for moment in self.steps_back):
-            return
-        if job.was_last_suspended and any(job.starts[-1] <= killed <= job.ends[-1] for _, killed in self.forgotten):
-            self.counts["jobs that ended while a killed Slurm had them suspended"] += 1
             return
         charged = self.usage.get(job.account, 0) - job.usage_before
         # A process runs on for 2 s after Slurm has suspended it.
