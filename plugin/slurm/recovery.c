@@ -10,10 +10,11 @@
 /* slurmctld asks the nodes after up to 4 s, and they take about as long to end a job. */
 enum { NODES_REPORT_WITHIN = 10 };
 
-/* It is there from the first cycle until a clean shutdown. */
+/* It is there from the first cycle until a clean shutdown. It speaks of Slurm's state, so it is
+ * beside Lanai's directory and not in it, which may be unwritable while Slurm runs on. */
 static char *mark_path(const struct adapter *adapter)
 {
-    return g_build_filename(adapter->host.state_directory, "running", NULL);
+    return g_strconcat(adapter->host.state_directory, ".running", NULL);
 }
 
 /* The plugin is loaded before the jobs' dependencies, MCS labels and federation are, and before the
@@ -43,11 +44,10 @@ static bool begin(struct adapter *adapter)
     return true;
 }
 
-/* If it fails, so does saving the state, which says why. */
+/* If it fails, so does Slurm's saving of its state, which says why. */
 static bool leave_mark(const struct adapter *adapter)
 {
     g_autofree char *path = mark_path(adapter);
-    g_mkdir_with_parents(adapter->host.state_directory, 0700);
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return fd >= 0 && close(fd) == 0;
 }
