@@ -52,6 +52,8 @@ struct entry {
     int refusals, failures, deferrals, starts;
     unsigned holds : 8;
     bool dropped : 1, changed : 1, cancelled : 1, is_tenant : 1, was_suspended : 1;
+    bool
+        was_resumed : 1; /* by Lanai, since its last suspension; a crash can make the host forget */
     bool stalled : 1; /* its queue time is not counting */
     bool reserved : 1; /* its booking is protected, and not only a forecast */
     bool provisional : 1; /* its booking is on a plan that no longer holds, and so is not shown */
@@ -103,6 +105,7 @@ struct engine {
 
     struct ledger *ledger;
     seconds_t charged_until;
+    seconds_t recalled_until; /* what charged_until was in the saved state */
     struct predictor *predictor;
     seconds_t next_prediction; /* when time alone next changes one */
 

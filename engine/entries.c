@@ -82,9 +82,10 @@ void engine_drop_job(struct engine *engine, uint64_t key)
     entry_touch(engine, entry);
 }
 
-static void charge(struct engine *engine, const struct claim *claim, seconds_t until)
+static void charge(struct engine *engine, const struct claim *claim, seconds_t from,
+                   seconds_t until)
 {
-    seconds_t from = MAX(claim->job->allocation->start, engine->charged_until);
+    from = MAX(from, claim->job->allocation->start);
     if (claim->charge_rate <= 0 || from >= until)
         return;
     const struct credential *const *credentials = claim->options[0].identity->credentials;
@@ -215,6 +216,9 @@ static void attach_running(struct engine *engine, struct entry *entry)
     if (job->state == JOB_IS_SUSPENDED && entry->was_suspended)
         running.resumes_from =
             job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION);
+    /* If the host has forgotten its resumption, it runs all the same. */
+    if (job->state == JOB_IS_SUSPENDED && entry->was_resumed && engine->site->ledger)
+        entry->claim->charge_rate = option_charge_rate(entry->claim->options);
     engine->n_suspended += running.resumes_from != 0;
     entry->contender.claim = entry->claim;
     entry->dossier.past.held_until = running.end;
@@ -266,10 +270,14 @@ static void settle_run(struct engine *engine, struct entry *entry)
     entry->cancelled = false;
     if (!engine->site->ledger && !engine->site->n_fences)
         return;
-    struct claim *claim = is_unseen ? claim_create(engine->site, job) : claim_ref(entry->claim);
+    bool ran_uncharged = job->outran_suspension && !is_unseen && entry->claim->charge_rate <= 0;
+    struct claim *claim =
+        is_unseen || ran_uncharged ? claim_create(engine->site, job) : claim_ref(entry->claim);
     seconds_t end =
         job->state == JOB_IS_OVER ? MIN(job->allocation->end, engine->now) : engine->now;
-    charge(engine, claim, end);
+    charge(engine, claim,
+           ran_uncharged ? MAX(job->suspended_at, engine->recalled_until) : engine->charged_until,
+           end);
     reservations_note_job_end(engine, claim, end);
     claim_unref(claim);
 }
@@ -339,10 +347,11 @@ static void take_change(struct engine *engine, struct entry *entry)
         note_end(engine, entry);
     if (!holds_resources(entry))
         settle_run(engine, entry);
-    else if (entry->running_index >= 0 && job->state == JOB_IS_SUSPENDED)
-        charge(engine, entry->claim, engine->now);
     predictions_take_change(engine, entry, is_over);
     evictions_take_change(engine, entry, is_over);
+    if (entry->running_index >= 0 && !is_over && job->state == JOB_IS_SUSPENDED
+        && !entry->was_resumed)
+        charge(engine, entry->claim, engine->charged_until, engine->now);
     detach(engine, entry);
     if (is_over) {
         g_hash_table_steal(engine->entries, &entry->key);
@@ -402,7 +411,7 @@ void entries_pass_time(struct engine *engine)
     for (guint i = 0;
          engine->site->ledger && engine->now > engine->charged_until && i < engine->running->len;
          i++)
-        charge(engine, running[i].claim, engine->now);
+        charge(engine, running[i].claim, engine->charged_until, engine->now);
     engine->charged_until = MAX(engine->charged_until, engine->now);
     if (engine->now < engine->earliest_end)
         return;

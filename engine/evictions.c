@@ -116,8 +116,10 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
         }
         lift_doom(engine, entry);
     }
-    if (engine->recalled && runs && entry->was_suspended && !entry->doom)
+    bool suspends_again = engine->recalled && runs && entry->was_suspended && !entry->doom;
+    if (suspends_again)
         give_order(engine, ORDER_RECALL, job, NULL);
+    entry->was_resumed &= runs ? !suspends_again : job->is_ours_to_resume;
     entry->was_suspended |= job->is_ours_to_resume;
     if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
         entry->was_suspended = false;
@@ -288,21 +290,28 @@ void evictions_decide(struct engine *engine, const struct situation *situation)
             give_order(engine, ORDER_EVICT, entry->claim->job, entry->doom->eviction);
             entry->doom->ordered_at = engine->now;
             entry->was_suspended = entry->doom->eviction->mode == EVICT_SUSPEND;
+            entry->was_resumed = false;
         }
         engine->next_eviction =
             MIN(engine->next_eviction, MAX(entry->doom->eviction->time, engine->now + 1));
     }
 }
 
+static void resume(struct engine *engine, const struct claim *claim)
+{
+    give_order(engine, ORDER_RESUME, claim->job, NULL);
+    entry_find(engine, claim->job->key)->was_resumed = true;
+}
+
 void evictions_resume(struct engine *engine, const struct situation *situation)
 {
     POINTERS_FOREACH (pass_resumed(engine->pass), const struct claim, claim)
         if (!engine->hands_back_until)
-            give_order(engine, ORDER_RESUME, claim->job, NULL);
+            resume(engine, claim);
     for (int i = 0; situation->n_suspended && i < situation->n_running; i++) {
         const struct running *running = &situation->running[i];
         if (running->resumes_from && engine->hands_back_until)
-            give_order(engine, ORDER_RESUME, running->claim->job, NULL);
+            resume(engine, running->claim);
         else if (running->resumes_from > engine->now)
             engine->next_eviction = MIN(engine->next_eviction, running->resumes_from);
     }

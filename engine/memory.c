@@ -73,7 +73,7 @@ static void remember_job(struct memory *memory, const struct engine *engine,
          backfilled = entry->is_tenant && past->backfilled;
     if (entry->dropped
         || !(past->rounds || past->wasted_holds || past->protected_until || backfilled
-             || could_requeue || entry->was_suspended
+             || could_requeue || entry->was_suspended || entry->was_resumed
              || contender->queued_since != entry->job->submission->time || contender->bypassed
              || contender->keeps_reservation || entry->holds || entry->failures || entry->deferrals
              || contender->system_priority || contender->dossier->priority_offset
@@ -94,6 +94,7 @@ static void remember_job(struct memory *memory, const struct engine *engine,
                              backfilled,
                              could_requeue,
                              entry->was_suspended,
+                             entry->was_resumed,
                              entry->starts,
                              contender->system_priority,
                              contender->dossier->priority_offset,
@@ -133,7 +134,7 @@ struct memory *engine_remember(const struct engine *engine)
 
 void engine_recall(struct engine *engine, struct memory *memory)
 {
-    engine->charged_until = memory->charged_until;
+    engine->charged_until = engine->recalled_until = memory->charged_until;
     engine->hands_back_until = memory->hands_back_until;
     engine->ledger = g_steal_pointer(&memory->ledger);
     if (memory->predictor) {
@@ -233,6 +234,7 @@ void memory_recall(struct engine *engine, struct entry *entry)
     past->backfilled = job->backfilled;
     past->could_requeue |= job->could_requeue;
     entry->was_suspended = job->was_suspended;
+    entry->was_resumed = job->was_resumed;
     entry->contender.queued_since = job->queued_since;
     entry->contender.bypassed = job->bypassed;
     entry->contender.keeps_reservation = job->keeps_reservation;

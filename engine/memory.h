@@ -35,7 +35,7 @@ struct job_memory {
     char *failure;
     int rounds, wasted_holds;
     seconds_t protected_until;
-    bool backfilled, could_requeue, was_suspended;
+    bool backfilled, could_requeue, was_suspended, was_resumed;
     int starts;
     int system_priority, priority_offset;
     struct doom_memory doom;

@@ -126,6 +126,7 @@ struct job {
     enum job_state state;
     bool host_held;
     bool is_ours_to_resume; /* the host's own record says that Lanai suspended it */
+    bool outran_suspension; /* it is over, having run to its end while the host had it suspended */
     char id[]; /* as users know it */
 };
 

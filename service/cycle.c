@@ -75,7 +75,8 @@ static void take_settings(struct service *service, struct changes *changes)
         host_settings_destroy(service->settings);
         service->settings = g_steal_pointer(&changes->settings);
     }
-    if (changes->cluster) {
+    /* Nothing begins without a cluster, so that waits until the host has named the policy. */
+    if (changes->cluster && service->settings) {
         cluster_unref(service->cluster);
         service->cluster = cluster_ref(changes->cluster);
     }
@@ -99,17 +100,17 @@ static struct replan *adopt_replan(struct cycle *cycle)
     return g_steal_pointer(&service->replan);
 }
 
-/* After a crash, only the saved state would have a suspended job resumed, or one requeued that has
- * died of its warning. */
+/* After a crash, only the saved state would have a suspended job resumed, a resumed one charged, or
+ * one requeued that has died of its warning. */
 static bool needs_saving(const struct order *order)
 {
-    return order->kind == ORDER_EVICT ? order->eviction->mode == EVICT_SUSPEND
-                                      : order->kind == ORDER_WARN && order->signal
-                                            && order->eviction->mode == EVICT_REQUEUE;
+    return order->kind == ORDER_EVICT  ? order->eviction->mode == EVICT_SUSPEND
+           : order->kind == ORDER_WARN ? order->signal && order->eviction->mode == EVICT_REQUEUE
+                                       : order->kind == ORDER_RESUME;
 }
 
-/* Where the state cannot be saved, the engine orders a suspension again, and a warning has no
- * signal. */
+/* Where the state cannot be saved, the engine orders a suspension again, a warning has no signal,
+ * and a resumption goes ahead. */
 static GArray *orders_to_give(struct service *service, const GArray *orders)
 {
     GArray *given = g_array_new(false, false, sizeof(struct order));
@@ -122,7 +123,7 @@ static GArray *orders_to_give(struct service *service, const GArray *orders)
         }
         bool is_safe = is_saved || !needs_saving(&order);
         order.signal = is_safe ? order.signal : 0;
-        if (is_safe || order.kind == ORDER_WARN)
+        if (is_safe || order.kind != ORDER_EVICT)
             g_array_append_val(given, order);
     }
     return given;

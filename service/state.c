@@ -101,6 +101,7 @@ static void put_job(json_object *object, const struct job_memory *job)
                   {"backfilled", job->backfilled},
                   {"could_requeue", job->could_requeue},
                   {"suspended", job->was_suspended},
+                  {"resumed", job->was_resumed},
                   {"starts", job->starts},
                   {"system_priority", job->system_priority},
                   {"priority_offset", job->priority_offset}};
@@ -289,6 +290,7 @@ struct memory *state_from_json(json_object *document, GError **error)
                                  get_flag(entry, "backfilled"),
                                  get_flag(entry, "could_requeue"),
                                  get_flag(entry, "suspended"),
+                                 get_flag(entry, "resumed"),
                                  small_count(entry, "starts"),
                                  small_count(entry, "system_priority"),
                                  json_object_get_int(get_object(entry, "priority_offset")),

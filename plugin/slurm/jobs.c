@@ -2,6 +2,8 @@
 
 /* Slurm's job records as changes. A record is looked at closely only when something that bears
  * on it has changed. */
+#include <sys/wait.h>
+
 #include "plugin/slurm/adapter.h"
 
 enum task_state { TASK_UNKNOWN, TASK_AS_ITS_ARRAY, TASK_THROTTLED };
@@ -202,6 +204,17 @@ static const char *ending_of(const job_record_t *record)
     }
 }
 
+/* A stopped script cannot exit. Slurm dates such an end at the suspension, and counts the rest as
+ * time suspended. */
+static void note_outrun_suspension(struct job *job, const job_record_t *record)
+{
+    job->outran_suspension = record->batch_flag && record->end_time == record->suspend_time
+                             && (IS_JOB_COMPLETE(record) || IS_JOB_FAILED(record))
+                             && WIFEXITED(record->exit_code);
+    if (job->outran_suspension)
+        job->allocation->end = record->start_time + record->pre_sus_time + record->tot_sus_time;
+}
+
 static void collect_started(struct collection *collection, job_record_t *record,
                             struct job_note *note)
 {
@@ -223,6 +236,7 @@ static void collect_started(struct collection *collection, job_record_t *record,
             job->allocation->end += collection->adapter->collected_at - record->suspend_time;
         collection->has_seen_a_start |= !is_over;
         job->suspended_at = record->suspend_time;
+        note_outrun_suspension(job, record);
         if (!collection->adapter->host.only_watches)
             suspension_forget_if_over(record);
         job->is_ours_to_resume = suspension_is_ours(record);

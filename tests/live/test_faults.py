@@ -16,11 +16,13 @@ def saved_jobs(slurm):
     return (slurm.root / "state" / "job_state").read_bytes()
 
 
-def crash_back_to(slurm, jobs):
+def crash_back_to(slurm, jobs, state=None):
     """slurmctld saves its jobs up to 5 s late, so a crash can undo what Lanai has seen and saved."""
     slurm.run("schedctl", "-r")
     slurm.stop_controller(signal.SIGKILL)
     (slurm.root / "state" / "job_state").write_bytes(jobs)
+    if state:
+        (slurm.root / "state" / "lanai" / "state.json").write_bytes(state)
     slurm.start_controller()
     until("Lanai", slurm.answers)
 
@@ -29,9 +31,20 @@ def until_go(slurm):
     return f"touch {slurm.root}/ready; until [ -e {slurm.root}/go ]; do sleep 0.2; done"
 
 
-def test_a_resumption_that_slurm_forgets_is_made_again(slurm):
-    slurm.boot(SUSPENDING, nodes=1)
-    slurm.runs(victim := slurm.sbatch("-n4"))
+def spoil_state(slurm):
+    state = slurm.root / "state" / "lanai"
+    until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
+    return state
+
+
+def usage(slurm, account):
+    return sum(sum(each["windows"]) for each in slurm.json("diagnose", "-f")["fairshare"]["credentials"]
+               if each["name"] == account)
+
+
+def test_a_resumption_that_slurm_forgets_is_charged_and_made_again(slurm):
+    slurm.boot(f"{SUSPENDING}\nFSPOLICY DEDICATEDPS", nodes=1)
+    slurm.runs(victim := slurm.sbatch("-n4 -Alab"))
     slurm.runs(vip := slurm.sbatch("-n4 -Avip"))
     assert slurm.field(victim, "r") == "Lanai: suspended for another job"
     before = saved_jobs(slurm)
@@ -39,9 +52,31 @@ def test_a_resumption_that_slurm_forgets_is_made_again(slurm):
     slurm.runs(victim)
     assert slurm.field(victim, "r") == "None"
     crash_back_to(slurm, before)
+    charged = usage(slurm, "lab")
+    until("more usage", lambda: slurm.run("schedctl", "-r") and usage(slurm, "lab") > charged)
     assert slurm.state(victim) == "SUSPENDED"
     slurm.cancel(vip)
     slurm.runs(victim)
+
+
+def test_a_job_that_ends_in_a_resumption_that_neither_has_saved_is_charged(slurm):
+    slurm.boot(f"{SUSPENDING}\nFSPOLICY DEDICATEDPS", nodes=1)
+    victim = slurm.sbatch("-n4 -Alab", until_go(slurm))
+    until("a ready job", (slurm.root / "ready").exists)
+    slurm.runs(vip := slurm.sbatch("-n4 -Avip"))
+    state = slurm.root / "state" / "lanai" / "state.json"
+    before, ours, charged = saved_jobs(slurm), state.read_bytes(), usage(slurm, "lab")
+    slurm.cancel(vip)
+    slurm.runs(victim)
+    resumed = time.time()
+    crash_back_to(slurm, before, ours)
+    time.sleep(2)
+    slurm.run("schedctl", "-r")
+    assert slurm.state(victim) == "SUSPENDED"
+    ran = int(time.time() - resumed)
+    (slurm.root / "go").touch()
+    slurm.completes(victim)
+    until("the charge", lambda: usage(slurm, "lab") >= charged + 4 * ran)
 
 
 def test_a_suspension_that_slurm_forgets_still_ends(slurm):
@@ -86,14 +121,21 @@ def test_the_writing_of_slurms_jobs_is_left_to_its_own_thread():
 def test_no_job_is_suspended_while_that_cannot_be_saved(slurm):
     slurm.boot(SUSPENDING, nodes=1)
     slurm.runs(victim := slurm.sbatch("-n4"))
-    state = slurm.root / "state" / "lanai"
-    until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
+    state = spoil_state(slurm)
     vip = slurm.sbatch("-n4 -Avip")
     slurm.waits(vip, "held for it")
     assert slurm.state(victim) == "RUNNING" and "until it is saved, no job is suspended" in slurm.log()
     state.unlink()
     slurm.runs(vip)
     assert slurm.state(victim) == "SUSPENDED" and "the state is saved again" in slurm.log()
+    spoil_state(slurm)
+    slurm.cancel(vip)
+    slurm.runs(victim)
+    # A crash is still known for one.
+    slurm.stop_controller(signal.SIGKILL)
+    state.unlink()
+    slurm.start_controller()
+    until("the wait for the nodes", lambda: "did not shut down cleanly" in slurm.log())
 
 
 def test_a_victim_that_dies_of_its_warning_after_a_crash_is_requeued(slurm):
@@ -120,8 +162,7 @@ def test_no_warning_is_sent_while_that_cannot_be_saved(slurm):
     slurm.boot(f"{RULE} GRACETIME=3\nPREEMPTSIGNAL USR1", nodes=1)
     victim = slurm.sbatch("-n4", f"trap 'touch {slurm.root}/warned' USR1; {until_go(slurm)}")
     until("a ready job", (slurm.root / "ready").exists)
-    state = slurm.root / "state" / "lanai"
-    until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
+    spoil_state(slurm)
     slurm.runs(slurm.sbatch("-n4 -Avip"))
     assert f"job {victim} is requeued" in slurm.log() and not (slurm.root / "warned").exists()
 

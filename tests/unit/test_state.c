@@ -45,6 +45,12 @@ static void so_does_what_was_learned(void)
     CU_ASSERT_EQUAL(predictor_longest_wait(memory->predictor, MONDAY), 190000);
 }
 
+static void so_does_a_resumption(void)
+{
+    g_autoptr(memory_t) memory = open_whole("state/1-resumed");
+    CU_ASSERT(memory && g_array_index(memory->jobs, struct job_memory, 0).was_resumed);
+}
+
 static void so_does_a_saved_policy(void)
 {
     g_autofree char *directory = data_path("state/1"), *remark = NULL;
@@ -190,6 +196,7 @@ static void a_write_that_fails_leaves_both_copies(void)
 
 CU_TestInfo state_tests[] = {TEST(version_1_opens_whole),
                              TEST(so_does_what_was_learned),
+                             TEST(so_does_a_resumption),
                              TEST(so_does_a_saved_policy),
                              TEST(each_damaged_file_is_kept_and_its_previous_copy_takes_its_place),
                              TEST(both_copies_are_kept_if_both_are_damaged),
