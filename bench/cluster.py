@@ -150,7 +150,8 @@ class Cluster:
         (root / "slurm.conf").write_text("\n".join([*base, *lines, ""]))
 
     def start_controller(self) -> None:
-        self.pid = self.spawn("slurmctld.log", "slurmctld", "-D").pid
+        self.controller = self.spawn("slurmctld.log", "slurmctld", "-D")
+        self.pid = self.controller.pid
         try:
             wait_for("slurmctld", self._answers, 60, 0.05)
         except TimeoutError as error:

@@ -193,12 +193,11 @@ class LiveCluster(Cluster):
         return self.succeeds("showq")
 
     def stop_controller(self, how=signal.SIGTERM):
-        [controller] = [child for child in self.children if child.pid == self.pid]
         if how == signal.SIGTERM:
-            controller.terminate()
+            self.controller.terminate()
         else:
-            os.killpg(controller.pid, how)
-        controller.wait(PATIENCE)
+            os.killpg(self.pid, how)
+        self.controller.wait(PATIENCE)
 
     def restart(self, how=signal.SIGTERM):
         self.stop_controller(how)

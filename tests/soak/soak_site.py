@@ -74,8 +74,8 @@ class Site(LiveCluster):
         return re.search(r"primary.* is UP", self.command("scontrol", "ping", status=None))
 
     def dead_controllers(self):
-        return [child for child in self.children
-                if child.pid in (self.backup.pid, 0 if self.backup_rules else self.pid) and child.poll() is not None]
+        controllers = [self.backup] if self.backup_rules else [self.backup, self.controller]
+        return [each for each in controllers if each.poll() is not None]
 
     def footprint(self):
         """The primary's heap in kB, descriptors and threads. Requests in hand only add, so the least of each counts."""

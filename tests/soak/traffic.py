@@ -41,6 +41,11 @@ class Job:
     ends: list = field(default_factory=list)
 
 
+def usage_in(document):
+    return {each["name"]: sum(each["windows"]) for each in document["fairshare"].get("credentials", ())
+            if each["type"] == "account"}
+
+
 class Traffic:
     def __init__(self, site, chance):
         self.site, self.chance = site, chance
@@ -156,8 +161,7 @@ class Traffic:
 
     def read_usage(self):
         if report := self.ask("diagnose", "-f"):
-            self.usage = {each["name"]: sum(each["windows"]) for each in report["fairshare"].get("credentials", ())
-                          if each["type"] == "account"}
+            self.usage = usage_in(report)
         return report
 
     def settle(self, over):
@@ -200,11 +204,13 @@ class Traffic:
                                    f"and was charged {charged}")
 
     def expect_restart(self):
-        """Where a step back was never saved, nothing can say which time since then has been charged."""
-        if self.steps_back and (self.site.disk / "state.json").stat().st_mtime < self.steps_back[-1] + 1:
+        """Where a step back was never saved, nothing can say which time since the last save has been charged."""
+        state = self.site.disk / "state.json"
+        if self.steps_back and state.stat().st_mtime < self.steps_back[-1] + 1:
             self.steps_back.append(time.time())
+            saved = usage_in(json.loads(state.read_text()))
             for job in self.all_jobs.values():
-                job.owed = 0
+                job.owed, job.usage_before = 0, min(job.usage_before, saved.get(job.account, 0))
 
     def check_charges_outlast_a_restart(self):
         """What was not saved of the last minute's jobs must have been made up from Slurm's records."""
@@ -294,7 +300,8 @@ class Traffic:
                 self.find("stall", self.site.command("checkjob", canary.id, status=None) + self.site.run("sinfo")
                           if canary else "no job could be submitted")
                 return
-            canary = canary or self.submit("canary", "-pcanary")
+            # One that is lost is for that check to judge.
+            canary = canary if canary and canary.name in self.jobs else self.submit("canary", "-pcanary")
             self.tick()
 
     def drain(self, patience):
