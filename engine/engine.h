@@ -80,6 +80,7 @@ struct order {
     struct eviction *eviction;
     int signal; /* of a warning; 0: none */
     uint64_t claimant;
+    bool is_forced; /* a resumption that must not wait for anything */
 };
 
 /* The host must put each job that it starts, or say why it did not, before the next step. */

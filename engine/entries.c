@@ -215,7 +215,8 @@ static void attach_running(struct engine *engine, struct entry *entry)
     struct running running = {entry->claim, expected_end(entry->claim, engine->now)};
     if (job->state == JOB_IS_SUSPENDED && entry->was_suspended)
         running.resumes_from =
-            job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION);
+            MAX(job->suspended_at + (seconds_t)policy_number(engine->policy, KEY_MIN_SUSPENSION),
+                job->not_before);
     /* If the host has forgotten its resumption, it runs all the same. */
     if (job->state == JOB_IS_SUSPENDED && entry->was_resumed && engine->site->ledger)
         entry->claim->charge_rate = option_charge_rate(entry->claim->options);

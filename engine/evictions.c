@@ -13,9 +13,12 @@ static void give_order(struct engine *engine, enum order_kind kind, const struct
                        const struct eviction *eviction)
 {
     const struct doom_memory *doom = entry_find(engine, job->key)->doom;
-    struct order order = {kind, job_ref(job), eviction_ref(eviction),
+    struct order order = {kind,
+                          job_ref(job),
+                          eviction_ref(eviction),
                           eviction ? (int)policy_number(engine->policy, KEY_WARNING_SIGNAL) : 0,
-                          doom ? doom->claimant : 0};
+                          doom ? doom->claimant : 0,
+                          engine->hands_back_until != 0};
     g_array_append_val(engine->decisions.orders, order);
 }
 
@@ -119,7 +122,7 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
     bool suspends_again = engine->recalled && runs && entry->was_suspended && !entry->doom;
     if (suspends_again)
         give_order(engine, ORDER_RECALL, job, NULL);
-    entry->was_resumed &= runs ? !suspends_again : job->is_ours_to_resume;
+    entry->was_resumed &= runs ? !suspends_again : job->is_ours_to_resume && !job->not_before;
     entry->was_suspended |= job->is_ours_to_resume;
     if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
         entry->was_suspended = false;

@@ -119,13 +119,14 @@ struct job {
     struct submission *submission;
     char *host_reason; /* why the host itself keeps it waiting, or NULL */
     const char *ending; /* of one that is over: a constant, such as JOB_COMPLETED; or NULL */
-    seconds_t not_before;
+    seconds_t not_before; /* of a suspended job: until then, other jobs have its very cores */
     seconds_t suspended_at; /* its allocation ends as it would have without that */
     struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
     gatomicrefcount references;
     enum job_state state;
     bool host_held;
     bool is_ours_to_resume; /* the host's own record says that Lanai suspended it */
+    bool has_free_cores; /* some of those are free meanwhile, and a new job could be given them */
     bool outran_suspension; /* it is over, having run to its end while the host had it suspended */
     char id[]; /* as users know it */
 };

@@ -36,8 +36,8 @@ static tick_t when_free(const struct board *board, const struct option *option, 
     return time;
 }
 
-/* It resumes on its own nodes, or reserves them. */
-static void serve_suspended(struct pass *pass, const struct running *running)
+/* It resumes on its own nodes, or reserves them. Returns for when. */
+static tick_t serve_suspended(struct pass *pass, const struct running *running)
 {
     struct board *board = pass->board;
     const struct job *job = running->claim->job;
@@ -45,23 +45,50 @@ static void serve_suspended(struct pass *pass, const struct running *running)
     struct quota_figures *quotas = usage_quotas(pass->usage);
     if (quotas
         && quota_refusal(quotas, (struct quota_question){option, job->allocation}, NULL) >= 0)
-        return;
+        return TICK_NEVER;
     tick_t duration = (tick_t)job_time_left(job),
            start = when_free(board, option,
                              MAX(timeline_tick(board->timeline, running->resumes_from), board->now),
                              duration);
     if (start >= TICK_NEVER - duration)
-        return;
+        return TICK_NEVER;
     g_autoptr(booking_t) procs = booking_with_only(job->allocation, RESOURCE_PROCS, true);
     timeline_take(board->timeline,
                   &(struct tenancy){procs, .from = start > board->now ? start : 0,
                                     .to = start + duration, .is_partial = true},
                   NULL);
     if (start > board->now)
-        return;
+        return start;
     g_ptr_array_add(pass->resumed, (void *)running->claim);
     if (quotas)
         quota_add(quotas, option, job->allocation, false, 1);
+    return start;
+}
+
+/* Any job that starts on a node may be given the free cores of one that is suspended there. So none
+ * may last past its resumption, or it could wait for ever. */
+static void serve_all_suspended(struct pass *pass)
+{
+    const struct situation *situation = pass->situation;
+    struct gate {
+        const struct booking *nodes;
+        tick_t time;
+    };
+    g_autoptr(GArray) gates = g_array_new(false, false, sizeof(struct gate));
+    for (int i = 0; i < situation->n_running; i++) {
+        if (!situation->running[i].resumes_from)
+            continue;
+        const struct job *job = situation->running[i].claim->job;
+        struct gate gate = {job->allocation, serve_suspended(pass, &situation->running[i])};
+        if (job->has_free_cores && gate.time > pass->board->now && gate.time < TICK_NEVER)
+            g_array_append_val(gates, gate);
+    }
+    for (guint i = 0; i < gates->len; i++) {
+        const struct gate *gate = &g_array_index(gates, struct gate, i);
+        for (int n = 0; n < gate->nodes->n_nodes; n++)
+            timeline_take_node(pass->board->timeline, gate->nodes->nodes[n], gate->time,
+                               gate->time + 1);
+    }
 }
 
 static void serve_urged(struct pass *pass, struct turn *turn)
@@ -96,9 +123,8 @@ void serve_holds(struct pass *pass)
         if (turn->contender->goes_first && !pass_has_placed(pass, turn)
             && pass_within_limits(pass, turn, COLUMN_RUNNING, true))
             start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, true});
-    for (int i = 0; situation->n_suspended && i < situation->n_running; i++)
-        if (situation->running[i].resumes_from)
-            serve_suspended(pass, &situation->running[i]);
+    if (situation->n_suspended)
+        serve_all_suspended(pass);
 }
 
 const GPtrArray *pass_resumed(const struct pass *pass)

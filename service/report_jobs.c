@@ -26,6 +26,7 @@ static const char *const factor_names[N_FACTORS] = {
     X(TIME_LIMIT, NUMBER, "time_limit") X(SUBMIT, NUMBER, "submit") X(BYPASS, NUMBER, "bypass") \
     X(STARTS, NUMBER, "starts") \
     X(BACKFILLED, FLAG, "backfilled") X(WAITED_FOR, TEXT, "waited_for") \
+    X(CORES_TAKEN_UNTIL, NUMBER, "cores_taken_until") \
     X(PRIORITY, NUMBER, "priority") X(FIXED, FLAG, "fixed_priority") \
     X(OFFSET, NUMBER, "priority_offset") X(NICE, NUMBER, "nice") X(TIER, NUMBER, "tier") \
     X(QUEUED_SINCE, NUMBER, "queued_since") X(IS_RESERVED, FLAG, "reserved") \
@@ -213,6 +214,8 @@ static double figure_of(const struct job_status *status, enum job_column column,
         return status->starts;
     case JOB_BACKFILLED:
         return status->backfilled;
+    case JOB_CORES_TAKEN_UNTIL:
+        return (double)job->not_before;
     case JOB_PRIORITY:
         return status->priority;
     case JOB_FIXED:
@@ -246,6 +249,8 @@ static bool has_cell(const struct writer *writer, const struct job_status *statu
                && (status->claim->job->state == JOB_IS_WAITING
                        ? option_is_predictive(status->option)
                        : column < JOB_POINTS);
+    if (column == JOB_CORES_TAKEN_UNTIL)
+        return status->claim->job->state == JOB_IS_SUSPENDED && status->claim->job->not_before;
     if (column < JOB_START)
         return (status->claim->job->state == JOB_IS_WAITING) == (column >= JOB_PRIORITY);
     return column < JOB_OVERTAKEN_BY

@@ -167,6 +167,9 @@ static void print_job(json_object *job, json_object *explanation, seconds_t now)
             duration_text(end - start).text);
     if (get_object(job, "reason"))
         print_wait(job, explanation, now);
+    if (get_object(job, "cores_taken_until"))
+        say("job %s stays suspended because other jobs are on its cores, until %s at the latest\n",
+            text_or(job, "id", ""), moment_text(get_integer(job, "cores_taken_until")).text);
     if (get_object(job, "prediction"))
         print_prediction(job, explanation, now);
     if (is_over)

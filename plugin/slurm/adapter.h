@@ -22,6 +22,14 @@ struct lesson {
     time_t counts_lapse;
 };
 
+/* Of a suspended job that would have resumed, had other jobs not been on its cores. */
+struct core_wait {
+    GArray *holders; /* their ids */
+    uint64_t fingerprint; /* of their runs */
+    time_t until;
+    bool has_free_cores;
+};
+
 /* What was last told to the engine of one Slurm job, or of an array's tasks that have no record
  * yet. */
 struct job_note {
@@ -34,6 +42,7 @@ struct job_note {
     char *host_reason;
     struct submission *submission;
     struct lesson *lesson; /* may be NULL */
+    struct core_wait *core_wait; /* may be NULL */
     GArray *tasks; /* of an array: struct task_note */
     time_t warned_until : 56; /* of a requeue to come */
     bool must_recheck : 1; /* it waits for something that its own fields do not show */
@@ -324,6 +333,7 @@ uint64_t rights_fingerprint(void);
 struct host_rights *rights_of(job_record_t *job, part_record_t *partition);
 
 /* allocation.c */
+bitstr_t *nodes_given_to(const job_record_t *job); /* may be NULL */
 struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job);
 
 /* submission.c */
@@ -409,6 +419,14 @@ void locks_yield(struct adapter *adapter);
 bool job_reason_is_ours(const job_record_t *job);
 /* Takes the reason and the place in the plan out of a record. */
 void publish_undo(job_record_t *job);
+
+/* cores.c */
+/* If they are, the note gets a core_wait. */
+bool cores_are_taken(struct adapter *adapter, const job_record_t *job, struct job_note *note);
+/* For a note that has one. Returns whether it has changed or gone. */
+bool core_wait_refresh(struct collection *collection, const job_record_t *job,
+                       struct job_note *note);
+void core_wait_free(struct core_wait *wait);
 
 /* evict.c */
 /* Sees a victim back into the queue. */

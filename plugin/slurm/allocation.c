@@ -41,13 +41,19 @@ static void read_share(const struct adapter *adapter, const job_record_t *job, i
         add_generic_allocation(adapter, gres, position, amounts);
 }
 
-struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job)
+bitstr_t *nodes_given_to(const job_record_t *job)
 {
     const job_resources_t *resources = job->job_resrcs;
     /* A job that is over can still have the bitmap of an earlier table of nodes. */
     bool has_nodes = resources && resources->cpus && resources->node_bitmap
                      && bit_size(resources->node_bitmap) == node_record_count;
-    bitstr_t *bitmap = has_nodes ? resources->node_bitmap : NULL;
+    return has_nodes ? resources->node_bitmap : NULL;
+}
+
+struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job)
+{
+    const job_resources_t *resources = job->job_resrcs;
+    bitstr_t *bitmap = nodes_given_to(job);
     struct booking *booking =
         booking_create(bitmap ? MIN(bit_set_count(bitmap), (int)resources->nhosts) : 0,
                        adapter->cluster->n_resources);

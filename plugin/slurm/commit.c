@@ -221,18 +221,28 @@ static void commit_start(struct adapter *adapter, const struct start *start,
     changes_add_failure(changes, key, why, false);
 }
 
+static void carry_out_some(struct adapter *adapter, const GArray *orders, bool resumptions)
+{
+    for (guint i = 0; i < orders->len && !slurmctld_config.shutdown_time; i++) {
+        const struct order *order = &g_array_index(orders, struct order, i);
+        if ((order->kind == ORDER_RESUME) != resumptions)
+            continue;
+        carry_out(adapter, order);
+        locks_yield(adapter);
+    }
+}
+
 void commit(void *context, const struct decisions *decisions, struct changes *changes)
 {
     locks_take(context);
+    /* Resumptions come first, or a start could be given their cores. */
+    carry_out_some(context, decisions->orders, true);
     for (guint i = 0; i < decisions->starts->len && !slurmctld_config.shutdown_time; i++) {
         commit_start(context, &g_array_index(decisions->starts, struct start, i), changes);
         last_job_update = time(NULL);
         locks_yield(context);
     }
-    for (guint i = 0; i < decisions->orders->len && !slurmctld_config.shutdown_time; i++) {
-        carry_out(context, &g_array_index(decisions->orders, struct order, i));
-        locks_yield(context);
-    }
+    carry_out_some(context, decisions->orders, false);
     POINTERS_FOREACH (decisions->overruns, const struct job, overrun) {
         job_record_t *job = find_by_key(overrun->key);
         if (!job || !IS_JOB_RUNNING(job) || job->end_time > overrun->allocation->end)

@@ -28,8 +28,16 @@ void suspension_forget_if_over(job_record_t *job)
         xfree(job->state_desc);
 }
 
-static int resume(job_record_t *job)
+static int resume(struct adapter *adapter, job_record_t *job, const struct order *order)
 {
+    struct job_note *note = note_for(adapter, key_of(job));
+    if (!order->is_forced && cores_are_taken(adapter, job, note)) {
+        if (!order->job->not_before)
+            info("lanai: %pJ stays suspended, since JobId=%u is on its cores", job,
+                 g_array_index(note->core_wait->holders, uint32_t, 0));
+        note->fingerprint = 0;
+        return SLURM_SUCCESS;
+    }
     int code = suspend_or_resume(job, RESUME_JOB);
     suspension_forget_if_over(job);
     if (code == SLURM_SUCCESS)
@@ -156,7 +164,7 @@ void carry_out(struct adapter *adapter, const struct order *order)
     } else if (order->kind == ORDER_WARN) {
         code = warn(adapter, job, order);
     } else if (order->kind == ORDER_RESUME) {
-        code = resume(job);
+        code = resume(adapter, job, order);
     } else if (is_slurms_to_end(order->eviction)
                    ? preempt_as_slurm(adapter, job, order)
                    : (code = evict(adapter, job, order->eviction->mode)) == SLURM_SUCCESS) {

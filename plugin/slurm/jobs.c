@@ -20,6 +20,7 @@ void job_note_free(void *data)
     submission_unref(note->submission);
     g_clear_pointer(&note->tasks, g_array_unref);
     lesson_free(note->lesson);
+    g_clear_pointer(&note->core_wait, core_wait_free);
     g_free(note->host_reason);
     g_free(note);
 }
@@ -240,6 +241,8 @@ static void collect_started(struct collection *collection, job_record_t *record,
         if (!collection->adapter->host.only_watches)
             suspension_forget_if_over(record);
         job->is_ours_to_resume = suspension_is_ours(record);
+        job->not_before = note->core_wait ? note->core_wait->until : 0;
+        job->has_free_cores = note->core_wait && note->core_wait->has_free_cores;
     }
     note->is_launching = !is_over && job_is_launching(record);
     note->must_recheck = false;
@@ -271,6 +274,7 @@ void job_collect(struct collection *collection, job_record_t *job, struct job_no
     if (!(IS_JOB_FINISHED(job) && note->tasks))
         note->seen_in = adapter->collections;
     bool changed = fingerprint != note->fingerprint;
+    changed |= note->core_wait && core_wait_refresh(collection, job, note);
     if (collection->choices->len)
         g_array_set_size(collection->choices, 0);
     if (IS_JOB_PENDING(job) && (changed || note->must_recheck || collection->causes.checks_all)) {
