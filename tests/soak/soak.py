@@ -140,6 +140,7 @@ class Soak:
     def summarize(self):
         log = self.site.logs()
         evictions = Counter(re.findall(r"lanai: job \S+ is (requeued|suspended) for", log))
+        evictions["waits for own cores"] = log.count("stays suspended")
         for name, count in [*sorted(self.struck.items()), *sorted((self.traffic.counts + evictions).items())]:
             print(f"{count:6} {name}")
 

@@ -53,7 +53,7 @@ class Site(LiveCluster):
                                  f"modify account vip set GrpTRES=cpu={VIP_LIMIT}")
         self.boot(self.policy(), *lines, BACKUP, "AccountingStorageEnforce=associations,limits", "SlurmctldTimeout=20",
                   "SlurmdTimeout=30", "MessageTimeout=10", "BatchStartTimeout=2", "MinJobAge=120",
-                  "Licenses=solver:99", nodes=5, cpus=8,
+                  "Licenses=solver:99", "TaskPlugin=task/affinity", nodes=5, cpus=8,
                   partitions=["work Nodes=n[1-3] Default=YES", "canary Nodes=n4", "spare Nodes=n5"])
         self.backup = self.start_backup()
         self.backup_rules = False

@@ -18,6 +18,7 @@ echo "$1 $began $EPOCHREALTIME" >>{root}/runs
 """
 ARRIVALS = {"chem": 0.2, "bio": 0.2, "guest": 0.4, "vip": 0.15}  # the chance in each tick
 TICK = 0.6
+UNDER_WAY = ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "REQUEUED")
 REQUEUE = r"lanai: job {0} is requeued|lanai: JobId={0} ended at its warning|JobId={0} due to (?:node )?failure|" \
           r"Batch JobId={0} missing|requeue JobId={0} per user/system"
 
@@ -37,6 +38,7 @@ class Job:
     suspensions: int = 0
     completed: float = 0
     owed: int = 0
+    shares_account: bool = False
     starts: list = field(default_factory=list)
     ends: list = field(default_factory=list)
 
@@ -51,6 +53,7 @@ class Traffic:
         self.site, self.chance = site, chance
         self.all_jobs, self.jobs = {}, {}  # by name; the second has those that are not over
         self.reservations, self.usage = set(), {}
+        self.haunted = set()  # accounts with a job whose end a killed Slurm has forgotten
         self.findings, self.counts = defaultdict(list), Counter()
         # slurmctld saves its jobs every 5 s, and a kill makes it forget what came after, under any scheduler.
         self.forgotten, self.steps_back = [], []
@@ -69,7 +72,7 @@ class Traffic:
         return sum(saved - 1 <= moment <= killed + 1 for moment in moments for saved, killed in self.forgotten)
 
     def submit(self, team, *options):
-        free = sorted(set(ACCOUNTS[team]) - {job.account for job in self.jobs.values()})
+        free = sorted(set(ACCOUNTS[team]) - {job.account for job in self.jobs.values()} - self.haunted)
         if not free:
             return None
         self.counts["submitted"] += 1
@@ -108,8 +111,11 @@ class Traffic:
         self.read_runs()
         rows = {row[0]: row for row in (line.split("|") for line in said.splitlines())}
         self.check_quotas([row for row in rows.values() if row[1] == "RUNNING"])
+        self.haunted = {account for name, state, _, _, account, _ in rows.values()
+                        if name not in self.jobs and state in UNDER_WAY}
         over = []
         for job in list(self.jobs.values()):
+            job.shares_account |= job.account in self.haunted
             if job.name not in rows:
                 self.lose(job, "is unknown to Slurm",
                           self.forgettable(job.submitted) and "jobs that a killed Slurm had not saved")
@@ -124,7 +130,7 @@ class Traffic:
             elif "launch failed" in reason:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
-            elif state not in ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "REQUEUED"):
+            elif state not in UNDER_WAY:
                 self.lose(job, f"ended {state}", self.excuse_failure(job))
         self.settle(over)
 
@@ -204,13 +210,17 @@ class Traffic:
                                    f"and was charged {charged}")
 
     def expect_restart(self):
-        """Where a step back was never saved, nothing can say which time since the last save has been charged."""
+        """Where a step back was never saved, nothing can say which time since the last save has been charged.
+        Nor can a job's charge be told from the unsaved, requeued runs of another in its account."""
         state = self.site.disk / "state.json"
-        if self.steps_back and state.stat().st_mtime < self.steps_back[-1] + 1:
+        is_confused = self.steps_back and state.stat().st_mtime < self.steps_back[-1] + 1
+        saved = usage_in(json.loads(state.read_text()))
+        if is_confused:
             self.steps_back.append(time.time())
-            saved = usage_in(json.loads(state.read_text()))
-            for job in self.all_jobs.values():
-                job.owed, job.usage_before = 0, min(job.usage_before, saved.get(job.account, 0))
+        for job in self.all_jobs.values():
+            if is_confused or job.shares_account:
+                job.usage_before = min(job.usage_before, saved.get(job.account, 0))
+            job.owed = 0 if is_confused else job.owed
 
     def check_charges_outlast_a_restart(self):
         """What was not saved of the last minute's jobs must have been made up from Slurm's records."""
