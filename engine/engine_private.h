@@ -52,8 +52,7 @@ struct entry {
     int refusals, failures, deferrals, starts;
     unsigned holds : 8;
     bool dropped : 1, changed : 1, cancelled : 1, is_tenant : 1, was_suspended : 1;
-    bool
-        was_resumed : 1; /* by Lanai, since its last suspension; a crash can make the host forget */
+    bool was_resumed : 1; /* by Lanai, since its last suspension */
     bool stalled : 1; /* its queue time is not counting */
     bool reserved : 1; /* its booking is protected, and not only a forecast */
     bool provisional : 1; /* its booking is on a plan that no longer holds, and so is not shown */
