@@ -65,6 +65,16 @@ class Soak:
         self.traffic.check_promises()
         return True
 
+    def empty_slurms_queues(self):
+        """Slurm's messages on their way take threads and descriptors, and 16 kB each."""
+        for second in range(90):
+            if not self.site.messages_on_their_way():
+                return
+            if second == 30:
+                self.traffic.counts["queues for slurmdbd that stuck"] += 1
+                self.site.free_slurmdbd()
+            time.sleep(1)
+
     def come_to_rest(self):
         """Every fault is mended, and every job ends and is purged, so that footprints can be compared."""
         self.mend(float("inf"))
@@ -74,6 +84,7 @@ class Soak:
             self.site.attempt("scontrol", "reconfigure")
             self.site.step_clock(130)
             time.sleep(3)
+        self.empty_slurms_queues()
         self.traffic.takes_arrivals = True
         return self.site.footprint()
 

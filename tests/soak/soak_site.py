@@ -77,6 +77,14 @@ class Site(LiveCluster):
         controllers = [self.backup] if self.backup_rules else [self.backup, self.controller]
         return [each for each in controllers if each.poll() is not None]
 
+    def messages_on_their_way(self):
+        return sum(map(int, re.findall(r"Agent (?:queue size|count|thread count): +(\d+)", self.run("sdiag"))))
+
+    def free_slurmdbd(self):
+        """It takes nothing more after a suspension or resumption that is dated before the last one."""
+        self.run("mariadb", f"--socket={self.root}/database.sock", "slurm_acct_db", "-e",
+                 "update bench_job_table set time_suspended=0; update bench_step_table set time_suspended=0")
+
     def footprint(self):
         """The primary's heap in kB, descriptors and threads. Requests in hand only add, so the least of each counts."""
         looks = []

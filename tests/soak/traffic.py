@@ -35,7 +35,6 @@ class Job:
     id: str = ""
     state: str = "PENDING"
     held_at_run: int | None = None
-    suspensions: int = 0
     completed: float = 0
     owed: int = 0
     shares_account: bool = False
@@ -121,7 +120,6 @@ class Traffic:
                           self.forgettable(job.submitted) and "jobs that a killed Slurm had not saved")
                 continue
             _, state, *_, reason = rows[job.name]
-            job.suspensions += state == "SUSPENDED" != job.state
             job.state = state
             if job.held_at_run is not None and len(job.starts) > job.held_at_run:
                 self.find("hold", f"job {job.id} started while it was held")
@@ -203,7 +201,8 @@ class Traffic:
             return
         charged = self.usage.get(job.account, 0) - job.usage_before
         # A process runs on for 2 s after Slurm has suspended it.
-        job.owed = max(job.procs * (job.seconds - 1 - 3 * job.suspensions), 0)
+        suspensions = len(re.findall(rf"lanai: (job {job.id} is|JobId={job.id} was) suspended", self.log_since(job)))
+        job.owed = max(job.procs * (job.seconds - 1 - 3 * suspensions), 0)
         self.counts["charges checked"] += job.owed > 0
         if charged < job.owed:
             self.find("fairshare", f"job {job.id} ran {job.seconds} s on {job.procs} processors, "
@@ -302,6 +301,10 @@ class Traffic:
         while time.monotonic() < end:
             self.tick()
 
+    def ask_nodes_to_register(self):
+        """Only then does Slurm learn of a job whose end it has forgotten."""
+        self.site.attempt("scontrol", "reconfigure")
+
     def check_scheduling(self, patience=PATIENCE / 4):
         """A job with a node to itself must start."""
         end, canary = time.monotonic() + patience, None
@@ -310,6 +313,8 @@ class Traffic:
                 self.find("stall", self.site.command("checkjob", canary.id, status=None) + self.site.run("sinfo")
                           if canary else "no job could be submitted")
                 return
+            if self.haunted >= set(ACCOUNTS["canary"]):
+                self.ask_nodes_to_register()
             # One that is lost is for that check to judge.
             canary = canary if canary and canary.name in self.jobs else self.submit("canary", "-pcanary")
             self.tick()
@@ -320,8 +325,7 @@ class Traffic:
             self.release(job)
         end = time.monotonic() + patience
         while self.jobs and time.monotonic() < end:
-            # Only when its nodes register does Slurm learn of a job whose end it has forgotten.
-            self.site.attempt("scontrol", "reconfigure")
+            self.ask_nodes_to_register()
             self.live(8)
             self.check_promises()
         for job in self.jobs.values():
