@@ -80,6 +80,7 @@ struct order {
     struct eviction *eviction;
     int signal; /* of a warning; 0: none */
     uint64_t claimant;
+    bool was_made; /* an eviction that is recalled had got as far as its order */
     bool is_forced; /* a resumption that must not wait for anything */
 };
 

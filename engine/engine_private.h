@@ -209,6 +209,8 @@ void memory_recall(struct engine *engine, struct entry *entry);
 /* Before the cluster is replaced: the holds stay on the nodes that have the same names. */
 void memory_carry_holds_over(struct engine *engine, const struct cluster *cluster);
 /* Once every job has been put. */
+/* These come before and after the first changes are taken. */
+void memory_begin_recall(struct engine *engine);
 void memory_finish_recall(struct engine *engine);
 
 #endif

@@ -378,6 +378,7 @@ static void drop_stale_turns(struct engine *engine)
 
 void entries_take_changes(struct engine *engine)
 {
+    memory_begin_recall(engine);
     POINTERS_FOREACH (engine->timed, struct entry, entry)
         if (entry->wait_until <= engine->now)
             entry_touch(engine, entry);

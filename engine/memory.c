@@ -262,10 +262,13 @@ bool engine_import_usage(struct engine *engine, struct ledger *ledger, GError **
     return true;
 }
 
-static bool entry_has_suffered(const struct entry *entry, const struct eviction *eviction)
+void memory_begin_recall(struct engine *engine)
 {
-    GPtrArray *evictions = entry->dossier.past.evictions;
-    return evictions && g_ptr_array_find(evictions, eviction, NULL);
+    if (!engine->recalled)
+        return;
+    POINTERS_FOREACH (engine->evictions, struct eviction, eviction)
+        if (entry_find(engine, eviction->victim_key))
+            entry_add_eviction(entry_find(engine, eviction->victim_key), eviction);
 }
 
 void memory_finish_recall(struct engine *engine)
@@ -274,8 +277,4 @@ void memory_finish_recall(struct engine *engine)
         return;
     g_clear_pointer(&engine->recalled, g_hash_table_unref);
     evictions_drop_unclaimed(engine);
-    POINTERS_FOREACH (engine->evictions, struct eviction, eviction)
-        if (entry_find(engine, eviction->victim_key)
-            && !entry_has_suffered(entry_find(engine, eviction->victim_key), eviction))
-            entry_add_eviction(entry_find(engine, eviction->victim_key), eviction);
 }

@@ -101,15 +101,15 @@ static struct replan *adopt_replan(struct cycle *cycle)
 }
 
 /* After a crash, only the saved state would have a suspended job resumed, a resumed one charged, or
- * one requeued that has died of its warning. */
+ * one requeued that has died of its requeue or its warning. */
 static bool needs_saving(const struct order *order)
 {
-    return order->kind == ORDER_EVICT  ? order->eviction->mode == EVICT_SUSPEND
+    return order->kind == ORDER_EVICT  ? order->eviction->mode != EVICT_CANCEL
            : order->kind == ORDER_WARN ? order->signal && order->eviction->mode == EVICT_REQUEUE
                                        : order->kind == ORDER_RESUME;
 }
 
-/* Where the state cannot be saved, the engine orders a suspension again, a warning has no signal,
+/* Where the state cannot be saved, the engine orders an eviction again, a warning has no signal,
  * and a resumption goes ahead. */
 static GArray *orders_to_give(struct service *service, const GArray *orders)
 {

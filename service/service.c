@@ -53,8 +53,8 @@ bool service_save(struct service *service, GError **error)
     bool fails = !store_write(service->host->state_directory, &state_file, document, &cause);
     if (fails && !service->fails_to_save)
         host_log(service->host, MESSAGE_ERROR,
-                 "cannot save the state: %s; until it is saved, no job is suspended, nor signalled "
-                 "before a requeue",
+                 "cannot save the state: %s; until it is saved, no job is suspended or "
+                 "requeued",
                  cause->message);
     else if (!fails && service->fails_to_save)
         host_log(service->host, MESSAGE_INFO, "the state is saved again");

@@ -134,6 +134,15 @@ static void suspend_again(job_record_t *job)
     last_job_update = time(NULL);
 }
 
+/* Its node has ended that run, and would report it as failed. */
+static void requeue_again(struct adapter *adapter, job_record_t *job)
+{
+    if ((job_is_active(job) || IS_JOB_FAILED(job))
+        && evict(adapter, job, EVICT_REQUEUE) == SLURM_SUCCESS)
+        info("lanai: %pJ was requeued before the restart, and is so again", job);
+    last_job_update = time(NULL);
+}
+
 static void recall(struct adapter *adapter, job_record_t *job, const struct order *order)
 {
     struct job_note *note = note_for(adapter, key_of(job));
@@ -141,6 +150,9 @@ static void recall(struct adapter *adapter, job_record_t *job, const struct orde
         suspend_again(job);
     else if (IS_JOB_PENDING(job))
         note->evicted_at = MAX(order->eviction->time, time(NULL));
+    else if (order->was_made && order->eviction->mode == EVICT_REQUEUE
+             && job->start_time <= order->eviction->time)
+        requeue_again(adapter, job);
     else if (order->signal)
         watch_for_its_end(note, order->eviction);
     adapter->next_due = 0;

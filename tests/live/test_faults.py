@@ -1,9 +1,11 @@
 """Crashes, a disk that cannot be written, and steps of the clock. scripts/soak mixes them at random."""
 
+import json
 import signal
 import subprocess
 import time
 
+import pytest
 from harness import until
 from support import INSTALL
 
@@ -158,12 +160,36 @@ def test_a_victim_that_dies_of_its_warning_after_a_crash_is_requeued(slurm):
     until("its end", lambda: slurm.state(victim) == "COMPLETED")
 
 
-def test_no_warning_is_sent_while_that_cannot_be_saved(slurm):
+@pytest.mark.parametrize("is_seen", [False, True], ids=["at once", "once Lanai has seen it go"])
+def test_a_victim_whose_requeue_slurm_forgets_is_not_lost(slurm, is_seen):
+    slurm.boot(RULE, "KillWait=100", nodes=1)
+    victim = slurm.sbatch("-n4", f'trap : TERM; test "$SLURM_RESTART_COUNT" || {{ {until_go(slurm)}; exit 1; }}')
+    until("a ready job", (slurm.root / "ready").exists)
+    before = saved_jobs(slurm)
+    slurm.sbatch("-n4 -Avip", "true")
+    until("the requeue", lambda: f"job {victim} is requeued" in slurm.log())
+    if is_seen:
+        state = slurm.root / "state" / "lanai" / "state.json"
+        until("its record", lambda: json.loads(state.read_text())["evictions"])
+    slurm.stop_controller(signal.SIGKILL)
+    (slurm.root / "state" / "job_state").write_bytes(before)
+    (slurm.root / "go").touch()
+    slurm.start_controller()
+    until("its end", lambda: slurm.state(victim) == "COMPLETED")
+    assert len(slurm.json("checkjob", victim)["evictions"]) == 1
+
+
+def test_no_job_is_warned_or_requeued_while_that_cannot_be_saved(slurm):
     slurm.boot(f"{RULE} GRACETIME=3\nPREEMPTSIGNAL USR1", nodes=1)
     victim = slurm.sbatch("-n4", f"trap 'touch {slurm.root}/warned' USR1; {until_go(slurm)}")
     until("a ready job", (slurm.root / "ready").exists)
-    spoil_state(slurm)
-    slurm.runs(slurm.sbatch("-n4 -Avip"))
+    state = spoil_state(slurm)
+    vip = slurm.sbatch("-n4 -Avip")
+    until("the warning", lambda: "is warned" in slurm.log())
+    time.sleep(4)
+    assert slurm.state(victim) == "RUNNING"
+    state.unlink()
+    slurm.runs(vip)
     assert f"job {victim} is requeued" in slurm.log() and not (slurm.root / "warned").exists()
 
 
