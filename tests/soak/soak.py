@@ -47,20 +47,13 @@ class Soak:
                 del self.in_force[fault]
                 next(course, None)
 
-    def resume_nodes(self):
-        """Slurm drains a node that is sent a job which it already has."""
-        for node, reason in map(str.split, self.site.run("sinfo", "-hNR", "-o%N %.4E").splitlines()):
-            if reason != "soak":
-                self.traffic.counts["nodes that Slurm drained"] += 1
-                self.site.attempt("scontrol", "update", f"nodename={node}", "state=resume")
-
     def check(self):
         if dead := self.site.dead_controllers():
             which = "backup" if dead[0] is self.site.backup else "slurmctld"
             print(*(self.site.root / f"{which}.log").read_text(errors="replace").splitlines()[-30:], sep="\n")
             self.traffic.find("crash", f"{which} has ended by itself, with status {dead[0].returncode}")
             return False
-        self.resume_nodes()
+        self.traffic.resume_nodes()
         self.traffic.check_scheduling()
         self.traffic.check_promises()
         return True

@@ -19,8 +19,8 @@ echo "$1 $began $EPOCHREALTIME" >>{root}/runs
 ARRIVALS = {"chem": 0.2, "bio": 0.2, "guest": 0.4, "vip": 0.15}  # the chance in each tick
 TICK = 0.6
 UNDER_WAY = ("PENDING", "RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING", "REQUEUED")
-REQUEUE = r"lanai: job {0} is requeued|lanai: JobId={0} ended at its warning|JobId={0} due to (?:node )?failure|" \
-          r"Batch JobId={0} missing|requeue JobId={0} per user/system"
+REQUEUE = r"lanai: job {0} is requeued|lanai: JobId={0} (?:ended at its warning|was requeued before)|" \
+          r"JobId={0} due to (?:node )?failure|Batch JobId={0} missing|requeue JobId={0} per user/system"
 
 
 @dataclass
@@ -301,6 +301,13 @@ class Traffic:
         while time.monotonic() < end:
             self.tick()
 
+    def resume_nodes(self):
+        """Slurm drains a node that is sent a job which it already has."""
+        for node, reason in map(str.split, self.site.run("sinfo", "-hNR", "-o%N %.4E").splitlines()):
+            if reason != "soak":
+                self.counts["nodes that Slurm drained"] += 1
+                self.site.attempt("scontrol", "update", f"nodename={node}", "state=resume")
+
     def ask_nodes_to_register(self):
         """Only then does Slurm learn of a job whose end it has forgotten."""
         self.site.attempt("scontrol", "reconfigure")
@@ -327,6 +334,7 @@ class Traffic:
         while self.jobs and time.monotonic() < end:
             self.ask_nodes_to_register()
             self.live(8)
+            self.resume_nodes()
             self.check_promises()
         for job in self.jobs.values():
             self.find("suspended" if job.state == "SUSPENDED" else "lost", f"job {job.id} is still {job.state}")
