@@ -93,6 +93,7 @@ void engine_destroy(struct engine *engine)
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);
     nodeset_unref(engine->asleep);
+    nodeset_unref(engine->draining);
     cluster_unref(engine->cluster);
     policy_unref(engine->policy);
     g_time_zone_unref(engine->zone);
@@ -151,8 +152,10 @@ void engine_set_cluster(struct engine *engine, const struct cluster *cluster)
     nodeset_unref(engine->up);
     nodeset_unref(engine->settling);
     nodeset_unref(engine->asleep);
+    nodeset_unref(engine->draining);
     g_free(engine->loads);
     engine->asleep = nodeset_create(cluster->n_nodes);
+    engine->draining = nodeset_create(cluster->n_nodes);
     engine->up = nodeset_create_full(cluster->n_nodes);
     engine->settling = nodeset_create(cluster->n_nodes);
     engine->loads = g_new0(double, cluster->n_nodes + 1);
@@ -171,10 +174,12 @@ void engine_set_node(struct engine *engine, int node, struct node_status status)
     }
     engine->version +=
         settling != nodeset_has(engine->settling, node)
+        || status.is_draining != nodeset_has(engine->draining, node)
         || (status.load != engine->loads[node] && engine->site && engine->site->watches_load);
     nodeset_put(engine->up, node, up);
     nodeset_put(engine->settling, node, settling);
     nodeset_put(engine->asleep, node, status.is_asleep);
+    nodeset_put(engine->draining, node, status.is_draining);
     engine->loads[node] = status.load;
     if (engine->history)
         engine->history->nodes[node].is_drained = status.is_drained;

@@ -82,7 +82,7 @@ struct engine {
     GArray *urged; /* keys */
     bool only_watches;
     seconds_t hands_back_until; /* 0: it does not */
-    struct nodeset *up, *settling, *asleep;
+    struct nodeset *up, *settling, *asleep, *draining;
     GArray *settling_licences;
     double *loads;
     uint64_t cluster_serial;

@@ -113,6 +113,7 @@ struct situation engine_situation(const struct engine *engine)
                               engine->licence_states,
                               engine->n_suspended,
                               engine->asleep,
+                              engine->draining,
                               engine->urged->len > 0};
 }
 

@@ -33,6 +33,7 @@ struct node_status {
     double load;
     bool is_asleep; /* it is powered up for a job, so others are used first */
     bool is_drained; /* it is down because an admin has closed it */
+    bool is_draining; /* it is down for new jobs, but those that it has can go on */
 };
 
 /* Caps on running jobs that the host has, but leaves to its scheduler: on all jobs, on each user's,

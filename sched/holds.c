@@ -18,16 +18,18 @@ static void serve_hold(struct pass *pass, struct turn *turn)
                   pass_decide(pass, OUTCOME_RESERVATION, turn, booking)->booking, 1);
 }
 
-static tick_t when_free(const struct board *board, const struct option *option, tick_t time,
+/* A node that is draining counts, or it would never be drained. */
+static tick_t when_free(const struct pass *pass, const struct option *option, tick_t time,
                         tick_t duration)
 {
+    const struct board *board = pass->board;
     const struct booking *allocation = option->claim->job->allocation;
     for (int i = 0; i < allocation->n_nodes && time < TICK_NEVER;) {
         int node = allocation->nodes[i];
         amount_t procs =
             booking_amounts(allocation, i)[RESOURCE_PROCS]
             + machine_barred(board->site->machine, node, option->request->sharing.extra_jobs);
-        tick_t start = nodeset_has(board->up, node)
+        tick_t start = nodeset_has(board->up, node) || nodeset_has(pass->situation->draining, node)
                            ? profile_earliest(&board->timeline->rows[node], procs, time, duration)
                            : TICK_NEVER;
         i = start > time && i > 0 ? 0 : i + 1;
@@ -47,7 +49,7 @@ static tick_t serve_suspended(struct pass *pass, const struct running *running)
         && quota_refusal(quotas, (struct quota_question){option, job->allocation}, NULL) >= 0)
         return TICK_NEVER;
     tick_t duration = (tick_t)job_time_left(job),
-           start = when_free(board, option,
+           start = when_free(pass, option,
                              MAX(timeline_tick(board->timeline, running->resumes_from), board->now),
                              duration);
     if (start >= TICK_NEVER - duration)

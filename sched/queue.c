@@ -9,6 +9,7 @@ struct situation situation_keep(const struct situation *live)
     copy.up = nodeset_copy(live->up);
     copy.settling = nodeset_copy(live->settling);
     copy.asleep = nodeset_copy(live->asleep);
+    copy.draining = nodeset_copy(live->draining);
     g_array_ref(copy.settling_licences);
     g_array_ref(copy.licence_states);
     copy.loads = g_memdup2(live->loads, (live->up->size + 1) * sizeof(double));
@@ -30,6 +31,7 @@ void situation_release(struct situation *situation)
     nodeset_unref((struct nodeset *)situation->up);
     nodeset_unref((struct nodeset *)situation->settling);
     nodeset_unref((struct nodeset *)situation->asleep);
+    nodeset_unref((struct nodeset *)situation->draining);
     g_array_unref(situation->settling_licences);
     g_array_unref(situation->licence_states);
     site_unref((struct site *)situation->site);

@@ -136,7 +136,7 @@ struct situation {
     int n_turns;
     GArray *licence_states; /* struct licence_state, in the layout's order */
     int n_suspended; /* by Lanai; it may be too many */
-    const struct nodeset *asleep;
+    const struct nodeset *asleep, *draining;
     bool has_urged;
 };
 

@@ -233,9 +233,12 @@ static void collect_status(struct adapter *adapter, int own, struct changes *cha
     const node_record_t *node = node_record_table_ptr[index];
     struct node_status status = {
         state_of(adapter, node, index), node->cpu_load == NO_VAL ? 0 : node->cpu_load / 100.0,
-        IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node)};
+        IS_NODE_POWERED_DOWN(node), IS_NODE_DRAIN(node) && !IS_NODE_DOWN(node),
+        (IS_NODE_DRAIN(node) || IS_NODE_FAIL(node)) && !IS_NODE_DOWN(node)
+            && !IS_NODE_NO_RESPOND(node) && !adapter->recovers_until};
     uint64_t fingerprint =
-        mix_text(mix(node->cpu_load, status.state << 2 | status.is_asleep << 1 | status.is_drained),
+        mix_text(mix(node->cpu_load, status.state << 3 | status.is_draining << 2
+                                         | status.is_asleep << 1 | status.is_drained),
                  node->reason);
     if (fingerprint != adapter->statuses[own].fingerprint)
         g_array_append_vals(changes->nodes,

@@ -295,12 +295,13 @@ struct node_status node_status_of(const struct listed *node)
     g_autofree char *load = status_value(listed_text(node, "status"), "loadave");
     g_auto(GStrv) words = text_words(state ? state : "down", ", ");
     struct node_status status = {.load = load ? g_ascii_strtod(load, NULL) : 0};
-    bool is_down = !*words || (power && !g_str_equal(power, "Running"));
+    bool is_broken = !*words || (power && !g_str_equal(power, "Running"));
     for (char **word = words; *word; word++)
-        is_down |= !g_strv_contains(working, *word);
+        is_broken |= !g_strv_contains(working, *word) && !g_str_equal(*word, "offline");
     status.is_drained = g_strv_contains((const char *const *)words, "offline");
+    status.is_draining = status.is_drained && !is_broken;
     /* Its mom says "busy" while it is past its $max_load. */
-    status.state = is_down                                               ? NODE_DOWN
+    status.state = is_broken || status.is_drained                        ? NODE_DOWN
                    : g_strv_contains((const char *const *)words, "busy") ? NODE_SETTLING
                                                                          : NODE_UP;
     return status;

@@ -187,7 +187,8 @@ static void tell_status(struct adapter *adapter, int node, struct node_status st
         g_array_set_size(adapter->statuses, node + 1);
     struct node_change *told = &g_array_index(adapter->statuses, struct node_change, node);
     if (!is_new && told->status.state == status.state && told->status.load == status.load
-        && told->status.is_drained == status.is_drained && !g_strcmp0(told->note, note))
+        && told->status.is_drained == status.is_drained
+        && told->status.is_draining == status.is_draining && !g_strcmp0(told->note, note))
         return;
     char *kept = g_strdup(note);
     g_free(told->note);

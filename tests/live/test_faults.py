@@ -81,6 +81,15 @@ def test_a_job_that_ends_in_a_resumption_that_neither_has_saved_is_charged(slurm
     until("the charge", lambda: usage(slurm, "lab") >= charged + 4 * ran)
 
 
+def test_a_suspended_job_resumes_on_a_node_that_is_draining(slurm):
+    slurm.boot(SUSPENDING, nodes=1)
+    slurm.runs(victim := slurm.sbatch("-n4"))
+    slurm.runs(vip := slurm.sbatch("-n4 -Avip"))
+    slurm.run("scontrol", "update", "nodename=n1", "state=drain", "reason=repairs")
+    slurm.cancel(vip)
+    slurm.runs(victim)
+
+
 def test_a_suspension_that_slurm_forgets_still_ends(slurm):
     slurm.boot(SUSPENDING, nodes=1)
     victim = slurm.sbatch("-n4", until_go(slurm))

@@ -113,6 +113,15 @@ def test_a_suspended_job_resumes_when_its_processors_are_free(torque):
     assert torque.running() == {victim} and torque.starts() == [victim, preemptor]
 
 
+def test_a_suspended_job_resumes_on_a_node_that_is_offline(torque):
+    torque.boot(RULE + "MODE=SUSPEND\nMINADMINSTIME 1", nodes=["np=4"])
+    torque.runs(victim := torque.qsub("-l nodes=1:ppn=4"))
+    torque.runs(preemptor := torque.qsub("-l nodes=1:ppn=4", user="bob"))
+    torque.run("pbsnodes", "-o", "n1")
+    torque.cancel(preemptor)
+    torque.runs(victim)
+
+
 def test_a_job_that_dies_of_its_warning_is_requeued(torque):
     torque.boot(RULE + "GRACETIME=00:05:00", nodes=["np=1"])
     victim = torque.qsub()
