@@ -37,7 +37,6 @@ class Job:
     held_at_run: int | None = None
     completed: float = 0
     owed: int = 0
-    shares_account: bool = False
     starts: list = field(default_factory=list)
     ends: list = field(default_factory=list)
 
@@ -53,6 +52,7 @@ class Traffic:
         self.all_jobs, self.jobs = {}, {}  # by name; the second has those that are not over
         self.reservations, self.usage = set(), {}
         self.haunted = set()  # accounts with a job whose end a killed Slurm has forgotten
+        self.last_haunted = {}
         self.findings, self.counts = defaultdict(list), Counter()
         # slurmctld saves its jobs every 5 s, and a kill makes it forget what came after, under any scheduler.
         self.forgotten, self.steps_back = [], []
@@ -112,9 +112,9 @@ class Traffic:
         self.check_quotas([row for row in rows.values() if row[1] == "RUNNING"])
         self.haunted = {account for name, state, _, _, account, _ in rows.values()
                         if name not in self.jobs and state in UNDER_WAY}
+        self.last_haunted |= dict.fromkeys(self.haunted, time.time())
         over = []
         for job in list(self.jobs.values()):
-            job.shares_account |= job.account in self.haunted
             if job.name not in rows:
                 self.lose(job, "is unknown to Slurm",
                           self.forgettable(job.submitted) and "jobs that a killed Slurm had not saved")
@@ -212,12 +212,12 @@ class Traffic:
         """Where a step back was never saved, nothing can say which time since the last save has been charged.
         Nor can a job's charge be told from the unsaved, requeued runs of another in its account."""
         state = self.site.disk / "state.json"
-        is_confused = self.steps_back and state.stat().st_mtime < self.steps_back[-1] + 1
-        saved = usage_in(json.loads(state.read_text()))
+        saved_at, saved = state.stat().st_mtime, usage_in(json.loads(state.read_text()))
+        is_confused = self.steps_back and saved_at < self.steps_back[-1] + 1
         if is_confused:
             self.steps_back.append(time.time())
         for job in self.all_jobs.values():
-            if is_confused or job.shares_account:
+            if is_confused or self.last_haunted.get(job.account, 0) > saved_at:
                 job.usage_before = min(job.usage_before, saved.get(job.account, 0))
             job.owed = 0 if is_confused else job.owed
 
