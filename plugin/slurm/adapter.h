@@ -145,7 +145,7 @@ struct adapter {
     int64_t locked_since; /* locks.c */
 
     /* recovery.c */
-    int64_t recovers_until; /* on the monotonic clock; or 0 */
+    int64_t recovers_until, steps_linger_until; /* on the monotonic clock; or 0 */
     bool has_left_mark;
 
     /* What has_news compares with. */
@@ -245,6 +245,9 @@ bool slurm_has_state(void);
 /* These are called with no lock. The first comes before each collection, and may put it off. */
 bool recovery_proceed(struct adapter *adapter);
 bool recovery_is_ending(const struct adapter *adapter);
+/* While a node may still report a job's old run, Slurm's order to abort that can hit the new one.
+ */
+time_t recovery_delay_of_a_rerun(const struct adapter *adapter);
 void recovery_note_shutdown(const struct adapter *adapter);
 
 /* takeover.c */

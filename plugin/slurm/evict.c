@@ -75,7 +75,7 @@ void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note
      * Any sooner, as after a step back of the clock, and its node would make it fail. */
     note->evicted_at = MAX(note->evicted_at, adapter->collected_at);
     if (!IS_JOB_COMPLETING(job)) {
-        job->details->begin_time = note->evicted_at + 1;
+        job->details->begin_time = note->evicted_at + 1 + recovery_delay_of_a_rerun(adapter);
         note->evicted_at = 0;
     }
 }

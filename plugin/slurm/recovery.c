@@ -10,6 +10,10 @@
 /* slurmctld asks the nodes after up to 4 s, and they take about as long to end a job. */
 enum { NODES_REPORT_WITHIN = 10 };
 
+/* A step that ended while there was no controller tries again a minute later, and lasts until then.
+ */
+enum { STEPS_LINGER = 65 };
+
 /* It is there from the first cycle until a clean shutdown. It speaks of Slurm's state, so it is
  * beside Lanai's directory and not in it, which may be unwritable while Slurm runs on. */
 static char *mark_path(const struct adapter *adapter)
@@ -38,8 +42,9 @@ static bool begin(struct adapter *adapter)
         info("lanai: slurmctld did not shut down cleanly, so no job starts for %d s, while the "
              "nodes report what they run",
              NODES_REPORT_WITHIN);
-        adapter->recovers_until =
-            g_get_monotonic_time() + (int64_t)NODES_REPORT_WITHIN * G_USEC_PER_SEC;
+        int64_t now = g_get_monotonic_time();
+        adapter->recovers_until = now + (int64_t)NODES_REPORT_WITHIN * G_USEC_PER_SEC;
+        adapter->steps_linger_until = now + (int64_t)STEPS_LINGER * G_USEC_PER_SEC;
     }
     return true;
 }
@@ -66,6 +71,11 @@ bool recovery_proceed(struct adapter *adapter)
 bool recovery_is_ending(const struct adapter *adapter)
 {
     return adapter->recovers_until && g_get_monotonic_time() >= adapter->recovers_until;
+}
+
+time_t recovery_delay_of_a_rerun(const struct adapter *adapter)
+{
+    return MAX(adapter->steps_linger_until - g_get_monotonic_time(), 0) / G_USEC_PER_SEC;
 }
 
 void recovery_note_shutdown(const struct adapter *adapter)

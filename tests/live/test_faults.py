@@ -1,6 +1,7 @@
 """Crashes, a disk that cannot be written, and steps of the clock. scripts/soak mixes them at random."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -37,6 +38,16 @@ def spoil_state(slurm):
     state = slurm.root / "state" / "lanai"
     until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
     return state
+
+
+def runs_again_after_a_crash(slurm, victim):
+    """It is made to wait for longer than Slurm's own 6 s here, until its old run cannot be reported any more."""
+    def wait():
+        eligible = re.search(r"EligibleTime=(\d*)", slurm.run("scontrol", "show", "job", victim))[1]
+        return int(eligible or 0) - time.time()
+    until("its wait", lambda: wait() > 10)
+    slurm.run("scontrol", "update", f"jobid={victim}", "starttime=now")
+    until("its end", lambda: slurm.state(victim) == "COMPLETED")
 
 
 def usage(slurm, account):
@@ -166,7 +177,7 @@ def test_a_victim_that_dies_of_its_warning_after_a_crash_is_requeued(slurm):
     slurm.start_controller()
     until("Lanai", slurm.answers)
     (slurm.root / "go").touch()
-    until("its end", lambda: slurm.state(victim) == "COMPLETED")
+    runs_again_after_a_crash(slurm, victim)
 
 
 @pytest.mark.parametrize("is_seen", [False, True], ids=["at once", "once Lanai has seen it go"])
@@ -184,7 +195,7 @@ def test_a_victim_whose_requeue_slurm_forgets_is_not_lost(slurm, is_seen):
     (slurm.root / "state" / "job_state").write_bytes(before)
     (slurm.root / "go").touch()
     slurm.start_controller()
-    until("its end", lambda: slurm.state(victim) == "COMPLETED")
+    runs_again_after_a_crash(slurm, victim)
     assert len(slurm.json("checkjob", victim)["evictions"]) == 1
 
 
