@@ -55,6 +55,8 @@ class Site(LiveCluster):
                   "SlurmdTimeout=30", "MessageTimeout=10", "BatchStartTimeout=2", "MinJobAge=120",
                   "Licenses=solver:99", "TaskPlugin=task/affinity", nodes=5, cpus=8,
                   partitions=["work Nodes=n[1-3] Default=YES", "canary Nodes=n4", "spare Nodes=n5"])
+        # Until it has saved slurmdbd's associations, slurmctld cannot start without slurmdbd.
+        self.restart()
         self.backup = self.start_backup()
         self.backup_rules = False
 
