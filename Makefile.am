@@ -1,8 +1,8 @@
 ACLOCAL_AMFLAGS = -I build-aux
-AM_CPPFLAGS = -DSOURCE_DIRECTORY='"$(srcdir)"' -I$(srcdir) -D_GNU_SOURCE -DSLURM_SYSCONFDIR='"$(SLURM_CONFDIR)"' \
+AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -DSLURM_SYSCONFDIR='"$(SLURM_CONFDIR)"' \
 	$(patsubst -I%,-isystem %,$(DEPS_CFLAGS))
 # slurmctld exports thousands of short names, so none of Lanai's may be visible or replaceable.
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
+AM_CFLAGS = -std=gnu23 -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
 	-fvisibility=hidden -pthread
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm-source=$(if $(SLURM_SOURCE),$(SLURM_SOURCE),no) \
 	$(if $(PBS_CONFIG),PBS_CONFIG=$(PBS_CONFIG),--without-torque)
@@ -23,7 +23,6 @@ include simulator/sources.am
 bin_PROGRAMS = lanai
 lanai_LDADD = libsimulator.la libcore.la
 include tools/sources.am
-tools/page.$(OBJEXT): $(PAGES)
 
 noinst_PROGRAMS = eviction-bench
 eviction_bench_SOURCES = bench/eviction_bench.c bench/plain_engine.h
@@ -117,12 +116,12 @@ tidy:
 	$(if $(PBS_CONFIG),,@echo "skipped plugin/torque/libtorque.c: Torque was not found")
 	cd $(srcdir) && sed '$(if $(PBS_CONFIG),,/libtorque.c$$/d)' | \
 		xargs -r ls -S | GLIBC_TUNABLES=glibc.malloc.hugetlb=1 xargs -P"$$(nproc)" -I{} \
-		clang-tidy --quiet {} -- -std=gnu11 -DTEST_DATA='""' \
+		clang-tidy-22 --quiet {} -- -std=gnu23 -DTEST_DATA='""' \
 		$(DEFS) $(AM_CPPFLAGS) $(DAEMON_DEFINES) $(TORQUE_INCLUDES) \
 		$(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 
 # A folder that also has objects in the build tree cannot be listed whole.
-EXTRA_DIST = $(PAGES) README.md .ci .clang-format .clang-tidy docs examples scripts setup.cfg \
+EXTRA_DIST = README.md .ci .clang-format .clang-tidy docs examples scripts setup.cfg \
 	debian lanai.spec tools/lanai.bash $(TORQUE_FILES) \
 	$(shell cd $(srcdir) && echo bench/*.py tests/fuzz/*.py tests/torque/*.py) bench/rpc.c \
 	tests/data tests/live tests/offline tests/slow tests/soak tests/threads tests/support.py tests/manual.py

@@ -7,6 +7,14 @@ AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-O3 -g -flto=auto}"
 AC_PROG_CC
+AC_MSG_CHECKING([whether $CC is GCC 16, Clang 22 or later])
+AC_PREPROC_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error too old
+#endif
+]])], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])
+  AC_MSG_ERROR([Lanai is written in C23, and needs GCC 16 or later. This is $($CC --version | sed 1q).
+Put a newer gcc first in PATH, or name it in CC. Slurm and Torque need not be built with it.])])
 AM_PROG_AR
 AC_PROG_LN_S
 LT_INIT([disable-static])

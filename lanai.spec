@@ -20,7 +20,8 @@ Release:        1%{?slurm_version:.slurm%{slurm_version}}%{?dist}
 Summary:        Maui-style scheduler for Slurm and Torque: commands
 License:        GPL-2.0-or-later
 Source0:        lanai-%{version}.tar.xz
-BuildRequires:  gcc make
+BuildRequires:  gcc >= 16
+BuildRequires:  make
 BuildRequires:  pkgconfig(glib-2.0) >= 2.74
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(munge)

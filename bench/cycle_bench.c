@@ -27,7 +27,7 @@ static struct engine *create_engine(const char *depth, const char *more)
 {
     g_autofree char *text = g_strconcat("XFACTORWEIGHT 100\nFSPOLICY DEDICATEDPS\nFSUSERWEIGHT 10\n"
                                         "USERCFG[DEFAULT] FSTARGET=1\nRESERVATIONDEPTH ",
-                                        depth, more, NULL);
+                                        depth, more, nullptr);
     return plain_engine_create("maui.cfg", text, N_NODES, PROCS);
 }
 
@@ -114,7 +114,7 @@ static bool measure(const char *depth, const char *more, enum step_kind kind, co
 int main(int argc, char **argv)
 {
     /* Under HIGHEST, a pass does not end once nothing more can start. */
-    const char *depth = argc == 2 ? argv[1] : NULL, *eager = "\nRESERVATIONPOLICY HIGHEST";
+    const char *depth = argc == 2 ? argv[1] : nullptr, *eager = "\nRESERVATIONPOLICY HIGHEST";
     if (depth && measure(depth, "", STEP_STARTS_ONLY, "starts")
         && measure(depth, "", STEP_STANDING_PLAN, "starts and reasons")
         && measure(depth, eager, STEP_STANDING_PLAN, "starts, reasons and every reservation")

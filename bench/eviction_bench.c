@@ -91,7 +91,7 @@ static int ascending(const void *a, const void *b)
 int main(int argc, char **argv)
 {
     struct bench bench = {create_engine(), (seconds_t)50 * YEAR};
-    int waiting = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0, evictions[2] = {0};
+    int waiting = argc > 1 ? (int)strtol(argv[1], nullptr, 10) : 0, evictions[2] = {};
     for (int i = 0; i < N_NODES * PROCS + waiting; i++)
         submit(&bench, 2 * i);
     settle(&bench, evictions);

@@ -50,12 +50,12 @@ static struct nodeset *some_nodes(struct bench *bench, int stride)
 
 static struct cluster *create_cluster(struct bench *bench)
 {
-    struct cluster *cluster = cluster_create(bench->n_nodes, NULL);
+    struct cluster *cluster = cluster_create(bench->n_nodes, nullptr);
     cluster->n_levels = 2;
     cluster->n_switches = bench->n_nodes / LEAF + 2;
     for (int index = 0; index < bench->n_nodes; index++) {
         g_autofree char *name = g_strdup_printf("n%d", index);
-        struct node *node = cluster_define_node(cluster, index, name, NULL);
+        struct node *node = cluster_define_node(cluster, index, name, nullptr);
         node->capacity[RESOURCE_PROCS] = PROCS;
         node->capacity[RESOURCE_MEMORY] = 256000;
         node->switches = g_memdup2((int[]){1 + index / LEAF, 0}, 2 * sizeof(int));
@@ -119,7 +119,7 @@ static void fill(struct bench *bench, int idle_tenths)
         put(bench, ask(bench, "plain", 1, 1, 1), allocation);
     }
     for (int i = 0; i < N_PLAIN && !idle_tenths; i++)
-        put(bench, ask(bench, "plain", 1, 1, between(bench, 1, bench->n_nodes / 50 + 1)), NULL);
+        put(bench, ask(bench, "plain", 1, 1, between(bench, 1, bench->n_nodes / 50 + 1)), nullptr);
 }
 
 enum trait {
@@ -172,11 +172,11 @@ static void make_part_odd(struct bench *bench, enum trait traits, struct part *p
         nodeset_intersect(part->filter, bench->busy);
     part->contiguous = traits & ROW;
     part->max_leaves = traits & LEAVES ? part->min_nodes / LEAF + 1 : 0;
-    part->quorums = traits & TERMS ? g_new0(struct quorum, MOST_TERMS + 1) : NULL;
+    part->quorums = traits & TERMS ? g_new0(struct quorum, MOST_TERMS + 1) : nullptr;
     for (int i = 0; part->quorums && i < MOST_TERMS; i++)
         part->quorums[i] =
             (struct quorum){some_nodes(bench, 2 + i), part->min_nodes / 99 + 1, true};
-    part->required = traits & NAMED ? nodeset_create(bench->n_nodes) : NULL;
+    part->required = traits & NAMED ? nodeset_create(bench->n_nodes) : nullptr;
     for (int i = 0; part->required && i < part->min_nodes / 2; i++)
         nodeset_put(part->required, between(bench, bench->n_nodes / 2, bench->n_nodes - 1), true);
     if (traits & UNEVEN) {
@@ -239,7 +239,7 @@ static void step(struct bench *bench)
         return;
     began = clock();
     struct replan *replan = replan_begin(bench->engine);
-    replan_run(replan, NULL);
+    replan_run(replan, nullptr);
     replan_adopt(replan, bench->engine);
     replan_destroy(replan);
     bench->full_pass = MAX(milliseconds_since(began), bench->full_pass);
@@ -263,11 +263,11 @@ static void measure(const struct policy *policy, const struct kind *kind, int n_
             put(&bench,
                 kind->traits & PARTS ? odd_components(&bench, kind->traits, nodes / MOST_PARTS)
                                      : odd_job(&bench, kind->traits, nodes),
-                NULL);
+                nullptr);
         step(&bench);
         first = MAX(first, bench.step);
         bench.step = 0;
-        put(&bench, ask(&bench, "plain", 1, 1, 1), NULL);
+        put(&bench, ask(&bench, "plain", 1, 1, 1), nullptr);
         step(&bench);
         later = MAX(later, bench.step);
         full_pass = MAX(full_pass, bench.full_pass);
@@ -283,13 +283,13 @@ int main(int argc, char **argv)
 {
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_parse("lanai.cfg", argc > 3 ? argv[3] : "", findings);
-    int n_nodes = argc > 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+    int n_nodes = argc > 2 ? (int)strtol(argv[1], nullptr, 10) : 0;
     if (!policy || n_nodes < 2 * MOST_PARTS) {
         fputs("usage: odd-bench NODES JOBS [POLICY [KIND]], with 256 nodes or more\n", stderr);
         return 2;
     }
     for (const struct kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++)
         if (argc < 5 || !strcmp(argv[4], kind->name))
-            measure(policy, kind, n_nodes, (int)strtol(argv[2], NULL, 10));
+            measure(policy, kind, n_nodes, (int)strtol(argv[2], nullptr, 10));
     return EXIT_SUCCESS;
 }

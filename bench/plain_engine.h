@@ -7,19 +7,19 @@
 #include "cfgparse/load.h"
 #include "engine/engine.h"
 
-/* NULL if the policy has an error. The file's name decides the defaults. */
+/* null if the policy has an error. The file's name decides the defaults. */
 static inline struct engine *plain_engine_create(const char *file, const char *text, int n_nodes,
                                                  amount_t procs)
 {
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_parse(file, text, findings);
     if (!policy)
-        return NULL;
+        return nullptr;
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
-    g_autoptr(cluster_t) cluster = cluster_create(n_nodes, NULL);
+    g_autoptr(cluster_t) cluster = cluster_create(n_nodes, nullptr);
     for (int node = 0; node < n_nodes; node++) {
         g_autofree char *name = g_strdup_printf("n%d", node);
-        cluster_define_node(cluster, node, name, NULL)->capacity[RESOURCE_PROCS] = procs;
+        cluster_define_node(cluster, node, name, nullptr)->capacity[RESOURCE_PROCS] = procs;
     }
     struct engine *engine = engine_create(policy, zone);
     engine_set_cluster(engine, cluster);

@@ -11,7 +11,7 @@
 #define SAY(builder, severity, ...) \
     findings_add((builder)->findings, severity, (builder)->source, __VA_ARGS__)
 
-enum { MAX_VALUES = 2000000, BYTES_PER_VALUE = 32, MAX_COMPLAINTS = 10000 };
+enum { MAX_VALUES = 2'000'000, BYTES_PER_VALUE = 32, MAX_COMPLAINTS = 10000 };
 
 void builder_give_up(struct builder *builder, struct source source, const char *format, ...)
 {
@@ -51,7 +51,7 @@ static void differs(struct builder *builder, const char *what, const char *in_ma
 static bool has_other_case(struct builder *builder, const char *written, const char *proper)
 {
     bool is_other = strcmp(written, proper) != 0;
-    differs(builder, written, is_other ? "Maui ignores a name that is not in capitals" : NULL);
+    differs(builder, written, is_other ? "Maui ignores a name that is not in capitals" : nullptr);
     return is_other;
 }
 
@@ -66,13 +66,13 @@ static bool is_dormant(const struct builder *builder, const struct record *recor
         return false;
     const struct setting *old = record && setting->key == KEY_JOB_FLAGS
                                     ? settings_find(record->settings, setting->key)
-                                    : NULL;
+                                    : nullptr;
     return builder->maui_skips_line || builder->maui_skips_attribute || (old && old->is_dormant)
            || (evicts && !strstr(setting->text, "PREEMPT"))
            || (is_policy && g_ascii_islower(setting->text[strlen(setting->text) - 1]));
 }
 
-/* Where a setting goes: a record, or the globals if that is NULL. */
+/* Where a setting goes: a record, or the globals if that is null. */
 static enum scope scope_of(const struct record *record)
 {
     return record ? record->scope : SCOPE_GLOBAL;
@@ -132,14 +132,14 @@ static bool read_brackets(const struct keyword *keyword, enum scope scope, char 
         return true;
     g_auto(GStrv) halves = g_strsplit(*brackets, ":", 2);
     if (!is_limit || keyword->key >= KEY_OVERRIDES || brackets[1] || !halves[0])
-        return fail(error, "it does not take [%s]", brackets[brackets[1] != NULL]);
+        return fail(error, "it does not take [%s]", brackets[brackets[1] != nullptr]);
     setting->per = scope_from_noun(g_strstrip(halves[0]));
     if (setting->per == SCOPE_GLOBAL || setting->per == scope)
         return fail(error,
                     "[%s] is not another kind of credential; write USER, GROUP, ACCOUNT, CLASS or "
                     "QOS, as in [USER:bob]",
                     *brackets);
-    setting->per_name = halves[1] ? scope_fold_name(setting->per, g_strstrip(halves[1])) : NULL;
+    setting->per_name = halves[1] ? scope_fold_name(setting->per, g_strstrip(halves[1])) : nullptr;
     return true;
 }
 
@@ -147,7 +147,7 @@ static char *list_without(const char *list, const char *removed)
 {
     g_auto(GStrv) items = g_strsplit_set(list, ",:| ", -1);
     g_auto(GStrv) unwanted = g_strsplit_set(removed, ",:| ", -1);
-    GString *kept = g_string_new(NULL);
+    GString *kept = g_string_new(nullptr);
     g_autoptr(GHashTable) dropped = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **item = unwanted; *item; item++)
         g_hash_table_add(dropped, *item);
@@ -168,12 +168,12 @@ static char *combined_value(struct builder *builder, const struct record *record
                                        : builder->policy->globals[keyword->key];
     const struct record *template = record && compound && !old && keyword->key != KEY_FEATURES
                                         ? policy_find(builder->policy, record->scope, DEFAULT_NAME)
-                                        : NULL;
+                                        : nullptr;
     old = template ? settings_find(template->settings, keyword->key) : old;
     if (compound)
         differs(builder, keyword->name, "Maui reads += and -= as =");
     double number;
-    if (compound && !value_is_list(keyword->type) && number_parse(value, &number, NULL)) {
+    if (compound && !value_is_list(keyword->type) && number_parse(value, &number, nullptr)) {
         char sum[G_ASCII_DTOSTR_BUF_SIZE];
         return g_strdup(g_ascii_formatd(sum, sizeof sum, "%.15g",
                                         (old ? old->number : 0) + (removes ? -number : number)));
@@ -181,16 +181,16 @@ static char *combined_value(struct builder *builder, const struct record *record
     if (removes && keyword->key == KEY_FEATURES) {
         g_auto(GStrv) features = split_items(value);
         g_autofree char *list = g_strjoinv(",!", features);
-        return g_strconcat(old ? old->text : "", old ? ",!" : "!", list, NULL);
+        return g_strconcat(old ? old->text : "", old ? ",!" : "!", list, nullptr);
     }
     if (removes && value_is_list(keyword->type))
         return list_without(old ? old->text : "", value);
     if (keyword->type == TYPE_EXCESSES && old)
-        return g_strconcat(old->text, " ", value, NULL);
+        return g_strconcat(old->text, " ", value, nullptr);
     bool adds = compound || keyword->type == TYPE_ACL || keyword->key == KEY_JOB_FLAGS
                 || keyword->key == KEY_SHARE_MEMBERS;
     return adds && old && *old->text && value_is_list(keyword->type)
-               ? g_strconcat(old->text, ",", value, NULL)
+               ? g_strconcat(old->text, ",", value, nullptr)
                : g_strdup(value);
 }
 
@@ -251,7 +251,7 @@ static void report_remarks(struct builder *builder, const struct keyword *keywor
                            const struct parsed_value *value, const char *whole, const char *written)
 {
     bool adds = value_is_list(keyword->type) && !g_str_equal(whole, written);
-    struct parsed_value *own = adds ? value_parse(keyword, written) : NULL;
+    struct parsed_value *own = adds ? value_parse(keyword, written) : nullptr;
     const struct parsed_value *said = adds ? own : value;
     if (!adds || g_str_has_suffix(whole, written)) {
         POINTERS_FOREACH (said->remarks, const char, remark)
@@ -268,7 +268,7 @@ static void assign_keyword(struct builder *builder, struct record *record,
 {
     enum scope scope = scope_of(record);
     struct setting *setting = policy_add_setting(builder->policy);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *text = combined_value(builder, record, keyword, assignment);
     struct parsed_value *value = schema_read(builder->schema, scope, keyword, text);
     builder->values +=
@@ -295,22 +295,22 @@ static void assign_keyword(struct builder *builder, struct record *record,
     take_value(setting, keyword, value);
     setting->source = builder->source;
     setting->is_dormant = is_dormant(builder, record, setting);
-    if (alias && alias->index)
+    if (record && alias && alias->index)
         join_old_limit(setting, settings_find(record->settings, keyword->key), alias->soft);
     store(builder, record, setting);
 }
 
-/* `alias` is NULL, or the old indexed spelling that stands for this attribute. */
+/* `alias` is null, or the old indexed spelling that stands for this attribute. */
 static void assign(struct builder *builder, struct record *record,
                    const struct assignment *assignment, const struct alias *alias)
 {
     enum scope scope = scope_of(record);
     const struct keyword *keyword =
-        alias ? NULL : schema_find(builder->schema, scope, assignment->name);
-    g_auto(assignment_t) target = {0};
+        alias ? nullptr : schema_find(builder->schema, scope, assignment->name);
+    g_auto(assignment_t) target = {};
     if (!keyword && !alias)
         alias = schema_find_alias(scope, assignment->name);
-    if (alias && syntax_read_parameter(alias->target, &target, NULL))
+    if (alias && syntax_read_parameter(alias->target, &target, nullptr))
         keyword = schema_find(builder->schema, scope, target.name);
     if (!keyword) {
         report_unknown(builder, scope, assignment->name);
@@ -320,7 +320,7 @@ static void assign(struct builder *builder, struct record *record,
         has_other_case(builder, assignment->name, alias ? alias->name : keyword->name)
         || (record && assignment->spaced) || (alias && alias->in_maui);
     char *brackets[4] = {target.indexes[0]};
-    memcpy(brackets + (brackets[0] != NULL), assignment->indexes, sizeof assignment->indexes);
+    memcpy(brackets + (brackets[0] != nullptr), assignment->indexes, sizeof assignment->indexes);
     assign_keyword(builder, record, keyword, assignment, brackets, alias);
 }
 
@@ -341,16 +341,16 @@ static struct record *open_record(struct builder *builder, enum scope scope, con
         SAY(builder, SEVERITY_ERROR, "%s needs a name in brackets, as in %s[%s]",
             record_kind_name(scope), record_kind_name(scope),
             takes_patterns ? DEFAULT_NAME : "name");
-        return NULL;
+        return nullptr;
     }
     bool is_pattern = text_is_pattern(index);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(pattern_t) pattern =
-        is_pattern && takes_patterns ? pattern_compile(index, scope, &error) : NULL;
+        is_pattern && takes_patterns ? pattern_compile(index, scope, &error) : nullptr;
     if (is_pattern && !pattern) {
         SAY(builder, SEVERITY_ERROR, "%s",
             error ? error->message : "the brackets take one plain name here");
-        return NULL;
+        return nullptr;
     }
     if (is_pattern && scope != SCOPE_PARTITION)
         differs(builder, index, "Maui takes one exact name in the brackets");
@@ -368,14 +368,15 @@ static void assign_service(struct builder *builder, struct assignment *attribute
     }
     g_free(attribute->name);
     attribute->name = g_strdup("SERVERMODE");
-    assign(builder, NULL, attribute, NULL);
+    assign(builder, nullptr, attribute, nullptr);
 }
 
 static void read_record_line(struct builder *builder, const struct record_kind *kind,
                              const struct assignment *line)
 {
-    struct record *record =
-        kind->scope == SCOPE_SERVICE ? NULL : open_record(builder, kind->scope, line->indexes[0]);
+    struct record *record = kind->scope == SCOPE_SERVICE
+                                ? nullptr
+                                : open_record(builder, kind->scope, line->indexes[0]);
     builder->maui_skips_line =
         has_other_case(builder, line->name, kind->name)
         || (record
@@ -383,8 +384,8 @@ static void read_record_line(struct builder *builder, const struct record_kind *
                 || (record->scope == SCOPE_CLASS && !strcmp(record->name, DEFAULT_NAME))));
     for (const char *cursor = line->value;
          *cursor && (record || kind->scope == SCOPE_SERVICE) && builder_has_room(builder);) {
-        g_auto(assignment_t) attribute = {0};
-        g_autoptr(GError) error = NULL;
+        g_auto(assignment_t) attribute = {};
+        g_autoptr(GError) error = nullptr;
         if (!syntax_read_attribute(&cursor, &attribute, &error)) {
             SAY(builder, SEVERITY_ERROR, "%s", error->message);
             continue;
@@ -393,7 +394,7 @@ static void read_record_line(struct builder *builder, const struct record_kind *
             differs(builder, attribute.name,
                     "Maui loses an attribute that has blanks around its '='");
         if (record)
-            assign(builder, record, &attribute, NULL);
+            assign(builder, record, &attribute, nullptr);
         else
             assign_service(builder, &attribute);
     }
@@ -406,13 +407,13 @@ static void read_indexed_parameter(struct builder *builder, struct assignment *l
     const struct alias *alias = schema_find_alias(SCOPE_GLOBAL, line->name);
     const char *name = alias ? alias->target : line->name;
     if (!strcmp(index, DEFAULT_BUCKET) || !schema_find(builder->schema, SCOPE_GLOBAL, name)) {
-        assign(builder, NULL, line, NULL);
+        assign(builder, nullptr, line, nullptr);
     } else if (schema_find(builder->schema, SCOPE_BUCKET, name)) {
         if (!g_ascii_isdigit(*index))
             differs(builder, line->name, "Maui reads every name as bucket 0");
         assign(builder,
                policy_add_record(builder->policy, SCOPE_BUCKET, index, false, builder->source),
-               line, NULL);
+               line, nullptr);
     } else if (!schema_find(builder->schema, SCOPE_PARTITION, name)) {
         SAY(builder, SEVERITY_WARNING,
             "%s[%s] has no effect here: it is the same in every partition, so drop the brackets",
@@ -426,8 +427,8 @@ static void read_indexed_parameter(struct builder *builder, struct assignment *l
 
 void builder_read_line(struct builder *builder, const struct line *text)
 {
-    g_auto(assignment_t) line = {0};
-    g_autoptr(GError) error = NULL;
+    g_auto(assignment_t) line = {};
+    g_autoptr(GError) error = nullptr;
     if (!syntax_read_parameter(text->text, &line, &error)) {
         SAY(builder, SEVERITY_ERROR, "%s", error->message);
         return;
@@ -472,7 +473,7 @@ void builder_apply_profiles(struct builder *builder)
     POINTERS_FOREACH (builder->policy->records[SCOPE_STANDING], struct record, record) {
         const struct setting *name = settings_find(record->settings, KEY_RESERVATION_PROFILE);
         const struct record *profile =
-            name ? policy_find(builder->policy, SCOPE_PROFILE, name->text) : NULL;
+            name ? policy_find(builder->policy, SCOPE_PROFILE, name->text) : nullptr;
         if (name && !profile)
             findings_add(builder->findings, SEVERITY_ERROR, name->source,
                          "there is no RSVPROFILE[%s]; add that line, or mend the name", name->text);

@@ -39,7 +39,7 @@ static int read_all(int fd, size_t most, GString *text)
 
 char *file_read_text(const char *path, int most_megabytes, GError **error)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK),
         code = fd < 0 ? errno : read_all(fd, (size_t)most_megabytes << 20, text);
     file_abandon(fd);

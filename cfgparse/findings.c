@@ -49,7 +49,7 @@ const struct finding *findings_first(const GPtrArray *findings, enum severity se
     POINTERS_FOREACH (findings, const struct finding, finding)
         if (finding->severity >= severity)
             return finding;
-    return NULL;
+    return nullptr;
 }
 
 char *finding_text(const struct finding *finding)

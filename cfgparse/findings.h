@@ -29,7 +29,7 @@ static inline struct finding *findings_last(const GPtrArray *findings)
 }
 /* By file, then by line. */
 void findings_sort(GPtrArray *findings);
-/* The first finding that is at least this severe, or NULL. */
+/* The first finding that is at least this severe, or null. */
 const struct finding *findings_first(const GPtrArray *findings, enum severity severity);
 /* "file:line: error: text", safe to show on a terminal. The caller frees it. */
 char *finding_text(const struct finding *finding);

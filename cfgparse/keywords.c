@@ -10,70 +10,70 @@
 #define IGNORED "Maui ignores it"
 
 static const struct word booleans[] = {
-    {"TRUE", 1}, {"FALSE", 0}, {"YES", 1}, {"NO", 0}, {"ON", 1}, {"OFF", 0}, {"1", 1}, {"0", 0}, {0}};
+    {"TRUE", 1}, {"FALSE", 0}, {"YES", 1}, {"NO", 0}, {"ON", 1}, {"OFF", 0}, {"1", 1}, {"0", 0}, {}};
 static const struct word server_modes[] = {
     {"NORMAL", MODE_NORMAL}, {"TEST", MODE_TEST}, {"SIMULATION", MODE_OTHER}, {"MONITOR", MODE_TEST},
-    {"INTERACTIVE", MODE_OTHER}, {"SINGLESTEP", MODE_OTHER}, {"SLAVE", MODE_OTHER}, {0}};
+    {"INTERACTIVE", MODE_OTHER}, {"SINGLESTEP", MODE_OTHER}, {"SLAVE", MODE_OTHER}, {}};
 static const struct word backfill_policies[] = {
     {"FIRSTFIT", BACKFILL_FIRST_FIT}, {"BESTFIT", BACKFILL_BEST_FIT},
     {"GREEDY", BACKFILL_GREEDY, .in_maui = "Maui backfills nothing under it"}, {"NONE", BACKFILL_NONE},
     {"PREEMPT", BACKFILL_PREEMPT}, {"PREDICTIVE", BACKFILL_PREDICTIVE},
     {"ON", BACKFILL_FIRST_FIT}, {"TRUE", BACKFILL_FIRST_FIT},
-    {"OFF", BACKFILL_NONE}, {"FALSE", BACKFILL_NONE}, {"NO", BACKFILL_NONE}, {"0", BACKFILL_NONE}, {0}};
+    {"OFF", BACKFILL_NONE}, {"FALSE", BACKFILL_NONE}, {"NO", BACKFILL_NONE}, {"0", BACKFILL_NONE}, {}};
 static const struct word backfill_metrics[] = {
     {"PROCS", METRIC_PROCS}, {"SECONDS", METRIC_SECONDS}, {"PROCSECONDS", METRIC_PROC_SECONDS},
     {"NODES", METRIC_NODES, .in_maui = "Maui reads it as PROCS"},
-    {"PE", METRIC_PE, .in_maui = UNKNOWN}, {"PESECONDS", METRIC_PE_SECONDS, .in_maui = UNKNOWN}, {0}};
+    {"PE", METRIC_PE, .in_maui = UNKNOWN}, {"PESECONDS", METRIC_PE_SECONDS, .in_maui = UNKNOWN}, {}};
 static const struct word reservation_policies[] = {
-    {"CURRENTHIGHEST", RESERVE_CURRENT_HIGHEST}, {"HIGHEST", RESERVE_HIGHEST}, {"NEVER", RESERVE_NEVER}, {0}};
+    {"CURRENTHIGHEST", RESERVE_CURRENT_HIGHEST}, {"HIGHEST", RESERVE_HIGHEST}, {"NEVER", RESERVE_NEVER}, {}};
 static const struct word thresholds[] = {
     {"NONE", THRESHOLD_NONE}, {"BYPASS", THRESHOLD_BYPASS}, {"QUEUETIME", THRESHOLD_QUEUE_TIME},
-    {"XFACTOR", THRESHOLD_XFACTOR}, {0}};
+    {"XFACTOR", THRESHOLD_XFACTOR}, {}};
 static const struct word node_allocations[] = {
     {"PACK", ALLOCATE_PACKED}, {"FIRSTAVAILABLE", ALLOCATE_FIRST}, {"LASTAVAILABLE", ALLOCATE_LAST},
     {"MINRESOURCE", ALLOCATE_MIN_RESOURCE}, {"CPULOAD", ALLOCATE_LEAST_LOADED},
     {"PRIORITY", ALLOCATE_BY_FORMULA}, {"FASTEST", ALLOCATE_FASTEST}, {"MAXBALANCE", ALLOCATE_BALANCED},
     {"CONTIGUOUS", ALLOCATE_CONTIGUOUS}, {"MACHINEPRIO", ALLOCATE_BY_FORMULA},
-    {"LOCAL", ALLOCATE_PACKED, "it needs a site's own code in Maui, so it acts as PACK"}, {0}};
+    {"LOCAL", ALLOCATE_PACKED, "it needs a site's own code in Maui, so it acts as PACK"}, {}};
 static const struct word node_accesses[] = {
     {"SHARED", ACCESS_SHARED}, {"SINGLEUSER", ACCESS_SINGLE_USER}, {"SINGLEJOB", ACCESS_SINGLE_JOB},
     {"SINGLETASK", ACCESS_SINGLE_TASK},
-    {"DEDICATED", ACCESS_SINGLE_JOB, .in_maui = "Maui reads it as SHARED"}, {0}};
+    {"DEDICATED", ACCESS_SINGLE_JOB, .in_maui = "Maui reads it as SHARED"}, {}};
 static const struct word node_matches[] = {
-    {"EXACTNODE", MATCH_EXACT_NODES}, {"EXACTPROC", MATCH_EXACT_PROCS}, {"NONE", 0}, {"AUTO", 0, .in_maui = UNKNOWN}, {0}};
+    {"EXACTNODE", MATCH_EXACT_NODES}, {"EXACTPROC", MATCH_EXACT_PROCS}, {"NONE", 0}, {"AUTO", 0, .in_maui = UNKNOWN}, {}};
 static const struct word availabilities[] = {
     {"DEDICATED", TRUST_REQUESTS}, {"COMBINED", TRUST_LOAD_TOO},
-    {"UTILIZED", TRUST_LOAD_TOO, .in_maui = "Maui then ignores requests, which Slurm does not allow"}, {0}};
+    {"UTILIZED", TRUST_LOAD_TOO, .in_maui = "Maui then ignores requests, which Slurm does not allow"}, {}};
 static const struct word load_policies[] = {
-    {"ADJUSTSTATE", LOAD_ADJUSTS_STATE}, {"ADJUSTPROCS", LOAD_ADJUSTS_PROCS}, {0}};
+    {"ADJUSTSTATE", LOAD_ADJUSTS_STATE}, {"ADJUSTPROCS", LOAD_ADJUSTS_PROCS}, {}};
 static const struct word nodeset_policies[] = {
-    {"NONE", SETS_NONE}, {"ONEOF", SETS_ONE_OF}, {"FIRSTOF", SETS_FIRST_OF}, {"ANYOF", SETS_ANY_OF}, {0}};
+    {"NONE", SETS_NONE}, {"ONEOF", SETS_ONE_OF}, {"FIRSTOF", SETS_FIRST_OF}, {"ANYOF", SETS_ANY_OF}, {}};
 static const struct word nodeset_attributes[] = {
-    {"FEATURE", SETS_BY_FEATURE}, {"MEMORY", SETS_BY_MEMORY}, {"PROCSPEED", SETS_BY_PROC_SPEED}, {0}};
+    {"FEATURE", SETS_BY_FEATURE}, {"MEMORY", SETS_BY_MEMORY}, {"PROCSPEED", SETS_BY_PROC_SPEED}, {}};
 static const struct word nodeset_priorities[] = {
     {"MINLOSS", SET_LEAST_LOSS}, {"BESTFIT", SET_SMALLEST}, {"WORSTFIT", SET_LARGEST},
-    {"BESTRESOURCE", SET_FASTEST}, {0}};
+    {"BESTRESOURCE", SET_FASTEST}, {}};
 #define LEAVES_OFF "Maui leaves fairshare off"
 static const struct word fairshare_policies[] = {
     {"NONE", FS_OFF}, {"DEDICATEDPS", FS_PROC_SECONDS}, {"DEDICATEDPES", FS_PE_SECONDS},
     {"UTILIZEDPS", FS_USED_SECONDS}, {"PSDEDICATED", FS_PROC_SECONDS, .in_maui = LEAVES_OFF},
     {"PESDEDICATED", FS_PE_SECONDS, .in_maui = LEAVES_OFF}, {"PSUTILIZED", FS_USED_SECONDS, .in_maui = LEAVES_OFF},
     {"ON", FS_PROC_SECONDS}, {"TRUE", FS_PROC_SECONDS}, {"YES", FS_PROC_SECONDS},
-    {"OFF", FS_OFF}, {"FALSE", FS_OFF}, {"NO", FS_OFF}, {"[NONE]", FS_OFF}, {0}};
-static const struct word priority_sources[] = {{"HOST", SOURCE_HOST}, {"LANAI", SOURCE_LANAI}, {0}};
+    {"OFF", FS_OFF}, {"FALSE", FS_OFF}, {"NO", FS_OFF}, {"[NONE]", FS_OFF}, {}};
+static const struct word priority_sources[] = {{"HOST", SOURCE_HOST}, {"LANAI", SOURCE_LANAI}, {}};
 static const struct word accruals[] = {
     {"QUEUEPOLICY", ACCRUE_WITHIN_LIMITS}, {"ALWAYS", ACCRUE_ALWAYS}, {"FULLPOLICY", ACCRUE_WHILE_ELIGIBLE},
-    {"ACCRUE", ACCRUE_WITH_PAUSES, .in_maui = UNKNOWN}, {"RESET", ACCRUE_WHILE_ELIGIBLE, .in_maui = UNKNOWN}, {0}};
+    {"ACCRUE", ACCRUE_WITH_PAUSES, .in_maui = UNKNOWN}, {"RESET", ACCRUE_WHILE_ELIGIBLE, .in_maui = UNKNOWN}, {}};
 static const struct word periods[] = {
     {"DAY", PERIOD_DAY}, {"WEEK", PERIOD_WEEK}, {"INFINITY", PERIOD_FOREVER},
     {"INFINITE", PERIOD_FOREVER, .in_maui = "Maui reads it as DAY"},
-    {"DAILY", PERIOD_DAY}, {"WEEKLY", PERIOD_WEEK}, {0}};
+    {"DAILY", PERIOD_DAY}, {"WEEKLY", PERIOD_WEEK}, {}};
 /* Bit 0 is Sunday. */
 static const struct word days[] = {
     {"ALL", 127}, {"MON", 2}, {"TUE", 4}, {"WED", 8}, {"THU", 16}, {"FRI", 32}, {"SAT", 64}, {"SUN", 1},
     {"MONDAY", 2}, {"TUESDAY", 4}, {"WEDNESDAY", 8}, {"THURSDAY", 16}, {"FRIDAY", 32}, {"SATURDAY", 64},
-    {"SUNDAY", 1}, {"[ALL]", 127}, {0}};
-static const struct word reservation_accesses[] = {{"SHARED", 0}, {"DEDICATED", RESERVATION_DEDICATED}, {0}};
+    {"SUNDAY", 1}, {"[ALL]", 127}, {}};
+static const struct word reservation_accesses[] = {{"SHARED", 0}, {"DEDICATED", RESERVATION_DEDICATED}, {}};
 static const struct word reservation_flags[] = {
     {"BYNAME", RESERVATION_BY_NAME}, {"SPACEFLEX", RESERVATION_MOVES}, {"TIMEFLEX", RESERVATION_SLIDES},
     {"SINGLEUSE", RESERVATION_SINGLE_USE}, {"DEDICATEDNODE", RESERVATION_DEDICATED | RESERVATION_WHOLE_NODES},
@@ -81,18 +81,18 @@ static const struct word reservation_flags[] = {
     {"PREEMPTEE", 0, "a reservation is not evicted; flag the jobs"}, {"IGNSTATE", 0, "a host list is always taken whatever its state"},
     {"IGNRSV", 0, "a reservation may always overlap others unless it is DEDICATED"},
     {"IGNJOBRSV", 0, "a reservation always goes before those of jobs"},
-    {"BESTEFFORT", 0, "placement is always best effort"}, {0}};
-static const struct word preemptions[] = {{"OFF", PREEMPTION_OFF}, {"LOG", PREEMPTION_LOG}, {"ON", PREEMPTION_ON}, {0}};
+    {"BESTEFFORT", 0, "placement is always best effort"}, {}};
+static const struct word preemptions[] = {{"OFF", PREEMPTION_OFF}, {"LOG", PREEMPTION_LOG}, {"ON", PREEMPTION_ON}, {}};
 static const struct word eviction_modes[] = {
     {"REQUEUE", EVICT_REQUEUE}, {"SUSPEND", EVICT_SUSPEND}, {"CANCEL", EVICT_CANCEL, .in_maui = UNKNOWN},
     {"CHECKPOINT", EVICT_REQUEUE, .in_maui = "Maui has the job checkpointed; here it is requeued, and can save itself within a GRACETIME"},
-    {"OVERCOMMIT", EVICT_NONE, "Lanai never gives a processor to two jobs"}, {0}};
+    {"OVERCOMMIT", EVICT_NONE, "Lanai never gives a processor to two jobs"}, {}};
 static const struct word signals[] = {
     {"TERM", SIGTERM}, {"INT", SIGINT}, {"HUP", SIGHUP}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"NONE", 0},
-    {"SIGTERM", SIGTERM}, {"SIGINT", SIGINT}, {"SIGHUP", SIGHUP}, {"SIGUSR1", SIGUSR1}, {"SIGUSR2", SIGUSR2}, {0}};
+    {"SIGTERM", SIGTERM}, {"SIGINT", SIGINT}, {"SIGHUP", SIGHUP}, {"SIGUSR1", SIGUSR1}, {"SIGUSR2", SIGUSR2}, {}};
 static const struct word backfill_orders[] = {
     {"RANDOM", BACKFILL_BY_PRIORITY}, {"DURATION", BACKFILL_SHORTEST_FIRST},
-    {"HWDURATION", BACKFILL_SHORTEST_FIRST, "Lanai keeps no record of how true time limits are, so it acts as DURATION"}, {0}};
+    {"HWDURATION", BACKFILL_SHORTEST_FIRST, "Lanai keeps no record of how true time limits are, so it acts as DURATION"}, {}};
 #define HOST_KNOWS "sbatch --requeue and qsub -r say this"
 #define EVERY_CREDENTIAL "Maui lifts the limit for every credential, not only the user"
 static const struct word job_flags[] = {
@@ -120,7 +120,7 @@ static const struct word job_flags[] = {
     {"BYNAME", 0, "it belongs on a reservation"}, {"BESTEFFORT", 0, "a range of node counts does this in Slurm"},
     {"PROVISION", 0, "Slurm provisions nodes"}, {"TRIGGER", 0, "Lanai runs no triggers"},
     {"DEADLINE", 0, "sbatch --deadline does this in Slurm"}, {"ENABLEUSERRSV", 0, "only admins make reservations"},
-    {0}};
+    {}};
 
 #define GLOBAL IN(SCOPE_GLOBAL)
 #define PER_PARTITION (GLOBAL | IN(SCOPE_PARTITION))
@@ -175,7 +175,7 @@ const struct keyword keywords[] = {
     {"JOBNODEMATCHPOLICY", KEY_NODE_MATCH, GLOBAL, TYPE_FLAGS, "What `nodes=2:ppn=4` gets: two nodes (EXACTNODE), two that have just four processors (EXACTPROC), or two lots of four that may share a node (NONE, which is Maui's default).", "EXACTNODE", node_matches, .in_slurm = "a Slurm job gets the layout that it asks for"},
     {"RESOURCELIMITPOLICY", KEY_EXCESS_POLICY, GLOBAL, TYPE_EXCESSES, "What befalls a job that uses more PROC, MEM or SWAP than it asked for, as in `MEM:ALWAYS:CANCEL PROC:EXTENDEDVIOLATION:SUSPEND:00:10:00`. With no action, it is requeued.", .in_slurm = "Slurm enforces what a job may use, through its task/cgroup plugin"},
 
-    {"PRIORITYSOURCE", KEY_PRIORITY_SOURCE, GLOBAL, TYPE_CHOICE, "Whose formula orders the queue. Unset: HOST where Slurm runs multifactor with weights and no setting in this section is changed, else LANAI.", NULL, priority_sources, .section = "Priority"},
+    {"PRIORITYSOURCE", KEY_PRIORITY_SOURCE, GLOBAL, TYPE_CHOICE, "Whose formula orders the queue. Unset: HOST where Slurm runs multifactor with weights and no setting in this section is changed, else LANAI.", nullptr, priority_sources, .section = "Priority"},
     {"JOBPRIOACCRUALPOLICY", KEY_ACCRUAL, GLOBAL, TYPE_CHOICE, "Queue time restarts at a hard limit (QUEUEPOLICY), whenever the job is blocked (FULLPOLICY) or never (ALWAYS); ACCRUE pauses it while blocked.", "QUEUEPOLICY", accruals},
     {"ENABLENEGJOBPRIORITY", KEY_NEGATIVE_PRIORITY, GLOBAL, TYPE_CHOICE, "Keep priorities below 1 instead of raising them to 1.", "FALSE", booleans},
     {"REJECTNEGPRIOJOBS", KEY_REJECT_NEGATIVE, GLOBAL, TYPE_CHOICE, "Block jobs whose priority is negative.", "FALSE", booleans},
@@ -246,8 +246,8 @@ const struct keyword keywords[] = {
     {"PLIST", KEY_PARTITION_LIST, IN_CREDENTIALS, TYPE_ACCESS_LIST, "Partitions that its jobs may use."},
     {"ADEF", KEY_ACCOUNT_DEFAULT, OWNERS & ~IN(SCOPE_ACCOUNT), TYPE_NAME, "Account of a job that has none."},
     {"MEMBERULIST", KEY_MEMBERS, IN(SCOPE_ACCOUNT) | IN(SCOPE_QOS), TYPE_NAMES, "The only users who may use it.", .in_maui = UNKNOWN},
-    {"JOBFLAGS", KEY_JOB_FLAGS, IN_CREDENTIALS, TYPE_FLAGS, "Flags for its jobs. Lines add up.", NULL, job_flags},
-    {"QFLAGS", KEY_QOS_FLAGS, IN(SCOPE_QOS), TYPE_FLAGS, "The same flags. `USERESERVED:name` binds its jobs to one reservation.", NULL, job_flags},
+    {"JOBFLAGS", KEY_JOB_FLAGS, IN_CREDENTIALS, TYPE_FLAGS, "Flags for its jobs. Lines add up.", nullptr, job_flags},
+    {"QFLAGS", KEY_QOS_FLAGS, IN(SCOPE_QOS), TYPE_FLAGS, "The same flags. `USERESERVED:name` binds its jobs to one reservation.", nullptr, job_flags},
     {"QTWEIGHT", KEY_QUEUE_TIME_WEIGHT, IN(SCOPE_QOS), TYPE_NUMBER, "Added to QUEUETIMEWEIGHT."},
     {"XFWEIGHT", KEY_XFACTOR_WEIGHT, IN(SCOPE_QOS), TYPE_NUMBER, "Added to XFACTORWEIGHT."},
     {"QTTARGET", KEY_QUEUE_TIME_TARGET, IN(SCOPE_QOS), TYPE_DURATION, "Queue time to stay under.", .in_maui = "Maui gives the full boost at once"},
@@ -257,12 +257,12 @@ const struct keyword keywords[] = {
     {"MAXPROCPERNODE", KEY_MAX_PROCS_PER_NODE, IN(SCOPE_CLASS), TYPE_COUNT, "Processors that its jobs may hold on one node."},
 
     {"MAXJOB", KEY_LIMIT(STAGE_RUNNING, MEASURE_JOBS), IN(SCOPE_NODE), TYPE_LIMIT, "Jobs on one node; `MAXJOB[USER]` for each user.", .section = "Limits"},
-    LIMITS("JOB", MEASURE_JOBS, 0, "Jobs", NULL),
-    LIMITS("PROC", MEASURE_PROCS, IN(SCOPE_NODE), "Processors", NULL),
+    LIMITS("JOB", MEASURE_JOBS, 0, "Jobs", nullptr),
+    LIMITS("PROC", MEASURE_PROCS, IN(SCOPE_NODE), "Processors", nullptr),
     LIMITS("NODE", MEASURE_NODES, 0, "Distinct nodes", "Maui adds up the node counts that jobs ask for"),
-    LIMITS("PE", MEASURE_PE, 0, "Processor equivalents", NULL),
-    LIMITS("PS", MEASURE_PROC_SECONDS, 0, "Outstanding processor-seconds", NULL),
-    LIMITS("WC", MEASURE_WALL_TIME, 0, "Outstanding time limits", NULL),
+    LIMITS("PE", MEASURE_PE, 0, "Processor equivalents", nullptr),
+    LIMITS("PS", MEASURE_PROC_SECONDS, 0, "Outstanding processor-seconds", nullptr),
+    LIMITS("WC", MEASURE_WALL_TIME, 0, "Outstanding time limits", nullptr),
     LIMITS("MEM", MEASURE_MEMORY, 0, "Megabytes of memory", "Maui does not enforce it"),
     LIMITS("GRES", MEASURE_NAMED, 0, "Units of the generic resource or licence in brackets", UNKNOWN),
     JOB_LIMIT("MAXPROCPERJOB", "PROC", MEASURE_PROCS, 0, "Processors"),
@@ -297,8 +297,8 @@ const struct keyword keywords[] = {
     {"NODESETPRIORITYTYPE", KEY_NODESET_PRIORITY, GLOBAL, TYPE_CHOICE, "The best set for ONEOF: most even in speed, fewest free processors, most, or fastest.", "MINLOSS", nodeset_priorities},
     {"NODESETTOLERANCE", KEY_NODESET_TOLERANCE, GLOBAL, TYPE_AMOUNT, "PROCSPEED sets also take nodes that are faster by up to this fraction.", "0"},
 
-    {"PERIOD", KEY_PERIOD, IN_RESERVATIONS, TYPE_CHOICE, "How often it recurs. Unset: DAY.", NULL, periods, .section = "Standing and admin reservations"},
-    {"DAYS", KEY_DAYS, IN_RESERVATIONS, TYPE_FLAGS, "Days on which a daily one begins. Unset: all.", NULL, days},
+    {"PERIOD", KEY_PERIOD, IN_RESERVATIONS, TYPE_CHOICE, "How often it recurs. Unset: DAY.", nullptr, periods, .section = "Standing and admin reservations"},
+    {"DAYS", KEY_DAYS, IN_RESERVATIONS, TYPE_FLAGS, "Days on which a daily one begins. Unset: all.", nullptr, days},
     {"STARTTIME", KEY_START_TIME, IN_RESERVATIONS, TYPE_TIME_OF_DAY, "Local time at which it begins."},
     {"ENDTIME", KEY_END_TIME, IN_RESERVATIONS, TYPE_TIME_OF_DAY, "Local time at which it ends; if that is not after its start, in the next period."},
     {"WSTARTTIME", KEY_WEEK_START_TIME, IN_RESERVATIONS, TYPE_TIME_OF_DAY, "With PERIOD=WEEK, D:HH:MM:SS from Sunday 00:00. Unset: STARTTIME."},
@@ -309,8 +309,8 @@ const struct keyword keywords[] = {
     {"TASKCOUNT", KEY_TASK_COUNT, IN_RESERVATIONS, TYPE_COUNT, "Tasks to reserve."},
     {"RESOURCES", KEY_TASK_SIZE, IN_RESERVATIONS, TYPE_COUNTS, "Size of a task, as in `PROCS:2;MEM:512`. Unset: a whole node."},
     {"TPN", KEY_TASKS_PER_NODE, IN_RESERVATIONS, TYPE_COUNT, "Fewest tasks on one node."},
-    {"ACCESS", KEY_RESERVATION_ACCESS, IN_RESERVATIONS, TYPE_CHOICE, "DEDICATED keeps it off the nodes of other reservations.", NULL, reservation_accesses},
-    {"FLAGS", KEY_RESERVATION_FLAGS, IN_RESERVATIONS, TYPE_FLAGS, "BYNAME: jobs must also name it. SPACEFLEX: it leaves nodes that go down. TIMEFLEX: an admin reservation waits for running jobs. OWNERPREEMPT: its OWNER's jobs evict PREEMPTEE jobs from it. SINGLEUSE: it ends with its first job.", NULL, reservation_flags},
+    {"ACCESS", KEY_RESERVATION_ACCESS, IN_RESERVATIONS, TYPE_CHOICE, "DEDICATED keeps it off the nodes of other reservations.", nullptr, reservation_accesses},
+    {"FLAGS", KEY_RESERVATION_FLAGS, IN_RESERVATIONS, TYPE_FLAGS, "BYNAME: jobs must also name it. SPACEFLEX: it leaves nodes that go down. TIMEFLEX: an admin reservation waits for running jobs. OWNERPREEMPT: its OWNER's jobs evict PREEMPTEE jobs from it. SINGLEUSE: it ends with its first job.", nullptr, reservation_flags},
     {"RSVPROFILE", KEY_RESERVATION_PROFILE, IN(SCOPE_STANDING), TYPE_NAME, "An RSVPROFILE that gives the attributes not written here.", .in_maui = UNKNOWN},
     {"USERLIST", KEY_USER_LIST, IN_RESERVATIONS, TYPE_ACL, "Users that it admits."},
     {"GROUPLIST", KEY_GROUP_LIST, IN_RESERVATIONS, TYPE_ACL, "Groups that it admits."},
@@ -334,10 +334,10 @@ const struct keyword keywords[] = {
     {"COMMENT", KEY_SET_COMMENT, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Comments."},
     {"JOBNAME", KEY_SET_JOB_NAME, IN(SCOPE_JOB_SET), TYPE_PATTERN, "Jobs' names."},
 
-    {"PREEMPTION", KEY_PREEMPTION, GLOBAL, TYPE_CHOICE, "Whether evictions are made, or only logged. Unset: they are made, but those of a line that Maui ignored are only logged.", NULL, preemptions, .section = "Eviction"},
+    {"PREEMPTION", KEY_PREEMPTION, GLOBAL, TYPE_CHOICE, "Whether evictions are made, or only logged. Unset: they are made, but those of a line that Maui ignored are only logged.", nullptr, preemptions, .section = "Eviction"},
     {"MAXPREEMPTPERMINUTE", KEY_EVICTION_RATE, GLOBAL, TYPE_POSITIVE, "Victims in any minute. One job that needs more waits for a minute that has had none.", "100"},
     {"PREEMPTPOLICY", KEY_EVICTION_MODES, GLOBAL, TYPE_MODES, "How to evict, in order of preference. A job that can take none is left running.", "REQUEUE", eviction_modes},
-    {"MODE", KEY_EVICTION_MODES, EVICTORS, TYPE_MODES, "In place of PREEMPTPOLICY.", NULL, eviction_modes},
+    {"MODE", KEY_EVICTION_MODES, EVICTORS, TYPE_MODES, "In place of PREEMPTPOLICY.", nullptr, eviction_modes},
     {"GRACETIME", KEY_GRACE_TIME, GLOBAL | EVICTORS, TYPE_DURATION, "Time from the warning signal to the eviction.", "0"},
     {"PREEMPTSIGNAL", KEY_WARNING_SIGNAL, GLOBAL, TYPE_CHOICE, "That signal. It goes to the batch script and every step.", "TERM", signals},
     {"MINRUNTIME", KEY_MIN_RUN_TIME, EVICTORS, TYPE_DURATION, "How long a victim must have run."},
@@ -352,14 +352,14 @@ const struct keyword keywords[] = {
     {"PROTECTTIME", KEY_PROTECT_TIME, IN(SCOPE_RULE), TYPE_DURATION, "How long nothing evicts a job that the rule has started. Unset: its MINRUNTIME if another rule points back."},
     {"NODES", KEY_HOST_LIST, IN(SCOPE_RULE) | IN(SCOPE_QUOTA), TYPE_PATTERN, "Nodes to which a rule or a top-level quota group applies."},
     {"RANK", KEY_RANK, IN(SCOPE_NODE), TYPE_COUNTS, "The node's preference among job sets, as in `mc:50,friends:40`. It steers placement, and bars eviction by a lower rank."},
-    {"RANKPREEMPT", KEY_RANK_EVICTS, IN(SCOPE_NODE), TYPE_CHOICE, "A higher rank evicts a lower one.", NULL, booleans},
+    {"RANKPREEMPT", KEY_RANK_EVICTS, IN(SCOPE_NODE), TYPE_CHOICE, "A higher rank evicts a lower one.", nullptr, booleans},
     {"RETIREMENTTIME", KEY_RETIREMENT_TIME, IN(SCOPE_NODE), TYPE_DURATION, "Run time before which no rule evicts a job on the node."},
 
     {"QUOTA", KEY_QUOTA, IN(SCOPE_QUOTA), TYPE_QUOTA, "The guarantee: a count (`7`), or a fraction of the parent (`0.5`, `1.0`, `50%`).", .section = "Quotas and licences"},
     {"RESOURCE", KEY_RESOURCE, IN(SCOPE_QUOTA) | IN(SCOPE_RULE), TYPE_RESOURCE, "What a top-level group divides: `procs` (unset), `nodes`, `gres:NAME` or `license:NAME`. A rule with a licence applies only between jobs that need it."},
     {"JOBS", KEY_QUOTA_JOBS, IN(SCOPE_QUOTA), TYPE_ACL, "Job sets that are in the group. Unset: jobs whose account, or a parent of it, has the group's name."},
-    {"SURPLUS", KEY_SURPLUS, IN(SCOPE_QUOTA), TYPE_CHOICE, "It may borrow what others leave unused. Otherwise its guarantee is also its cap.", NULL, booleans},
-    {"RECLAIM", KEY_RECLAIM, IN(SCOPE_QUOTA), TYPE_CHOICE, "It evicts borrowers to get its guarantee. Children inherit this, and MODE, GRACETIME and MINRUNTIME.", NULL, booleans},
+    {"SURPLUS", KEY_SURPLUS, IN(SCOPE_QUOTA), TYPE_CHOICE, "It may borrow what others leave unused. Otherwise its guarantee is also its cap.", nullptr, booleans},
+    {"RECLAIM", KEY_RECLAIM, IN(SCOPE_QUOTA), TYPE_CHOICE, "It evicts borrowers to get its guarantee. Children inherit this, and MODE, GRACETIME and MINRUNTIME.", nullptr, booleans},
     {"COUNT", KEY_LICENCE_COUNT, IN(SCOPE_LICENCE), TYPE_COUNT, "How many the cluster's jobs may hold. Slurm's own count can only be lowered."},
     {"SERVER", KEY_LICENCE_SERVER, IN(SCOPE_LICENCE), TYPE_TEXT, "The FlexLM server to poll, as in `27000@lic1`."},
     {"FEATURE", KEY_LICENCE_FEATURE, IN(SCOPE_LICENCE), TYPE_TEXT, "Its exact name there. Unset: the name in the brackets."},
@@ -370,7 +370,7 @@ const struct keyword keywords[] = {
     {"TOOLSDIR", KEY_TOOLS_DIRECTORY, GLOBAL, TYPE_TEXT, "What `$TOOLSDIR` stands for there. Unset: `tools` beside the policy file."},
     {"LICENSEPOLLINTERVAL", KEY_LICENCE_INTERVAL, GLOBAL, TYPE_INTERVAL, "Time between polls. A reading is stale after three of these and the timeout.", "30"},
     {"LICENSETIMEOUT", KEY_LICENCE_TIMEOUT, GLOBAL, TYPE_INTERVAL, "Time that one poll may take.", "20"},
-    {0},
+    {},
 };
 
 const struct record_kind record_kinds[] = {
@@ -386,7 +386,7 @@ const struct record_kind record_kinds[] = {
     {"RMCFG", SCOPE_MANAGER, "Torque's server, or a licence script"},
     {"ADMINCFG", SCOPE_ADMIN, "a level of admins; 1 to 3 are those of ADMIN1 to ADMIN3"},
     {"SYSTEMCFG", SCOPE_SYSTEM}, {"SCHEDCFG", SCOPE_SERVICE},
-    {0},
+    {},
 };
 
 /* clang-format on */
@@ -396,7 +396,7 @@ const struct record_kind *record_kind_named(const char *name)
     for (const struct record_kind *kind = record_kinds; kind->name; kind++)
         if (!g_ascii_strcasecmp(kind->name, name))
             return kind;
-    return NULL;
+    return nullptr;
 }
 
 const char *record_kind_name(enum scope scope)
@@ -412,5 +412,5 @@ const struct keyword *keyword_for_key(enum key key, enum scope scope)
     for (const struct keyword *keyword = keywords; keyword->name; keyword++)
         if (keyword->key == key && keyword->scopes & IN(scope))
             return keyword;
-    return NULL;
+    return nullptr;
 }

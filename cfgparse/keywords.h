@@ -105,7 +105,7 @@ extern const struct record_kind record_kinds[];
 
 const struct record_kind *record_kind_named(const char *name);
 const char *record_kind_name(enum scope scope);
-/* The first keyword for the key in this scope, or NULL. */
+/* The first keyword for the key in this scope, or null. */
 const struct keyword *keyword_for_key(enum key key, enum scope scope);
 
 #endif

@@ -25,7 +25,7 @@ bool read_flags(const struct reading *reading, const char *text)
         if (!word)
             return false;
         flags |= word->value;
-        g_autofree char *with_colon = g_strconcat(*name, ":", NULL);
+        g_autofree char *with_colon = g_strconcat(*name, ":", nullptr);
         takes_name = reading->keyword->scopes & IN_CREDENTIALS && word->value == FLAG_USE_RESERVED
                      && strstr(text, with_colon);
     }
@@ -60,15 +60,15 @@ static bool read_excess(const struct reading *reading, const char *text)
                                             {"WALLTIME", 0, unmeasured},
                                             {"NETWORK", 0, unmeasured},
                                             {"MINJOBPROC", 0, unmeasured},
-                                            {0}},
+                                            {}},
                              policies[] = {{"ALWAYS", false},
                                            {"EXTENDEDVIOLATION", true},
                                            {"BLOCKEDWORKLOADONLY", 0, "Maui has no such policy"},
-                                           {0}},
+                                           {}},
                              actions[] = {{"REQUEUE", EVICT_REQUEUE}, {"CANCEL", EVICT_CANCEL},
                                           {"SUSPEND", EVICT_SUSPEND}, {"NOTIFY", 0, undone},
                                           {"CHECKPOINT", 0, undone},  {"MIGRATE", 0, undone},
-                                          {"SIGNAL", 0, undone},      {0}};
+                                          {"SIGNAL", 0, undone},      {}};
     g_auto(GStrv) fields = g_strsplit(text, ":", 4);
     guint count = g_strv_length(fields);
     const struct word *const lists[] = {resources, policies, actions};
@@ -124,8 +124,8 @@ bool read_access_list(const struct reading *reading, const char *text)
         if (!check_name(reading, *name))
             return false;
         add_item(reading->setting, *name);
-        if (!ends[1] || !g_ascii_string_to_unsigned(ends[0], 10, 0, MAX_LIST_RANGE, &low, NULL)
-            || !g_ascii_string_to_unsigned(ends[1], 10, 0, MAX_LIST_RANGE, &high, NULL))
+        if (!ends[1] || !g_ascii_string_to_unsigned(ends[0], 10, 0, MAX_LIST_RANGE, &low, nullptr)
+            || !g_ascii_string_to_unsigned(ends[1], 10, 0, MAX_LIST_RANGE, &high, nullptr))
             continue;
         if (reading->setting->items->len > MAX_EXPANDED_NAMES)
             return fail(reading->error, "its ranges have more than the limit of %d names",
@@ -165,9 +165,9 @@ bool read_members(const struct reading *reading, const char *text)
             return fail(reading->error,
                         "'%s' is not a kind of member; write user, group, acct, class or qos",
                         halves[0]);
-        if (!check_name(reading, halves[halves[1] != NULL]))
+        if (!check_name(reading, halves[halves[1] != nullptr]))
             return false;
-        add_item(reading->setting, halves[halves[1] != NULL])->number = scope;
+        add_item(reading->setting, halves[halves[1] != nullptr])->number = scope;
     }
     return true;
 }
@@ -184,7 +184,7 @@ bool read_counts(const struct reading *reading, const char *text)
                 || !g_ascii_strcasecmp(count, ":ALL")))
             *count++ = '\0';
         else if (key == KEY_GENERIC_RESOURCES)
-            count = NULL;
+            count = nullptr;
         else
             return fail(reading->error, "'%s' has no number; write NAME:number", *entry);
         bool excludes = key == KEY_RANK && **entry == '!';
@@ -215,7 +215,7 @@ bool read_pattern(const struct reading *reading, const char *text)
     g_autoptr(pattern_t) pattern = pattern_compile(
         text, reading->keyword->scopes == IN(SCOPE_JOB_SET) ? SCOPE_USER : SCOPE_NODE,
         reading->error);
-    return pattern != NULL;
+    return pattern != nullptr;
 }
 
 bool read_modes(const struct reading *reading, const char *text)

@@ -29,10 +29,10 @@ GHashTable *policy_texts_create(void)
 static char *read_file(const char *path, GError **error)
 {
     g_autofree char *text = file_read_text(path, MAX_MEGABYTES, error);
-    return text ? g_utf8_make_valid(text, -1) : NULL;
+    return text ? g_utf8_make_valid(text, -1) : nullptr;
 }
 
-static int ends_glob(const char *path G_GNUC_UNUSED, int code)
+static int ends_glob(const char *, int code)
 {
     return code != ENOENT && code != ENOTDIR;
 }
@@ -40,11 +40,11 @@ static int ends_glob(const char *path G_GNUC_UNUSED, int code)
 /* The matching paths, one on each line. */
 static char *expand_glob(const char *pattern, GError **error)
 {
-    glob_t matches = {0};
+    glob_t matches = {};
     int code = glob(pattern, 0, ends_glob, &matches);
     char *paths = code == 0              ? g_strjoinv("\n", matches.gl_pathv)
                   : code == GLOB_NOMATCH ? g_strdup("")
-                                         : NULL;
+                                         : nullptr;
     if (!paths)
         fail(error, "cannot list the files of %s: %s", pattern, g_strerror(errno));
     globfree(&matches);
@@ -54,7 +54,7 @@ static char *expand_glob(const char *pattern, GError **error)
 static const char *text_of(struct loader *loader, const char *path,
                            char *(*fetch)(const char *, GError **), struct source asker)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     char *text = g_hash_table_lookup(loader->texts, path);
     if (!text && loader->reads_disk && (text = fetch(path, &error)))
         g_hash_table_insert(loader->texts, g_strdup(path), text);
@@ -73,7 +73,7 @@ static const char *text_of(struct loader *loader, const char *path,
         findings_add(loader->builder.findings, SEVERITY_ERROR, asker, "%s",
                      error ? error->message : "the file was not saved");
     }
-    return NULL;
+    return nullptr;
 }
 
 static void load_file(struct loader *loader, const char *path, struct source asker, int depth);
@@ -83,10 +83,10 @@ static void include(struct loader *loader, const char *written, struct source as
     g_autofree char *directory = g_path_get_dirname(asker.file);
     bool as_written = g_path_is_absolute(written) || !strcmp(directory, ".");
     g_autofree char *path =
-        as_written ? g_strdup(written) : g_build_filename(directory, written, NULL);
+        as_written ? g_strdup(written) : g_build_filename(directory, written, nullptr);
     const char *matches =
         strpbrk(written, "*?[") ? text_of(loader, path, expand_glob, asker) : path;
-    g_auto(GStrv) paths = matches ? g_strsplit(matches, "\n", -1) : NULL;
+    g_auto(GStrv) paths = matches ? g_strsplit(matches, "\n", -1) : nullptr;
     for (char **each = paths; each && *each && !loader->builder.has_given_up; each++)
         if (depth < MAX_INCLUDE_DEPTH && ++loader->files <= MAX_FILES)
             load_file(loader, *each, asker, depth + 1);
@@ -147,12 +147,12 @@ static struct policy *load(const char *path, GHashTable *texts, bool reads_disk,
     if (!loader.builder.has_given_up)
         review_policy(policy, loader.builder.compares_with_maui, findings);
     findings_sort(findings);
-    return findings_first(findings, SEVERITY_ERROR) ? NULL : g_steal_pointer(&policy);
+    return findings_first(findings, SEVERITY_ERROR) ? nullptr : g_steal_pointer(&policy);
 }
 
 struct policy *policy_load(const char *path, GHashTable *texts, GPtrArray *findings)
 {
-    g_autoptr(GHashTable) own = texts ? NULL : policy_texts_create();
+    g_autoptr(GHashTable) own = texts ? nullptr : policy_texts_create();
     return load(path, texts ? texts : own, true, findings);
 }
 
@@ -171,7 +171,7 @@ struct policy *policy_parse(const char *name, const char *text, GPtrArray *findi
 char *policy_file_for(const char *directory, const char *parameters)
 {
     static const char option[] = "lanai_config=";
-    const char *written = parameters ? strcasestr(parameters, option) : NULL;
+    const char *written = parameters ? strcasestr(parameters, option) : nullptr;
     if (written) {
         g_autofree char *path =
             g_strndup(written + strlen(option), strcspn(written + strlen(option), ","));
@@ -179,11 +179,11 @@ char *policy_file_for(const char *directory, const char *parameters)
     }
     static const char *const names[] = {"lanai.cfg", "maui.cfg", "moab.cfg"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(directory, names[i], NULL);
+        g_autofree char *path = g_build_filename(directory, names[i], nullptr);
         if (g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
             return g_steal_pointer(&path);
     }
-    return NULL;
+    return nullptr;
 }
 
 char *policy_file_of_lanaid(void)
@@ -194,12 +194,12 @@ char *policy_file_of_lanaid(void)
         const char *directory = is_variable ? g_getenv(*home + 1) : *home;
         if (!directory || !*directory)
             continue;
-        g_autofree char *inner = g_build_filename(directory, "etc", NULL);
-        char *path = policy_file_for(directory, NULL);
-        path = path ? path : policy_file_for(inner, NULL);
+        g_autofree char *inner = g_build_filename(directory, "etc", nullptr);
+        char *path = policy_file_for(directory, nullptr);
+        path = path ? path : policy_file_for(inner, nullptr);
         /* A home that was named is the only one. */
         if (path || is_variable)
             return path;
     }
-    return NULL;
+    return nullptr;
 }

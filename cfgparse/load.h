@@ -13,7 +13,7 @@ GHashTable *policy_texts_create(void);
 /* Among the texts, this name stands for lines that are read after every file. */
 #define OVERRIDES_NAME "<changeparam>"
 
-/* These return NULL if there is an error among the findings. A NULL path gives the defaults.
+/* These return null if there is an error among the findings. A null path gives the defaults.
  * `texts`, if given, is filled in. */
 struct policy *policy_load(const char *path, GHashTable *texts, GPtrArray *findings);
 /* Reads nothing but `texts`. */
@@ -23,11 +23,11 @@ struct policy *policy_parse(const char *name, const char *text, GPtrArray *findi
 /* Is this name among its texts that of a file, and not an #INCLUDE pattern? */
 bool policy_has_read(const struct policy *policy, const char *name);
 
-/* The file that "lanai_config=PATH" names among the scheduler's parameters, which may be NULL;
- * else lanai.cfg, maui.cfg or moab.cfg in the directory; else NULL. The caller frees it. */
+/* The file that "lanai_config=PATH" names among the scheduler's parameters, which may be null;
+ * else lanai.cfg, maui.cfg or moab.cfg in the directory; else null. The caller frees it. */
 char *policy_file_for(const char *directory, const char *parameters);
 
-/* The policy file in the first of lanaid's homes that has one, or NULL. The caller frees it. */
+/* The policy file in the first of lanaid's homes that has one, or null. The caller frees it. */
 char *policy_file_of_lanaid(void);
 #define POLICY_HOMES_TEXT \
     "$LANAI_HOME, $MAUIHOMEDIR, $MOABHOMEDIR, /etc/lanai, /usr/local/maui, /var/spool/maui, " \

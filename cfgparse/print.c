@@ -34,7 +34,7 @@ static void print_attribute(const struct setting *setting, GString *text)
 
 char *record_print_attributes(const struct record *record)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     POINTERS_FOREACH (record->settings, const struct setting, setting)
         print_attribute(setting, text);
     return g_string_free(text, false);
@@ -59,24 +59,24 @@ static void print_record(const struct record *record, GString *text)
 
 char *setting_print(const struct setting *setting)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     print_attribute(setting, text);
     return g_string_free(text, false);
 }
 
 char *record_print(const struct record *record)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     print_record(record, text);
     return g_strchomp(g_string_free(text, false));
 }
 
 char *policy_print(const struct policy *policy)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (const struct keyword *keyword = keywords; keyword->name; keyword++) {
         const struct setting *setting =
-            keyword->scopes & IN(SCOPE_GLOBAL) ? policy->globals[keyword->key] : NULL;
+            keyword->scopes & IN(SCOPE_GLOBAL) ? policy->globals[keyword->key] : nullptr;
         /* A default that depends on the file's name is spelled out. */
         if (!setting || (!setting->source.file && !keyword->maui_fallback))
             continue;

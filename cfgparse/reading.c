@@ -37,7 +37,7 @@ const struct word *find_word(const struct word *words, const char *name)
     for (; words->name; words++)
         if (!g_ascii_strcasecmp(words->name, name))
             return words;
-    return NULL;
+    return nullptr;
 }
 
 const struct word *read_word(const struct reading *reading, const char *name)
@@ -50,7 +50,7 @@ const struct word *read_word(const struct reading *reading, const char *name)
     if (word)
         return word;
     struct guess guess = {.word = name};
-    g_autoptr(GString) choices = g_string_new(NULL);
+    g_autoptr(GString) choices = g_string_new(nullptr);
     for (word = reading->keyword->words; word->name; word++) {
         guess_consider(&guess, word->name);
         if (!word->no_effect && choices->len < 120)
@@ -60,7 +60,7 @@ const struct word *read_word(const struct reading *reading, const char *name)
         fail(reading->error, "'%s' is not known; did you mean %s?", name, guess.best);
     else
         fail(reading->error, "'%s' is not known; try one of %s", name, choices->str);
-    return NULL;
+    return nullptr;
 }
 
 void strip_marks(struct item *item)

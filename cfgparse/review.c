@@ -23,7 +23,7 @@ struct review {
 static const struct setting *written(const struct review *review, enum key key)
 {
     const struct setting *setting = review->policy->globals[key];
-    return setting && setting->source.file ? setting : NULL;
+    return setting && setting->source.file ? setting : nullptr;
 }
 
 static const struct setting *first_with(const struct review *review, enum scope scope, enum key key)
@@ -31,7 +31,7 @@ static const struct setting *first_with(const struct review *review, enum scope 
     POINTERS_FOREACH (review->policy->records[scope], const struct record, record)
         if (settings_find(record->settings, key))
             return settings_find(record->settings, key);
-    return NULL;
+    return nullptr;
 }
 
 static const char *name_of(enum key key)
@@ -91,7 +91,7 @@ static void review_fairshare(const struct review *review)
 
 static void review_share_tree(const struct review *review)
 {
-    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) parents = g_hash_table_new(nullptr, nullptr);
     POINTERS_FOREACH (review->policy->records[SCOPE_SHARE], const struct record, record) {
         const struct setting *members = settings_find(record->settings, KEY_SHARE_MEMBERS);
         for (guint i = 0; members && i < members->items->len; i++) {
@@ -236,7 +236,7 @@ static void review_reservation(const struct review *review, const struct record 
 
 static GHashTable *partitions_named(const struct policy *policy)
 {
-    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_hash_table_add(names, g_strdup(DEFAULT_NAME));
     g_hash_table_add(names, g_strdup("all"));
     POINTERS_FOREACH (policy->records[SCOPE_NODE], const struct record, record)
@@ -256,7 +256,7 @@ static void check_partition(const struct review *review, GHashTable *known, cons
     struct guess guess = {.word = name};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, known);
-    for (void *each; g_hash_table_iter_next(&iterator, &each, NULL);)
+    for (void *each; g_hash_table_iter_next(&iterator, &each, nullptr);)
         guess_consider(&guess, each);
     findings_add(review->findings, SEVERITY_WARNING, source,
                  "no NODECFG line puts a node in partition %s%s%s%s", name,
@@ -275,7 +275,7 @@ static void review_credential(const struct review *review, GHashTable *partition
              i++)
             check_partition(review, partitions, g_array_index(setting->items, struct item, i).name,
                             setting->source);
-        const char *in_maui = NULL;
+        const char *in_maui = nullptr;
         if (setting->key == KEY_PARTITION_LIST && !setting->mark
             && !first_with(review, SCOPE_SYSTEM, KEY_PARTITION_LIST))
             in_maui = "in Maui a plain list confines nothing";
@@ -348,7 +348,7 @@ static void review_host_list(const struct review *review, const struct layout *l
 {
     g_auto(GStrv) items = split_items(hosts->text);
     for (char **item = items; *item; item++) {
-        g_autoptr(pattern_t) ours = pattern_compile(*item + (**item == '!'), SCOPE_NODE, NULL);
+        g_autoptr(pattern_t) ours = pattern_compile(*item + (**item == '!'), SCOPE_NODE, nullptr);
         if (takes_a_node(layout, ours))
             continue;
         g_autoptr(pattern_t) mauis = pattern_compile_as_maui(*item);
@@ -365,11 +365,11 @@ static void review_host_list(const struct review *review, const struct layout *l
 static void review_class(const struct review *review, const struct cluster *cluster,
                          const struct record *record)
 {
-    g_autoptr(pattern_t) pattern = pattern_compile(record->name, SCOPE_CLASS, NULL);
+    g_autoptr(pattern_t) pattern = pattern_compile(record->name, SCOPE_CLASS, nullptr);
     struct guess guess = {.word = record->name};
     for (guint i = 0; i < cluster->classes->len; i++) {
         const char *name = g_array_index(cluster->classes, struct job_class, i).name;
-        if (pattern_matches(pattern, name, NULL))
+        if (pattern_matches(pattern, name, nullptr))
             return;
         guess_consider(&guess, name);
     }
@@ -398,7 +398,7 @@ void review_against_cluster(const struct policy *policy, const struct cluster *c
         if (!strcmp(record->name, DEFAULT_NAME) || !g_ascii_strcasecmp(record->name, GLOBAL_NODE)
             || cluster_find_node(cluster, record->name) >= 0)
             continue;
-        g_autoptr(pattern_t) pattern = pattern_compile(record->name, SCOPE_NODE, NULL);
+        g_autoptr(pattern_t) pattern = pattern_compile(record->name, SCOPE_NODE, nullptr);
         if (!takes_a_node(layout, pattern))
             WARN(&review, record,
                  "NODECFG[%s] matches no node; lanai nodes PATTERN shows what a pattern takes",

@@ -29,7 +29,7 @@ static bool has_member_list(const struct policy *policy)
 {
     bool found = false;
     POINTERS_FOREACH (policy->records[SCOPE_ACCOUNT], const struct record, account)
-        found |= settings_find(account->settings, KEY_MEMBERS) != NULL;
+        found |= settings_find(account->settings, KEY_MEMBERS) != nullptr;
     return found;
 }
 
@@ -120,11 +120,11 @@ static void review_group(const struct policy *policy, const struct record *group
 
 static void review_sums(const struct policy *policy, GPtrArray *findings)
 {
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     POINTERS_FOREACH (policy->records[SCOPE_QUOTA], const struct record, group) {
         const struct record *parent = quota_parent(policy, group);
         const struct setting *quota = settings_find(group->settings, KEY_QUOTA),
-                             *above = parent ? settings_find(parent->settings, KEY_QUOTA) : NULL;
+                             *above = parent ? settings_find(parent->settings, KEY_QUOTA) : nullptr;
         if (!quota || !above || (!quota->mark && above->mark))
             continue;
         double *sum = g_hash_table_lookup(sums, parent),

@@ -25,8 +25,7 @@ static int parse_option(cfg_t *cfg, cfg_opt_t *option, const char *text, void *r
     return CFG_SUCCESS;
 }
 
-static void ignore_error(cfg_t *cfg G_GNUC_UNUSED, const char *format G_GNUC_UNUSED,
-                         va_list arguments G_GNUC_UNUSED)
+static void ignore_error(cfg_t *, const char *, va_list)
 {
 }
 
@@ -35,7 +34,7 @@ static cfg_t *create_scope(enum scope scope)
     g_autoptr(GArray) options = g_array_new(true, true, sizeof(cfg_opt_t));
     for (const struct keyword *keyword = keywords; keyword->name; keyword++) {
         cfg_opt_t option =
-            CFG_PTR_CB(keyword->name, NULL, CFGF_NODEFAULT, parse_option, parsed_value_destroy);
+            CFG_PTR_CB(keyword->name, nullptr, CFGF_NODEFAULT, parse_option, parsed_value_destroy);
         option.def.number = keyword - keywords;
         if (keyword->scopes & IN(scope))
             g_array_append_val(options, option);
@@ -67,7 +66,7 @@ void schema_destroy(struct schema *schema)
 const struct keyword *schema_find(struct schema *schema, enum scope scope, const char *name)
 {
     const cfg_opt_t *option = cfg_getopt(schema->scopes[scope], name);
-    return option ? keyword_of(schema->scopes[scope], option) : NULL;
+    return option ? keyword_of(schema->scopes[scope], option) : nullptr;
 }
 
 struct parsed_value *schema_read(struct schema *schema, enum scope scope,
@@ -82,7 +81,7 @@ const struct alias *schema_find_alias(enum scope scope, const char *name)
     for (const struct alias *alias = aliases; alias->name; alias++)
         if (alias->scopes & IN(scope) && !g_ascii_strcasecmp(alias->name, name))
             return alias;
-    return NULL;
+    return nullptr;
 }
 
 const struct inert_names *schema_find_inert(struct schema *schema, enum scope scope,
@@ -93,7 +92,7 @@ const struct inert_names *schema_find_inert(struct schema *schema, enum scope sc
              known++)
             if (!g_ascii_strcasecmp(*known, name))
                 return &inert_names[i];
-    return NULL;
+    return nullptr;
 }
 
 const char *schema_guess(struct schema *schema, enum scope scope, const char *name)

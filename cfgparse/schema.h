@@ -20,7 +20,7 @@ struct parsed_value *schema_read(struct schema *schema, enum scope scope,
 const struct alias *schema_find_alias(enum scope scope, const char *name);
 const struct inert_names *schema_find_inert(struct schema *schema, enum scope scope,
                                             const char *name);
-/* The known name that `name` is probably a slip for, or NULL. */
+/* The known name that `name` is probably a slip for, or null. */
 const char *schema_guess(struct schema *schema, enum scope scope, const char *name);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "model/text.h"
 
-enum { MAX_LINES = 1000000, MAX_BRACKET_DEPTH = 32 };
+enum { MAX_LINES = 1'000'000, MAX_BRACKET_DEPTH = 32 };
 
 static void clear_line(void *data)
 {
@@ -32,7 +32,7 @@ static const char *take_line(const char *text, GString *line)
 /* Steps over a quoted stretch, or else over one character. A lone quote is only a character. */
 static const char *step(const char *at)
 {
-    const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+    const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : nullptr;
     return (close ? close : at) + 1;
 }
 
@@ -71,11 +71,11 @@ static char *included_path(char *text)
     static const char directive[] = "#INCLUDE ";
     text += strspn(text, " ");
     if (g_ascii_strncasecmp(text, directive, strlen(directive)) != 0)
-        return NULL;
+        return nullptr;
     g_autofree char *rest = g_strchug(g_strdup(text + strlen(directive)));
     cut_comment(rest);
     bool is_prose = !g_str_has_prefix(text, directive) && strchr(rest, ' ') && *step(rest);
-    return is_prose ? NULL : unquoted(rest, rest + strlen(rest));
+    return is_prose ? nullptr : unquoted(rest, rest + strlen(rest));
 }
 
 GArray *syntax_lines(const char *text, const char *file, GPtrArray *findings)
@@ -83,9 +83,9 @@ GArray *syntax_lines(const char *text, const char *file, GPtrArray *findings)
     GArray *lines = g_array_new(false, false, sizeof(struct line));
     g_array_set_clear_func(lines, clear_line);
     g_autofree char *valid = g_utf8_make_valid(text_after_mark(text), -1);
-    g_autoptr(GString) piece = g_string_new(NULL);
-    g_autoptr(GString) joined = g_string_new(NULL);
-    struct line line = {0};
+    g_autoptr(GString) piece = g_string_new(nullptr);
+    g_autoptr(GString) joined = g_string_new(nullptr);
+    struct line line = {};
     int number = 0;
     for (const char *at = valid; *at;) {
         at = take_line(at, piece);
@@ -96,7 +96,7 @@ GArray *syntax_lines(const char *text, const char *file, GPtrArray *findings)
         }
         if (!joined->len)
             line = (struct line){number, included_path(piece->str), false, piece->str[0] == ' '};
-        line.is_include = line.text != NULL;
+        line.is_include = line.text != nullptr;
         cut_comment(piece->str);
         g_string_append(joined, piece->str);
         bool continues = g_str_has_suffix(joined->str, "\\");
@@ -125,7 +125,7 @@ void assignment_clear(struct assignment *assignment)
     g_free(assignment->indexes[0]);
     g_free(assignment->indexes[1]);
     g_free(assignment->value);
-    *assignment = (struct assignment){0};
+    *assignment = (struct assignment){};
 }
 
 static const char *skip_blanks(const char *at)
@@ -133,17 +133,17 @@ static const char *skip_blanks(const char *at)
     return at + strspn(at, " ");
 }
 
-/* What follows the bracket that matches the one at `at`, or NULL. Without the bound on depth, a
+/* What follows the bracket that matches the one at `at`, or null. Without the bound on depth, a
  * line of open brackets would be read to its end from each of them. */
 static const char *after_brackets(const char *at)
 {
     for (int depth = 0; *at && depth <= MAX_BRACKET_DEPTH; at = step(at))
         if ((depth += (*at == '[') - (*at == ']')) == 0)
             return at + 1;
-    return NULL;
+    return nullptr;
 }
 
-/* Reads up to the value and returns where that begins, or NULL. */
+/* Reads up to the value and returns where that begins, or null. */
 static const char *read_head(const char *text, struct assignment *assignment, GError **error)
 {
     const char *at = text;
@@ -152,18 +152,18 @@ static const char *read_head(const char *text, struct assignment *assignment, GE
     assignment->name = g_strndup(text, at - text);
     for (int i = 0; i < 2 && *assignment->name; i++) {
         /* "RESERVATIONQOSLIST [ALL]" gives a value, but "USERCFG [bob] ..." an index. */
-        const char *open = skip_blanks(at), *end = *open == '[' ? after_brackets(open) : NULL;
+        const char *open = skip_blanks(at), *end = *open == '[' ? after_brackets(open) : nullptr;
         bool opens_record = at - text > 3 && !g_ascii_strncasecmp(at - 3, "CFG", 3);
         if (*open != '[' || (open != at && !opens_record && end && !*end))
             break;
         if (!end) {
             fail(error, "the '[' after %s has no ']'", assignment->name);
-            return NULL;
+            return nullptr;
         }
         assignment->indexes[i] = g_strstrip(g_strndup(open + 1, end - open - 2));
         if (has_lone_quote(assignment->indexes[i])) {
             fail(error, "the brackets after %s have a quote that is not closed", assignment->name);
-            return NULL;
+            return nullptr;
         }
         at = end;
     }
@@ -183,7 +183,7 @@ static const char *read_head(const char *text, struct assignment *assignment, GE
     fail(error,
          "expected a name, as in NAME value or NAMECFG[index] ATTRIBUTE=value, but found '%.40s'",
          text);
-    return NULL;
+    return nullptr;
 }
 
 bool syntax_read_parameter(const char *text, struct assignment *assignment, GError **error)
@@ -191,13 +191,13 @@ bool syntax_read_parameter(const char *text, struct assignment *assignment, GErr
     const char *value = read_head(text, assignment, error);
     if (value)
         assignment->value = unquoted(value, value + strlen(value));
-    return value != NULL;
+    return value != nullptr;
 }
 
 static bool begins_attribute(const char *at)
 {
-    g_auto(assignment_t) next = {0};
-    return g_ascii_isalpha(*at) && read_head(at, &next, NULL) && next.operation;
+    g_auto(assignment_t) next = {};
+    return g_ascii_isalpha(*at) && read_head(at, &next, nullptr) && next.operation;
 }
 
 bool syntax_read_attribute(const char **cursor, struct assignment *assignment, GError **error)
@@ -231,6 +231,6 @@ static bool reads_back_bare(const char *value)
 
 const char *syntax_quote_for(const char *value)
 {
-    const char *quote = !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : NULL;
+    const char *quote = !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : nullptr;
     return (!quote || !strchr(value, ' ')) && reads_back_bare(value) ? "" : quote;
 }

@@ -35,7 +35,7 @@ bool syntax_read_parameter(const char *text, struct assignment *assignment, GErr
 /* Reads one ATTRIBUTE=value and moves on to the next. The value may have blanks in it. */
 bool syntax_read_attribute(const char **cursor, struct assignment *assignment, GError **error);
 
-/* What to put at each end of a value so that it reads back the same: "", a quote, or NULL if
+/* What to put at each end of a value so that it reads back the same: "", a quote, or null if
  * nothing would do. */
 const char *syntax_quote_for(const char *value);
 

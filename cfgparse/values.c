@@ -17,7 +17,7 @@ static bool read_number(const struct reading *reading, const char *text)
         *number = UNLIMITED_COUNT;
         return true;
     }
-    if (type == TYPE_DEPTH && !number_parse(text, number, NULL))
+    if (type == TYPE_DEPTH && !number_parse(text, number, nullptr))
         return fail(reading->error, "'%s' is not a depth; write a count, or ALL", text);
     if (!number_parse(text, number, reading->error))
         return false;
@@ -44,7 +44,7 @@ static bool read_size(const struct reading *reading, const char *text)
 static bool read_duration(const struct reading *reading, const char *text)
 {
     /* Moab gives the shortest and the longest interval. */
-    const char *longest = reading->keyword->key == KEY_POLL_INTERVAL ? strchr(text, ',') : NULL;
+    const char *longest = reading->keyword->key == KEY_POLL_INTERVAL ? strchr(text, ',') : nullptr;
     if (longest)
         REMARK(reading->value->differences, "Maui uses the first of the two intervals");
     if (!read_seconds(longest ? longest + 1 + strspn(longest + 1, " ") : text,
@@ -73,14 +73,14 @@ static bool read_choice(const struct reading *reading, const char *text)
     if (!word)
         return false;
     reading->setting->number = word->value | (relative && word->value ? FS_RELATIVE : 0);
-    reading->setting->text = g_strconcat(word->name, relative ? "%" : "", NULL);
+    reading->setting->text = g_strconcat(word->name, relative ? "%" : "", nullptr);
     return true;
 }
 
 static bool read_availability(const struct reading *reading, const char *text)
 {
     static const struct word resources[] = {{"PROC", 1}, {"PROCS", 1}, {"MEM", 0},
-                                            {"SWAP", 0}, {"DISK", 0},  {0}};
+                                            {"SWAP", 0}, {"DISK", 0},  {}};
     g_auto(GStrv) items = text_words(text, ", ");
     for (char **item = items; *item; item++) {
         g_auto(GStrv) halves = g_strsplit(*item, ":", 2);
@@ -146,20 +146,20 @@ static bool read_formula(const struct reading *reading, const char *text)
         {"PREF", TERM_UNKNOWN, "sbatch --prefer is always honoured"},
         {"OS", TERM_UNKNOWN, "Slurm provisions nodes"},
         {"POWER", TERM_UNKNOWN, "Slurm powers nodes"},
-        {0}};
+        {}};
     struct keyword formula = {.words = terms};
     struct reading term_reading = *reading;
     term_reading.keyword = &formula;
     for (const char *at = text; *at; at += strspn(at, " ")) {
         double coefficient = 1;
-        const struct word *term = NULL;
+        const struct word *term = nullptr;
         for (; *at && strchr("+- ", *at); at++)
             coefficient *= *at == '-' ? -1 : 1;
         for (bool more = true; more; at += more) {
             at += strspn(at, " ");
             g_autofree char *operand = g_strndup(at, *at ? 1 + strcspn(at + 1, "*+- ") : 0);
             double number;
-            if (number_parse(operand, &number, NULL))
+            if (number_parse(operand, &number, nullptr))
                 coefficient *= number;
             else if (term || !*operand)
                 return fail(reading->error, "'%s' is not a sum of terms such as 2*APROCS - LOAD",
@@ -203,10 +203,10 @@ static bool read_resource(const struct reading *reading, const char *text)
                                         {"gres", QUOTA_GENERIC},
                                         {"license", QUOTA_LICENCE},
                                         {"licence", QUOTA_LICENCE},
-                                        {0}};
+                                        {}};
     g_auto(GStrv) halves = g_strsplit_set(text, ":/", 2);
     const struct word *kind = find_word(kinds, halves[0]);
-    if (!kind || (kind->value >= QUOTA_GENERIC) != (halves[1] != NULL))
+    if (!kind || (kind->value >= QUOTA_GENERIC) != (halves[1] != nullptr))
         return fail(reading->error,
                     "'%s' is not a resource; write procs, nodes, gres:NAME or license:NAME", text);
     reading->setting->number = kind->value;
@@ -222,7 +222,7 @@ static bool read_text(const struct reading *reading, const char *text)
 static bool read_one_limit(const struct reading *reading, const char *text, double *limit)
 {
     enum measure measure = (reading->keyword->key - KEY_LIMITS) % N_MEASURES;
-    if (number_parse(text, limit, NULL) || !g_ascii_strcasecmp(text, "INFINITY")
+    if (number_parse(text, limit, nullptr) || !g_ascii_strcasecmp(text, "INFINITY")
         || !g_ascii_strcasecmp(text, "UNLIMITED")) {
         *limit = g_ascii_isalpha(*text) || *limit < 0 ? INFINITY : *limit;
         return true;

@@ -8,14 +8,14 @@
 #define GLOBAL IN(SCOPE_GLOBAL)
 #define IGNORED "Maui ignores this spelling"
 
-#define OLD(name, record, target) {name, GLOBAL, target, NULL, record}
+#define OLD(name, record, target) {name, GLOBAL, target, nullptr, record}
 #define OLD_LIMIT(name, record, target, note) \
     {"MAX" name "COUNT", GLOBAL, target, note, record, DEFAULT_NAME}, \
     {"SMAX" name "COUNT", GLOBAL, target, note, record, DEFAULT_NAME, true}
 #define OLD_LIMITS(who, proc_note) \
-    OLD_LIMIT("JOBPER" who, who "CFG", "MAXJOB", NULL), OLD_LIMIT("PROCPER" who, who "CFG", "MAXPROC", proc_note), \
-    OLD_LIMIT("NODEPER" who, who "CFG", "MAXNODE", NULL), OLD_LIMIT("PROCSECONDPER" who, who "CFG", "MAXPS", NULL), \
-    OLD_LIMIT("JOBQUEUEDPER" who, who "CFG", "MAXIJOB", NULL)
+    OLD_LIMIT("JOBPER" who, who "CFG", "MAXJOB", nullptr), OLD_LIMIT("PROCPER" who, who "CFG", "MAXPROC", proc_note), \
+    OLD_LIMIT("NODEPER" who, who "CFG", "MAXNODE", nullptr), OLD_LIMIT("PROCSECONDPER" who, who "CFG", "MAXPS", nullptr), \
+    OLD_LIMIT("JOBQUEUEDPER" who, who "CFG", "MAXIJOB", nullptr)
 
 const struct alias aliases[] = {
     {"BACKFILLTYPE", GLOBAL, "BACKFILLPOLICY"},
@@ -43,11 +43,11 @@ const struct alias aliases[] = {
     {"TIMELIMIT", IN_RESERVATIONS, "MAXTIME"}, {"PROFILE", IN(SCOPE_STANDING), "RSVPROFILE"},
     {"ACCTLIST", IN_RESERVATIONS, "ACCOUNTLIST"}, {"SERVER", IN(SCOPE_MANAGER), "HOST"},
 
-    {"SYSTEMMAXPROCPERJOB", GLOBAL, "MAXPROCPERJOB", NULL, "SYSCFG"},
-    {"SYSTEMMAXJOBWALLTIME", GLOBAL, "MAX.WCLIMIT", NULL, "SYSCFG"},
-    {"SYSTEMMAXPROCSECONDPERJOB", GLOBAL, "MAXPSPERJOB", NULL, "SYSCFG"},
+    {"SYSTEMMAXPROCPERJOB", GLOBAL, "MAXPROCPERJOB", nullptr, "SYSCFG"},
+    {"SYSTEMMAXJOBWALLTIME", GLOBAL, "MAX.WCLIMIT", nullptr, "SYSCFG"},
+    {"SYSTEMMAXPROCSECONDPERJOB", GLOBAL, "MAXPSPERJOB", nullptr, "SYSCFG"},
     {"SYSTEMDEFAULTJOBWALLTIME", GLOBAL, "DEFAULT.WCLIMIT", IGNORED, "SYSCFG"},
-    OLD_LIMITS("USER", NULL), OLD_LIMITS("GROUP", "Maui sets the node limit with it"),
+    OLD_LIMITS("USER", nullptr), OLD_LIMITS("GROUP", "Maui sets the node limit with it"),
     OLD_LIMITS("ACCOUNT", "Maui sets the node limit with it"),
     OLD("QOSFLAGS", "QOSCFG", "QFLAGS"), OLD("QOSPRIORITY", "QOSCFG", "PRIORITY"),
     OLD("QOSQTWEIGHT", "QOSCFG", "QTWEIGHT"), OLD("QOSXFWEIGHT", "QOSCFG", "XFWEIGHT"),
@@ -65,7 +65,7 @@ const struct alias aliases[] = {
     OLD("SRQOSLIST", "SRCFG", "QOSLIST"),
     OLD("RMTYPE", "RMCFG", "TYPE"), OLD("RMHOST", "RMCFG", "HOST"), OLD("RMSERVER", "RMCFG", "HOST"),
     OLD("RMPORT", "RMCFG", "PORT"), OLD("RMTIMEOUT", "RMCFG", "TIMEOUT"),
-    {0},
+    {},
 };
 
 const struct inert_names inert_names[] = {
@@ -125,5 +125,5 @@ const struct inert_names inert_names[] = {
     {IN_RESERVATIONS, "reservations are placed in the order written", "PRIORITY COMMENT ROLLBACKOFFSET"},
     {GLOBAL, "it only shaped Maui's reports",
      "DISPLAYFLAGS PLOTMAXPROC PLOTMINPROC PLOTPROCSCALE PLOTMAXTIME PLOTMINTIME PLOTTIMESCALE PLOTMAXNODE PLOTMINNODE PLOTNODESCALE"},
-    {0},
+    {},
 };

@@ -8,7 +8,7 @@ GPtrArray *engine_jobs_named(const struct engine *engine, const char *id, bool o
     GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
-    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);)
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, nullptr, (void **)&entry);)
         if (!entry->dropped && entry->job->state != JOB_IS_OVER
             && (!only_waiting || entry->job->state == JOB_IS_WAITING)
             && (!id || id_names_job(id, entry->job->id)))
@@ -47,7 +47,7 @@ char *engine_qos_refusal(struct engine *engine, const struct job *job, const cha
     asked->qos = g_strdup(qos);
     asked->qos_origin = QOS_GRANTED;
     const struct identity *identity = identity_of(engine->site, asked, asked->requests->class_name);
-    return identity->refusal.code ? reason_sentence(&identity->refusal, engine->now) : NULL;
+    return identity->refusal.code ? reason_sentence(&identity->refusal, engine->now) : nullptr;
 }
 
 void engine_urge(struct engine *engine, uint64_t key, enum force force, const struct nodeset *nodes)
@@ -55,7 +55,7 @@ void engine_urge(struct engine *engine, uint64_t key, enum force force, const st
     struct entry *entry = entry_find(engine, key);
     if (!entry || entry->dossier.urging)
         return;
-    entry->dossier.urging = g_memdup2(&(struct urging){force, nodes ? nodeset_ref(nodes) : NULL},
+    entry->dossier.urging = g_memdup2(&(struct urging){force, nodes ? nodeset_ref(nodes) : nullptr},
                                       sizeof(struct urging));
     g_array_append_val(engine->urged, key);
 }

@@ -55,11 +55,11 @@ static struct submission *resized(const struct inquiry *inquiry, const struct su
     return copy;
 }
 
-/* The submission with the greatest value from `least` to `most` with which it starts, or NULL. */
+/* The submission with the greatest value from `least` to `most` with which it starts, or null. */
 static struct submission *greatest(struct inquiry *inquiry, const struct submission *original,
                                    enum axis axis, int64_t least, int64_t most)
 {
-    struct submission *best = NULL;
+    struct submission *best = nullptr;
     for (int64_t guess = least; least <= most; guess = least + (most - least + 1) / 2) {
         g_autoptr(submission_t) tried = resized(inquiry, original, axis, (int)guess);
         g_autoptr(booking_t) booking = inquiry_try(inquiry, tried);
@@ -78,7 +78,7 @@ static struct submission *narrowed(struct inquiry *inquiry, const struct submiss
 {
     const struct part *part = submission->requests->parts;
     if (part->required || part->quorums)
-        return NULL;
+        return nullptr;
     if (part->min_nodes > 1)
         return greatest(inquiry, submission, AXIS_NODES, 1, part->min_nodes - 1);
     return part->tasks > 1
@@ -86,7 +86,7 @@ static struct submission *narrowed(struct inquiry *inquiry, const struct submiss
                : greatest(inquiry, submission, AXIS_PROCS, 1, part->per_task[RESOURCE_PROCS] - 1);
 }
 
-/* Takes over `changed`, which may be NULL. */
+/* Takes over `changed`, which may be null. */
 static void add_alternative(GArray *alternatives, const struct submission *original,
                             struct submission *changed)
 {
@@ -96,7 +96,7 @@ static void add_alternative(GArray *alternatives, const struct submission *origi
     bool is_narrower = new->procs != old->procs || new->nodes != old->nodes;
     struct alternative alternative = {new->time_limit != old->time_limit ? new->time_limit : 0,
                                       is_narrower ? new->procs : 0, is_narrower ? new->nodes : 0,
-                                      !is_narrower &&new->memory != old->memory ? new->memory : 0,
+                                      !is_narrower && new->memory != old->memory ? new->memory : 0,
                                       changed};
     g_array_append_val(alternatives, alternative);
 }
@@ -109,7 +109,7 @@ static bool order_follows_size(const struct snapshot *snapshot)
         if (component_of(formula->factors[i]) == COMPONENT_RES
             || formula->factors[i] == FACTOR_TARGET_XFACTOR)
             return true;
-    return snapshot->quotas != NULL;
+    return snapshot->quotas != nullptr;
 }
 
 void alternatives_find(struct inquiry *inquiry, const struct job_status *status,
@@ -140,7 +140,7 @@ void alternatives_find(struct inquiry *inquiry, const struct job_status *status,
         g_autoptr(submission_t) brief = resized(inquiry, submission, AXIS_MINUTES, 1),
                                 small = narrowed(inquiry, brief);
         add_alternative(alternatives, submission,
-                        small ? greatest(inquiry, small, AXIS_MINUTES, 1, minutes) : NULL);
+                        small ? greatest(inquiry, small, AXIS_MINUTES, 1, minutes) : nullptr);
     }
     inquiry_leave(inquiry);
 }
@@ -149,7 +149,7 @@ GPtrArray *inquiry_windows(struct inquiry *inquiry, const struct submission *sub
 {
     const struct snapshot *snapshot = inquiry->snapshot;
     GPtrArray *windows = g_ptr_array_new_with_free_func((GDestroyNotify)booking_unref);
-    inquiry_stand(inquiry, snapshot->waiting->len, NULL, YEAR);
+    inquiry_stand(inquiry, snapshot->waiting->len, nullptr, YEAR);
     int64_t most = MIN(inquiry->board->timeline->free_procs, AMOUNT_MAX);
     for (seconds_t least = MAX(submission->requests->time_limit, 1);
          least <= YEAR && windows->len < MOST_WINDOWS;) {
@@ -158,8 +158,8 @@ GPtrArray *inquiry_windows(struct inquiry *inquiry, const struct submission *sub
                                                   submission->requests->parts->tasks, most),
                                 longest = widest
                                               ? greatest(inquiry, widest, AXIS_SECONDS, least, YEAR)
-                                              : NULL;
-        struct booking *booking = longest ? inquiry_try(inquiry, longest) : NULL;
+                                              : nullptr;
+        struct booking *booking = longest ? inquiry_try(inquiry, longest) : nullptr;
         if (!booking)
             break;
         g_ptr_array_add(windows, booking);

@@ -25,7 +25,7 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->admin_reservations = reservations_create();
     engine->standing_reservations = reservations_create();
     engine->spent_reservations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    engine->entries = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, entry_free);
+    engine->entries = g_hash_table_new_full(job_key_hash, g_int64_equal, nullptr, entry_free);
     engine->changed = g_ptr_array_new();
     engine->retired = g_ptr_array_new_with_free_func(entry_free);
     engine->timed = g_ptr_array_new();
@@ -50,7 +50,7 @@ struct engine *engine_create(const struct policy *policy, GTimeZone *zone)
     engine->predictor = predictor_create();
     engine->earliest_end = NEVER;
     engine->last_job_end = -NEVER;
-    g_autoptr(cluster_t) empty = cluster_create(0, NULL);
+    g_autoptr(cluster_t) empty = cluster_create(0, nullptr);
     engine_set_cluster(engine, empty);
     engine_set_policy(engine, policy);
     return engine;
@@ -210,7 +210,7 @@ void engine_set_addresses(struct engine *engine, const char *host, char **addres
 GHashTable *engine_unresolved_hosts(const struct engine *engine)
 {
     return engine->site && engine->site->charter ? job_sets_unresolved(engine->site->charter->sets)
-                                                 : NULL;
+                                                 : nullptr;
 }
 
 bool engine_uses_host_priorities(const struct engine *engine)
@@ -221,12 +221,12 @@ bool engine_uses_host_priorities(const struct engine *engine)
 char *engine_refusal(const struct engine *engine, uint64_t key)
 {
     const struct entry *entry = entry_find(engine, key);
-    const struct claim *claim = entry ? entry->claim : NULL;
+    const struct claim *claim = entry ? entry->claim : nullptr;
     if (!claim || claim->job->state != JOB_IS_WAITING)
-        return NULL;
+        return nullptr;
     for (int i = 0; i < claim->n_options; i++)
         if (!claim->options[i].refusal || claim->options[i].refusal->code == REASON_NO_RESERVATION)
-            return NULL;
+            return nullptr;
     return reason_sentence(claim->options[0].refusal, engine->now);
 }
 
@@ -235,7 +235,7 @@ char *engine_reason(const struct engine *engine, uint64_t key)
     const struct entry *entry = entry_find(engine, key);
     return entry && entry->claim && entry->claim->job->state == JOB_IS_WAITING
                ? reason_sentence(&entry->dossier.reason, engine->now)
-               : NULL;
+               : nullptr;
 }
 
 bool engine_job_has_started(const struct engine *engine, uint64_t key)

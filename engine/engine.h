@@ -20,7 +20,7 @@ void engine_destroy(struct engine *engine);
 /* Changes. They take effect at the next step. */
 
 void engine_set_policy(struct engine *engine, const struct policy *policy);
-/* While `why` is not NULL, no job starts. */
+/* While `why` is not null, no job starts. */
 void engine_halt(struct engine *engine, const char *why);
 /* Its starts will not be made, and so become the jobs' places in the plan; it only logs evictions.
  */
@@ -32,7 +32,7 @@ void engine_hand_back(struct engine *engine, seconds_t until);
 /* Every job must then be put again before the next step; the others are forgotten. */
 void engine_set_cluster(struct engine *engine, const struct cluster *cluster);
 void engine_set_node(struct engine *engine, int node, struct node_status status);
-/* The host's words on why it is down, or NULL. */
+/* The host's words on why it is down, or null. */
 void engine_set_node_note(struct engine *engine, int node, const char *note);
 void engine_set_host_reservations(struct engine *engine, const GPtrArray *reservations);
 /* Licences that jobs which have ended are about to give back. The array is shared. */
@@ -60,7 +60,7 @@ enum step_kind {
 struct start {
     struct job *job;
     struct booking *booking;
-    struct nodeset *spare_nodes; /* if not NULL, the host may choose among these instead */
+    struct nodeset *spare_nodes; /* if not null, the host may choose among these instead */
     bool backfilled;
 };
 
@@ -76,7 +76,7 @@ enum order_kind {
 struct order {
     enum order_kind kind;
     struct job *job;
-    /* NULL for ORDER_RESUME; and for ORDER_RECALL of a job that was suspended, and seems to run */
+    /* null for ORDER_RESUME; and for ORDER_RECALL of a job that was suspended, and seems to run */
     struct eviction *eviction;
     int signal; /* of a warning; 0: none */
     uint64_t claimant;
@@ -101,12 +101,12 @@ const struct decisions *engine_step(struct engine *engine, seconds_t now, enum s
 
 /* Whether the host's own priorities order the queue, as of the last step. */
 bool engine_uses_host_priorities(const struct engine *engine);
-/* The set of submit hosts whose addresses the policy needs and lacks, or NULL. */
+/* The set of submit hosts whose addresses the policy needs and lacks, or null. */
 GHashTable *engine_unresolved_hosts(const struct engine *engine);
-/* Why a job can never start under this policy, or NULL. The caller frees it. */
+/* Why a job can never start under this policy, or null. The caller frees it. */
 char *engine_refusal(const struct engine *engine, uint64_t key);
 
-/* Why it waited at the last step; NULL if it did not. The caller frees it. */
+/* Why it waited at the last step; null if it did not. The caller frees it. */
 char *engine_reason(const struct engine *engine, uint64_t key);
 /* Does it hold resources, as last put? */
 bool engine_job_has_started(const struct engine *engine, uint64_t key);
@@ -117,17 +117,17 @@ enum hold { HOLD_USER = 1 << 0, HOLD_SYSTEM = 1 << 1, HOLD_BATCH = 1 << 2, HOLD_
 
 enum { MAX_SYSTEM_PRIORITY = 1000 };
 
-/* The job with this id, or those of the array with it; all jobs for NULL. They go by key. */
+/* The job with this id, or those of the array with it; all jobs for null. They go by key. */
 GPtrArray *engine_jobs_named(const struct engine *engine, const char *id, bool only_waiting);
 /* An absolute one puts it ahead of all jobs that have none; a relative one is added. 0 ends both.
  */
 void engine_set_priority(struct engine *engine, uint64_t key, int value, bool is_relative);
-/* Why the policy would not let the job have this QOS, or NULL. The caller frees it. */
+/* Why the policy would not let the job have this QOS, or null. The caller frees it. */
 char *engine_qos_refusal(struct engine *engine, const struct job *job, const char *qos);
-/* The next step tries the job before any other. `nodes` may be NULL. */
+/* The next step tries the job before any other. `nodes` may be null. */
 void engine_urge(struct engine *engine, uint64_t key, enum force force,
                  const struct nodeset *nodes);
-/* While `by`, a user's name, is not NULL, no job starts. */
+/* While `by`, a user's name, is not null, no job starts. */
 void engine_pause(struct engine *engine, const char *by);
 void engine_change_holds(struct engine *engine, uint64_t key, unsigned add, unsigned remove);
 

@@ -44,10 +44,10 @@ struct entry {
     uint64_t cluster_serial;
     seconds_t wait_until; /* after a refusal or a failure */
     char *failure;
-    GRefString *waited_for; /* its last reason to wait that is worth keeping, in words; or NULL */
-    struct doom_memory *doom; /* may be NULL */
+    GRefString *waited_for; /* its last reason to wait that is worth keeping, in words; or null */
+    struct doom_memory *doom; /* may be null */
     struct hold_terms *hold_terms; /* while it has a hold */
-    struct overtaking *overtaking; /* may be NULL */
+    struct overtaking *overtaking; /* may be null */
     int running_index; /* -1 unless it holds resources */
     int refusals, failures, deferrals, starts;
     unsigned holds : 8;
@@ -59,7 +59,7 @@ struct entry {
     bool has_waited : 1; /* it was in the queue before the step that started it */
 };
 
-/* NULL unless the site predicts. */
+/* null unless the site predicts. */
 static inline struct subject *subject_of(const struct entry *entry)
 {
     return (struct subject *)entry->contender.prediction;
@@ -77,8 +77,8 @@ struct engine {
     struct policy *policy;
     struct cluster *cluster;
     char *halted, *paused_by;
-    struct history *history; /* NULL unless it is kept */
-    GRefString *last_wait; /* the newest of the entries' `waited_for`; may be NULL */
+    struct history *history; /* null unless it is kept */
+    GRefString *last_wait; /* the newest of the entries' `waited_for`; may be null */
     GArray *urged; /* keys */
     bool only_watches;
     seconds_t hands_back_until; /* 0: it does not */
@@ -122,7 +122,7 @@ struct engine {
     uint64_t last_serial; /* as the step began; a turn with a higher one has just arrived */
     struct decisions decisions;
 
-    GPtrArray *readings; /* NULL until the first */
+    GPtrArray *readings; /* null until the first */
     bool has_new_readings;
     GArray *licence_states;
     GHashTable *addresses;
@@ -152,7 +152,7 @@ static inline void engine_upset_plan(struct engine *engine)
     engine->upsets++;
 }
 
-/* admin.c. The entry may be NULL. */
+/* admin.c. The entry may be null. */
 void entry_end_urging(struct entry *entry);
 
 /* entries.c */

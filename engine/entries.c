@@ -59,7 +59,7 @@ void engine_put_job(struct engine *engine, const struct job *job)
         g_hash_table_insert(engine->entries, &entry->key, entry);
         memory_recall(engine, entry);
     } else if (entry->cluster_serial != engine->cluster_serial) {
-        entry_set_booking(entry, NULL, false);
+        entry_set_booking(entry, nullptr, false);
     }
     struct job *old = entry->job;
     entry->job = job_ref(job);
@@ -128,8 +128,8 @@ static void detach(struct engine *engine, struct entry *entry)
     if (entry->failure)
         g_ptr_array_remove_fast(engine->timed, entry);
     entry->serial = 0;
-    entry->dossier.bar = (struct bar){0};
-    entry->dossier.reason = (struct reason){0};
+    entry->dossier.bar = (struct bar){};
+    entry->dossier.reason = (struct reason){};
     g_clear_pointer(&entry->dossier.earlier, g_free);
     g_clear_pointer(&entry->claim, claim_unref);
 }
@@ -139,7 +139,7 @@ void entries_detach_all(struct engine *engine)
     g_ptr_array_set_size(engine->tenants, 0);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
-    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);) {
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, nullptr, (void **)&entry);) {
         detach(engine, entry);
         entry_touch(engine, entry);
     }
@@ -167,7 +167,7 @@ static struct bar bar_of(const struct engine *engine, const struct entry *entry)
     if (entry->wait_until > engine->now)
         return (struct bar){entry->holds & HOLD_DEFER ? REASON_DEFERRED : REASON_REFUSED,
                             .name = entry->failure, .until = entry->wait_until};
-    return (struct bar){0};
+    return (struct bar){};
 }
 
 static void attach_waiting(struct engine *engine, struct entry *entry)
@@ -183,7 +183,7 @@ static void attach_waiting(struct engine *engine, struct entry *entry)
     if (contender->booking
         && (contender->booking->request >= entry->claim->n_options
             || (contender->dossier->bar.code && !entry->job->not_before))) {
-        entry_set_booking(entry, NULL, false);
+        entry_set_booking(entry, nullptr, false);
         contender->keeps_reservation = false;
     }
     entry->serial = ++engine->serial;
@@ -233,7 +233,7 @@ static void attach_running(struct engine *engine, struct entry *entry)
     entry->refusals = 0;
     entry->starts = MAX(entry->starts, 1);
     entry->contender.was_refused = entry->contender.keeps_reservation = false;
-    entry_set_booking(entry, NULL, false);
+    entry_set_booking(entry, nullptr, false);
 }
 
 static bool holds_resources(const struct entry *entry)
@@ -292,7 +292,7 @@ static void note_wait(struct engine *engine, struct entry *entry, bool is_over)
     if (has_started && !contender->dossier->earlier && !entry->has_waited)
         return;
     struct reason reason = has_started && contender->dossier->earlier ? *contender->dossier->earlier
-                           : has_started || is_over                   ? contender->dossier->reason
+                           : has_started || is_over ? contender->dossier->reason
                                                     : reason_of_bar(contender->dossier->bar);
     if (!reason.code || reason_is_fleeting(&reason))
         return;
@@ -324,7 +324,7 @@ static void note_end(struct engine *engine, struct entry *entry)
                                                                   : JOB_COMPLETED;
     finished->waited_for = g_strdup(entry->waited_for);
     finished->bypassed = entry->contender.bypassed;
-    finished->starts = MAX(entry->starts, job->allocation != NULL);
+    finished->starts = MAX(entry->starts, job->allocation != nullptr);
     finished->backfilled = entry->dossier.past.backfilled;
     finished->end = job->allocation ? MIN(job->allocation->end, engine->now) : engine->now;
     if (job->allocation) {

@@ -99,13 +99,13 @@ static void prune_records(struct engine *engine)
     engine->evictions_kept = kept->len;
 }
 
-/* NULL unless the host still shows the run that it ended. */
+/* null unless the host still shows the run that it ended. */
 static const struct eviction *forgotten_requeue(const struct entry *entry)
 {
     const GPtrArray *all = entry->dossier.past.evictions;
-    const struct eviction *last = all && all->len ? all->pdata[all->len - 1] : NULL;
+    const struct eviction *last = all && all->len ? all->pdata[all->len - 1] : nullptr;
     const struct booking *run = entry->job->allocation;
-    return last && last->mode == EVICT_REQUEUE && run && run->start <= last->time ? last : NULL;
+    return last && last->mode == EVICT_REQUEUE && run && run->start <= last->time ? last : nullptr;
 }
 
 void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
@@ -133,7 +133,7 @@ void evictions_take_change(struct engine *engine, struct entry *entry, bool is_o
     }
     bool suspends_again = engine->recalled && runs && entry->was_suspended && !entry->doom;
     if (suspends_again)
-        give_order(engine, ORDER_RECALL, job, NULL);
+        give_order(engine, ORDER_RECALL, job, nullptr);
     entry->was_resumed &= runs ? !suspends_again : job->is_ours_to_resume && !job->not_before;
     entry->was_suspended |= job->is_ours_to_resume;
     if (!entry->doom && (is_over || job->state != JOB_IS_SUSPENDED))
@@ -314,7 +314,7 @@ void evictions_decide(struct engine *engine, const struct situation *situation)
 
 static void resume(struct engine *engine, const struct claim *claim)
 {
-    give_order(engine, ORDER_RESUME, claim->job, NULL);
+    give_order(engine, ORDER_RESUME, claim->job, nullptr);
     entry_find(engine, claim->job->key)->was_resumed = true;
 }
 

@@ -48,7 +48,7 @@ seconds_t limit_clears_at(struct inquiry *inquiry, const struct option *option,
         later.now = later.running[-1].end;
         usage_count(inquiry->usage, &later);
         if (usage_allows(inquiry->usage,
-                         (struct usage_question){option, COLUMN_RUNNING, reason->soft}, NULL)) {
+                         (struct usage_question){option, COLUMN_RUNNING, reason->soft}, nullptr)) {
             clears_at = later.now;
             most = ended - 1;
         } else {
@@ -110,7 +110,7 @@ static const char *awaited_reservation(const struct site *site, const struct job
         if (site->fences[i].reservation->end - grants[i].overlap == booking->start
             && touches(booking, site->fences[i].nodes))
             return site->fences[i].reservation->id;
-    return NULL;
+    return nullptr;
 }
 
 static bool share_a_licence(const struct option *a, const struct option *b)

@@ -55,7 +55,7 @@ void history_set_cluster(struct history *history, const struct cluster *cluster)
         int old = cluster_find_node(history->cluster, cluster->nodes[node].name);
         if (old >= 0)
             nodes[node] = history->nodes[old];
-        nodes[node].note = NULL;
+        nodes[node].note = nullptr;
         nodes[node].is_drained = false;
     }
     struct cluster *kept = cluster_ref(cluster);

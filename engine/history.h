@@ -12,11 +12,11 @@ enum { FINISHED_JOBS_KEPT = 5000 };
 /* Immutable once kept. */
 struct finished_job {
     char *id, *name;
-    char *credentials[SCOPE_SYSTEM]; /* the account may be NULL */
+    char *credentials[SCOPE_SYSTEM]; /* the account may be null */
     uint32_t uid;
     const char *ending;
-    char *hosts; /* NULL if it never ran */
-    char *waited_for; /* its last reason to wait, or NULL */
+    char *hosts; /* null if it never ran */
+    char *waited_for; /* its last reason to wait, or null */
     int64_t procs, nodes;
     seconds_t submit, start, end, time_limit;
     int bypassed, starts;

@@ -140,7 +140,7 @@ void inquiry_stand(struct inquiry *inquiry, guint position, const struct job_sta
         const struct job_status *status = waiting_at(inquiry, i);
         if (snapshot->site->has_idle_limits && i < position && status != own
             && (!reason_blocks(&status->reason) || status->reason.soft))
-            usage_add(inquiry->usage, COLUMN_IDLE, status->option, NULL);
+            usage_add(inquiry->usage, COLUMN_IDLE, status->option, nullptr);
         if (inquiry->sketches[i].is_reserved
             && (inquiry->sketches[i].start < snapshot->now + longest
                 || inquiry->sketches[i].is_hastened)
@@ -160,7 +160,7 @@ static const struct nodeset *nodes_waited_for(struct inquiry *inquiry)
     if (inquiry->waited)
         return inquiry->waited;
     inquiry->waited = nodeset_create(inquiry->open->size);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < inquiry->position; i++) {
         const struct job_status *status = waiting_at(inquiry, i);
         for (int k = 0; status != inquiry->own && !reason_blocks(&status->reason)
@@ -209,7 +209,8 @@ static void candidate_init(struct candidate *candidate, struct inquiry *inquiry,
     for (int i = 0; i < claim->n_options; i++) {
         struct turn *turn = &candidate->turns[i];
         turn_init(turn, &candidate->contender, &claim->options[i]);
-        turn->priority = priority_of(&snapshot->formula, turn, inquiry->usage, snapshot->now, NULL);
+        turn->priority =
+            priority_of(&snapshot->formula, turn, inquiry->usage, snapshot->now, nullptr);
         if (option_is_predictive(turn->option)) {
             candidate->prediction.run =
                 predictor_estimate(snapshot->predictor, submission, snapshot->now);
@@ -234,7 +235,7 @@ static void candidate_judge(struct candidate *candidate, struct inquiry *inquiry
 static struct booking *candidate_place_now(const struct candidate *candidate,
                                            struct inquiry *inquiry)
 {
-    struct booking *booking = NULL;
+    struct booking *booking = nullptr;
     for (int i = 0; !booking && i < candidate->claim->n_options; i++) {
         const struct option *option = candidate->turns[i].option;
         for (int d = 0; !booking && candidate->turns[i].standing == STANDING_ELIGIBLE
@@ -243,7 +244,7 @@ static struct booking *candidate_place_now(const struct candidate *candidate,
             const struct domain *domain = &option->placement->domains[d];
             ATTEMPT(attempt, inquiry->board, option, domain);
             attempt.query.excluded =
-                surely_backfills(option, domain->rules) ? NULL : nodes_waited_for(inquiry);
+                surely_backfills(option, domain->rules) ? nullptr : nodes_waited_for(inquiry);
             booking = usage_place_now(inquiry->usage, &attempt, true);
         }
         if (booking)
@@ -255,7 +256,7 @@ static struct booking *candidate_place_now(const struct candidate *candidate,
 struct booking *inquiry_try(struct inquiry *inquiry, const struct submission *submission)
 {
     if (inquiry->snapshot->bar.code)
-        return NULL;
+        return nullptr;
     struct candidate candidate;
     candidate_init(&candidate, inquiry, submission);
     candidate_judge(&candidate, inquiry);
@@ -287,13 +288,13 @@ static struct booking *forecast(struct inquiry *inquiry, const struct candidate 
     const struct option *option = candidate->claim->options;
     seconds_t earliest = snapshot->now + 1;
     int64_t booked = 0;
-    inquiry_stand(inquiry, 0, NULL, 0);
+    inquiry_stand(inquiry, 0, nullptr, 0);
     guint end = snapshot->site->predicts ? snapshot->waiting->len : position;
     for (guint i = 0; i < end && booked <= MOST_NODES_BOOKED; i++) {
         const struct job_status *status = waiting_at(inquiry, i);
         if (!status->booking || (i >= position && !status_is_promised(status)))
             continue;
-        book(inquiry, status, NULL);
+        book(inquiry, status, nullptr);
         booked += status->booking->n_nodes;
         if (option->placement->n_domains
             && (option->identity->flags & FLAG_NO_BACKFILL
@@ -302,7 +303,7 @@ static struct booking *forecast(struct inquiry *inquiry, const struct candidate 
             earliest = MAX(earliest, status->booking->start);
     }
     struct booking *booking =
-        booked <= MOST_NODES_BOOKED ? place_earliest(inquiry->board, option, earliest) : NULL;
+        booked <= MOST_NODES_BOOKED ? place_earliest(inquiry->board, option, earliest) : nullptr;
     inquiry_leave(inquiry);
     return booking;
 }
@@ -312,18 +313,18 @@ struct prospect inquiry_prospect(struct inquiry *inquiry, const struct submissio
     struct candidate candidate;
     inquiry_prepare(inquiry);
     count_usage(inquiry);
-    inquiry->own = NULL;
+    inquiry->own = nullptr;
     candidate_init(&candidate, inquiry, submission);
     candidate.dossier.bar = inquiry->snapshot->bar;
     guint position = position_for(inquiry, candidate.turns);
-    inquiry_stand(inquiry, position, NULL, candidate.claim->options->duration);
+    inquiry_stand(inquiry, position, nullptr, candidate.claim->options->duration);
     candidate_judge(&candidate, inquiry);
     struct prospect prospect = {candidate.claim, candidate.dossier.reason,
                                 .booking = candidate_place_now(&candidate, inquiry)};
     inquiry_leave(inquiry);
     if (reason_blocks(&prospect.reason))
         prospect.clears_at =
-            limit_clears_at(inquiry, candidate.claim->options, &prospect.reason, NULL);
+            limit_clears_at(inquiry, candidate.claim->options, &prospect.reason, nullptr);
     else if (!prospect.booking)
         prospect.booking = forecast(inquiry, &candidate, position);
     const struct run_estimate *run = &candidate.prediction.run;

@@ -10,7 +10,7 @@
 struct inquiry;
 
 /* The snapshot is a full one. Asking interns into its site, which its engine may still be using:
- * `engine_lock`, unless it is NULL, is taken for those moments. */
+ * `engine_lock`, unless it is null, is taken for those moments. */
 struct inquiry *inquiry_create(struct snapshot *snapshot, GMutex *engine_lock);
 void inquiry_destroy(struct inquiry *inquiry);
 typedef struct inquiry inquiry_t;
@@ -31,7 +31,7 @@ struct explanation {
     GPtrArray *running, *ahead; /* the statuses of the jobs in its way */
     seconds_t clears_at; /* when its reason is expected to end; 0 if that is not known */
     GArray *alternatives;
-    const char *reservation; /* the id of one whose end it is planned to wait for, or NULL */
+    const char *reservation; /* the id of one whose end it is planned to wait for, or null */
 };
 
 struct explanation inquiry_explain(struct inquiry *inquiry, const struct job_status *status);
@@ -45,7 +45,7 @@ struct prospect {
     struct claim *claim; /* keeps the reason's strings */
     struct reason reason; /* if it blocks, there is no booking */
     seconds_t clears_at;
-    struct booking *booking; /* NULL where none was found */
+    struct booking *booking; /* null where none was found */
     seconds_t likely_start; /* as inquiry_likely_start */
 };
 

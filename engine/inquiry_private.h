@@ -8,7 +8,7 @@
 #include "sched/usage.h"
 
 /* For one forecast: nodes, summed over the bookings ahead of it. It is about a second's work. */
-enum { MOST_NODES_BOOKED = 3000000 };
+enum { MOST_NODES_BOOKED = 3'000'000 };
 
 /* Enough of a waiting job that a sweep of the queue reads nothing else. */
 struct sketch {
@@ -40,11 +40,11 @@ static inline const struct job_status *waiting_at(const struct inquiry *inquiry,
 /* inquiry.c */
 void inquiry_prepare(struct inquiry *inquiry);
 /* Lays out the board as the job at `position` finds it: for starts now, of jobs up to `longest`.
- * `own`, which may be NULL, is left off it. */
+ * `own`, which may be null, is left off it. */
 void inquiry_stand(struct inquiry *inquiry, guint position, const struct job_status *own,
                    seconds_t longest);
 void inquiry_leave(struct inquiry *inquiry);
-/* Where it would start at once, or NULL. */
+/* Where it would start at once, or null. */
 struct booking *inquiry_try(struct inquiry *inquiry, const struct submission *submission);
 
 /* likely.c. For a job that would join the queue at `position`; 0 if it is not known. */
@@ -55,7 +55,7 @@ seconds_t likely_start_at(const struct inquiry *inquiry, guint position,
 void alternatives_find(struct inquiry *inquiry, const struct job_status *status,
                        GArray *alternatives);
 
-/* explanation.c. Adds the running jobs that count against it to `counted`, unless that is NULL. */
+/* explanation.c. Adds the running jobs that count against it to `counted`, unless that is null. */
 seconds_t limit_clears_at(struct inquiry *inquiry, const struct option *option,
                           const struct reason *reason, GPtrArray *counted);
 

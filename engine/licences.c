@@ -56,7 +56,7 @@ static amount_t match_checkouts(const struct engine *engine, const struct licenc
 static const struct licence_reading *reading_for(const struct engine *engine, const char *name,
                                                  bool from_script)
 {
-    const struct licence_reading *found = NULL;
+    const struct licence_reading *found = nullptr;
     for (guint i = 0; engine->readings && i < engine->readings->len; i++) {
         const struct licence_reading *reading = engine->readings->pdata[i];
         if (reading->name && !g_ascii_strcasecmp(reading->name, name))
@@ -86,7 +86,7 @@ static void read_state(const struct engine *engine, int index, const struct lice
                           : reading->problem ? reading->problem
                           : (double)(engine->now - reading->time) > longest
                               ? "its last reading is too old"
-                              : NULL;
+                              : nullptr;
     if (problem) {
         state->problem =
             g_strdup_printf("licence %s is not known to be free: %s", licence->name, problem);
@@ -114,8 +114,8 @@ void licences_refresh(struct engine *engine, bool has_new_site)
         struct licence_state *state =
             &g_array_index(engine->licence_states, struct licence_state, i);
         const struct licence_state *old =
-            has_new_site ? NULL : &g_array_index(before, struct licence_state, i);
-        read_state(engine, (int)i, engine->has_new_readings ? NULL : old, state);
+            has_new_site ? nullptr : &g_array_index(before, struct licence_state, i);
+        read_state(engine, (int)i, engine->has_new_readings ? nullptr : old, state);
         if (old
             && (old->withheld != state->withheld || old->lagging != state->lagging
                 || !old->problem != !state->problem))

@@ -42,7 +42,7 @@ static struct booking *place_likely(struct board *board, const struct option *op
     seconds_t length = MIN(length_of(run), option->duration);
     tick_t earliest =
         MAX(timeline_tick(board->timeline, option->claim->job->not_before), board->now + 1);
-    struct booking *best = NULL;
+    struct booking *best = nullptr;
     for (int i = 0; i < option->placement->n_domains; i++) {
         const struct domain *domain = &option->placement->domains[i];
         if (domain->start_only || !board_affords(board, option, TO_PLAN)
@@ -59,12 +59,12 @@ static struct booking *place_likely(struct board *board, const struct option *op
         best = is_better ? booking : best;
     }
     if (best)
-        board_book(board, option, best, best->start, best->start + length, NULL);
+        board_book(board, option, best, best->start, best->start + length, nullptr);
     return best;
 }
 
 /* Places the first `count` jobs, as far as the bound on its work lets it. Returns whether that was
- * all of them. `starts` may be NULL. */
+ * all of them. `starts` may be null. */
 static bool place_queue(const struct inquiry *inquiry, struct board *board, guint count,
                         seconds_t *starts)
 {
@@ -106,7 +106,7 @@ seconds_t likely_start_at(const struct inquiry *inquiry, guint position,
 {
     struct board *board = create_likely_board(inquiry->snapshot);
     g_autoptr(booking_t) booking =
-        place_queue(inquiry, board, position, NULL) ? place_likely(board, option, run) : NULL;
+        place_queue(inquiry, board, position, nullptr) ? place_likely(board, option, run) : nullptr;
     board_destroy(board);
     return booking ? booking->start : 0;
 }

@@ -53,7 +53,7 @@ static struct hold_memory remember_hold(const struct engine *engine, const struc
 {
     const struct booking *hold = entry->contender.hold;
     if (!hold || entry->hold_terms->cluster_serial != engine->cluster_serial)
-        return (struct hold_memory){0};
+        return (struct hold_memory){};
     char **nodes = g_new0(char *, hold->n_nodes + 1);
     for (int i = 0; i < hold->n_nodes; i++)
         nodes[i] = g_strdup(engine->cluster->nodes[hold->nodes[i]].name);
@@ -98,7 +98,7 @@ static void remember_job(struct memory *memory, const struct engine *engine,
                              entry->starts,
                              contender->system_priority,
                              contender->dossier->priority_offset,
-                             entry->doom ? *entry->doom : (struct doom_memory){0},
+                             entry->doom ? *entry->doom : (struct doom_memory){},
                              remember_hold(engine, entry)};
     eviction_ref(job.doom.eviction);
     g_array_append_val(memory->jobs, job);
@@ -113,10 +113,10 @@ struct memory *engine_remember(const struct engine *engine)
     if (engine->history)
         history_recall(memory->history = history_create(), engine->history, 0);
     memory->predictor = predictor_copy(engine->predictor);
-    memory->ledger = engine->ledger ? ledger_copy(engine->ledger) : NULL;
+    memory->ledger = engine->ledger ? ledger_copy(engine->ledger) : nullptr;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
-    for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
+    for (void *entry; g_hash_table_iter_next(&iterator, nullptr, &entry);)
         remember_job(memory, engine, entry);
     evictions_add_all(memory->evictions, engine->evictions);
     g_autoptr(GPtrArray) all = reservations_gather(engine);
@@ -144,11 +144,11 @@ void engine_recall(struct engine *engine, struct memory *memory)
     engine->paused_by = g_steal_pointer(&memory->paused_by);
     if (engine->history && memory->history)
         history_recall(engine->history, memory->history, memory->charged_until);
-    engine->recalled = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job_memory);
+    engine->recalled = g_hash_table_new_full(job_key_hash, g_int64_equal, nullptr, free_job_memory);
     for (guint i = 0; i < memory->jobs->len; i++) {
         struct job_memory *saved = &g_array_index(memory->jobs, struct job_memory, i),
                           *job = g_memdup2(saved, sizeof *job);
-        *saved = (struct job_memory){0};
+        *saved = (struct job_memory){};
         job->failure = job->failure ? job->failure : g_strdup("the cause was not kept");
         g_hash_table_replace(engine->recalled, &job->key, job);
     }
@@ -168,15 +168,15 @@ void engine_recall(struct engine *engine, struct memory *memory)
     }
 }
 
-/* NULL where the cluster has no longer those nodes or resources. */
+/* null where the cluster has no longer those nodes or resources. */
 static struct booking *hold_on(const struct cluster *cluster, const struct hold_memory *saved)
 {
     if (!saved->booking || saved->booking->n_resources != cluster->n_resources)
-        return NULL;
+        return nullptr;
     g_autoptr(booking_t) hold = booking_copy(saved->booking);
     for (int i = 0; i < hold->n_nodes; i++)
         if ((hold->nodes[i] = cluster_find_node(cluster, saved->nodes[i])) < 0)
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&hold);
 }
 
@@ -224,7 +224,7 @@ static void recall_doom(struct engine *engine, struct entry *entry, const struct
 void memory_recall(struct engine *engine, struct entry *entry)
 {
     struct job_memory *job =
-        engine->recalled ? g_hash_table_lookup(engine->recalled, &entry->key) : NULL;
+        engine->recalled ? g_hash_table_lookup(engine->recalled, &entry->key) : nullptr;
     struct past *past = &entry->dossier.past;
     if (!job)
         return;

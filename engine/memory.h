@@ -11,7 +11,7 @@
 
 /* An eviction that is under way, as its victim has it. */
 struct doom_memory {
-    struct eviction *eviction; /* its time is when the grace ends; NULL: there is none */
+    struct eviction *eviction; /* its time is when the grace ends; null: there is none */
     uint64_t claimant;
     seconds_t run, ordered_at; /* the start of that run; when the host was last told */
     bool is_recalled; /* since the last step */
@@ -19,7 +19,7 @@ struct doom_memory {
 
 /* The same, as the job has it that the victims make way for. */
 struct hold_memory {
-    struct booking *booking; /* NULL: there is none */
+    struct booking *booking; /* null: there is none */
     char **nodes; /* the booking's, by name */
     seconds_t ends, protection;
     int victims;
@@ -49,14 +49,14 @@ struct spent_reservation {
 
 struct memory {
     seconds_t charged_until, hands_back_until;
-    struct ledger *ledger; /* may be NULL */
+    struct ledger *ledger; /* may be null */
     GArray *jobs; /* struct job_memory; only those with something to remember */
     GPtrArray *reservations; /* admins', and standing ones for the sake of their nodes */
     GArray *spent; /* struct spent_reservation */
     GPtrArray *evictions;
     char *paused_by;
-    struct history *history; /* only its totals are kept; may be NULL */
-    struct predictor *predictor; /* may be NULL */
+    struct history *history; /* only its totals are kept; may be null */
+    struct predictor *predictor; /* may be null */
 };
 
 struct memory *memory_create(void);

@@ -17,7 +17,7 @@ static void learn_from_end(struct engine *engine, const struct entry *entry)
     /* After a restart, a host tells again of the jobs that had ended before it. */
     if (entry->claim || subject || end > engine->charged_until)
         predictor_note_run(engine->predictor,
-                           subject ? &subject->followed : &(struct followed_job){0}, job, end);
+                           subject ? &subject->followed : &(struct followed_job){}, job, end);
 }
 
 void predictions_take_change(struct engine *engine, struct entry *entry, bool is_over)

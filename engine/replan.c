@@ -37,7 +37,7 @@ void plan_clear(struct engine *engine)
 {
     for (guint i = 0; engine->has_bookings && i < engine->turns->len; i++) {
         struct entry *entry = entry_of(&g_array_index(engine->turns, struct turn, i));
-        entry_set_booking(entry, NULL, false);
+        entry_set_booking(entry, nullptr, false);
         entry->contender.keeps_reservation = false;
     }
     engine->has_bookings = false;
@@ -58,7 +58,7 @@ static const struct job *find_overtaker(const struct decision *decisions, guint 
             && nodeset_has(turn->option->placement->nodes, booking->nodes[0]))
             return decisions[i].turn->option->claim->job;
     }
-    return NULL;
+    return nullptr;
 }
 
 void plan_note_overtaking(struct engine *engine, const GArray *decisions)
@@ -66,11 +66,12 @@ void plan_note_overtaking(struct engine *engine, const GArray *decisions)
     for (guint i = 0; engine->has_bookings && i < decisions->len; i++) {
         const struct decision *decision = &g_array_index(decisions, struct decision, i);
         struct entry *entry = entry_find(engine, decision->turn->option->claim->job->key);
-        const struct booking *promised = entry && entry->reserved ? entry->contender.booking : NULL;
+        const struct booking *promised =
+            entry && entry->reserved ? entry->contender.booking : nullptr;
         const struct job *overtaker =
             promised && decision->booking->start > promised->start
                 ? find_overtaker((struct decision *)decisions->data, i, promised)
-                : NULL;
+                : nullptr;
         if (!overtaker)
             continue;
         size_t id_bytes = strlen(overtaker->id) + 1;
@@ -108,7 +109,7 @@ void plan_place_arrivals(struct engine *engine)
         if (!booking)
             continue;
         board_book(board, turn->option, booking, booking->start,
-                   booking->end + (booking->start <= engine->now ? PLAN_START_SLACK : 0), NULL);
+                   booking->end + (booking->start <= engine->now ? PLAN_START_SLACK : 0), nullptr);
         engine->upsets += i < last_planned;
         bool is_provisional = engine->upsets != engine->planned_upsets || engine->site->has_limits
                               || engine->site->orders_starts || board->budget.refusals,
@@ -157,12 +158,12 @@ struct replan *replan_begin(const struct engine *engine)
                               gather_starts(engine)};
     copy->turns = g_memdup2(live.turns, live.n_turns * sizeof(struct turn));
     copy->n_turns = live.n_turns;
-    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) copies = g_hash_table_new(nullptr, nullptr);
     for (int i = 0; i < live.n_turns; i++) {
         queue_prefetch(live.turns + i, live.turns + live.n_turns);
         const struct contender *original = live.turns[i].contender;
         struct contender *contender =
-            original->claim->n_options > 1 ? g_hash_table_lookup(copies, original) : NULL;
+            original->claim->n_options > 1 ? g_hash_table_lookup(copies, original) : nullptr;
         if (!contender) {
             contender = &replan->contenders[i];
             *contender = (struct contender){claim_ref(original->claim),
@@ -173,7 +174,7 @@ struct replan *replan_begin(const struct engine *engine)
                                             replan->predictions ? memcpy(&replan->predictions[i],
                                                                          original->prediction,
                                                                          sizeof(struct prediction))
-                                                                : NULL,
+                                                                : nullptr,
                                             original->bypassed,
                                             original->system_priority,
                                             original->keeps_reservation};
@@ -201,7 +202,7 @@ void replan_run(struct replan *replan, const int *cancelled)
     for (guint i = 0; i < replan->starts->len; i++) {
         const struct made_start *made = &g_array_index(replan->starts, struct made_start, i);
         board_book(replan->board, &made->claim->options[made->booking->request], made->booking,
-                   made->booking->start, made->booking->end + PLAN_START_SLACK, NULL);
+                   made->booking->start, made->booking->end + PLAN_START_SLACK, nullptr);
     }
     struct pass_goal goal = {.whole_plan = true,
                              .searches = INT_MAX,
@@ -231,7 +232,8 @@ void replan_adopt(struct replan *replan, struct engine *engine)
     }
     for (int i = 0; i < replan->situation.n_turns; i++) {
         const struct contender *copy = &replan->contenders[i];
-        struct entry *entry = copy->has_no_place ? entry_find(engine, copy->claim->job->key) : NULL;
+        struct entry *entry =
+            copy->has_no_place ? entry_find(engine, copy->claim->job->key) : nullptr;
         if (entry && entry->claim == copy->claim)
             entry->contender.has_no_place = true;
     }
@@ -243,7 +245,7 @@ void replan_adopt(struct replan *replan, struct engine *engine)
     engine->planned_serial = replan->serial;
     board_destroy(engine->standing);
     engine->standing =
-        replan->situation.site == engine->site ? g_steal_pointer(&replan->board) : NULL;
+        replan->situation.site == engine->site ? g_steal_pointer(&replan->board) : nullptr;
 }
 
 void replan_destroy(struct replan *replan)

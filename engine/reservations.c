@@ -46,9 +46,10 @@ static struct ground survey_ground(const struct engine *engine, const GPtrArray 
     seconds_t *busy_until = g_new0(seconds_t, engine->cluster->n_nodes);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->entries);
-    for (struct entry *entry; g_hash_table_iter_next(&iterator, NULL, (void **)&entry);) {
-        const struct job *job =
-            entry->cluster_serial == engine->cluster_serial && !entry->dropped ? entry->job : NULL;
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, nullptr, (void **)&entry);) {
+        const struct job *job = entry->cluster_serial == engine->cluster_serial && !entry->dropped
+                                    ? entry->job
+                                    : nullptr;
         for (int i = 0; job && job->state == JOB_IS_RUNNING && i < job->allocation->n_nodes; i++)
             busy_until[job->allocation->nodes[i]] =
                 MAX(busy_until[job->allocation->nodes[i]], job->allocation->end);
@@ -56,7 +57,7 @@ static struct ground survey_ground(const struct engine *engine, const GPtrArray 
     return (struct ground){engine->layout, engine->up, busy_until, others};
 }
 
-static gboolean has_lapsed(void *id G_GNUC_UNUSED, void *end, void *now)
+static gboolean has_lapsed(void *, void *end, void *now)
 {
     return *(seconds_t *)end <= *(seconds_t *)now;
 }
@@ -68,7 +69,7 @@ static bool admin_reservation_must_move(const struct engine *engine,
         int node = cluster_find_node(engine->cluster,
                                      g_array_index(reservation->shares, struct share, i).node);
         if (node < 0 || !nodeset_has(engine->up, node))
-            return settings_find(reservation->definition->settings, KEY_TASK_COUNT) != NULL;
+            return settings_find(reservation->definition->settings, KEY_TASK_COUNT) != nullptr;
     }
     return false;
 }
@@ -80,7 +81,7 @@ static void refresh_admin_reservations(struct engine *engine, GPtrArray *others,
     POINTERS_FOREACH (engine->admin_reservations, const struct reservation, old) {
         if (old->end <= engine->now)
             continue;
-        g_autoptr(reservation_t) moved = NULL;
+        g_autoptr(reservation_t) moved = nullptr;
         if (admin_reservation_must_move(engine, old)) {
             moved = reservation_create(old->id, old->name, ORIGIN_ADMIN);
             moved->start = old->start;
@@ -133,7 +134,7 @@ GPtrArray *engine_reservations_ahead(const struct engine *engine)
     struct calendar_inputs inputs = {
         survey_ground(engine, all), engine->zone,  engine->now, engine->standing_reservations,
         engine->spent_reservations, WEEK / DAY + 1};
-    g_autoptr(GPtrArray) standing = calendar_unfold(&inputs, &(seconds_t){0});
+    g_autoptr(GPtrArray) standing = calendar_unfold(&inputs, &(seconds_t){});
     g_free((void *)inputs.ground.busy_until);
     add_all(all, standing);
     return all;

@@ -8,8 +8,8 @@ enum { MAX_RETRY_DOUBLINGS = 6 };
 static void wait_after_failure(struct engine *engine, struct entry *entry, const char *why,
                                seconds_t until)
 {
-    entry->dossier.bar = (struct bar){0};
-    entry->dossier.reason = (struct reason){0};
+    entry->dossier.bar = (struct bar){};
+    entry->dossier.reason = (struct reason){};
     g_free(entry->failure);
     entry->failure = g_strdup(why);
     entry->wait_until = until;

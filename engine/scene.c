@@ -46,8 +46,8 @@ struct scene *engine_scene(const struct engine *engine)
     }
     POINTERS_FOREACH (engine->host_reservations, const struct reservation, reservation)
         g_ptr_array_add(scene->reservations, reservation_ref(reservation));
-    g_ptr_array_extend_and_steal(scene->jobs, engine_jobs_named(engine, NULL, false));
-    scene->readings = engine->readings ? g_ptr_array_ref(engine->readings) : NULL;
+    g_ptr_array_extend_and_steal(scene->jobs, engine_jobs_named(engine, nullptr, false));
+    scene->readings = engine->readings ? g_ptr_array_ref(engine->readings) : nullptr;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->addresses);
     for (void *host, *addresses; g_hash_table_iter_next(&iterator, &host, &addresses);)

@@ -15,7 +15,7 @@ struct scene {
     GArray *statuses; /* struct node_status */
     GPtrArray *reservations; /* the host's */
     GPtrArray *jobs; /* by key */
-    GPtrArray *readings; /* may be NULL */
+    GPtrArray *readings; /* may be null */
     GHashTable *addresses;
     struct memory *memory;
 };

@@ -42,7 +42,7 @@ static const double *break_down(struct snapshot *snapshot, const struct engine *
                                 const struct turn *turn)
 {
     const struct formula *formula = &engine->formula;
-    struct breakdown breakdown = {0};
+    struct breakdown breakdown = {};
     double *values =
         snapshot->breakdowns + (size_t)snapshot->waiting->len * (N_COMPONENTS + formula->n_factors);
     priority_of(formula, turn, engine->usage, engine->now, &breakdown);
@@ -59,7 +59,7 @@ static void add_waiting(struct snapshot *snapshot, const struct engine *engine,
     bool can_start = !reason_blocks(&entry->dossier.reason) || entry->dossier.reason.soft
                      || entry->claim->job->not_before > engine->now;
     struct job_status status = status_of(
-        entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : NULL);
+        entry, turn->option, can_start && !entry->provisional ? entry->contender.booking : nullptr);
     status.priority = turn->priority;
     status.tier = turn->tier;
     status.lead = turn->lead;
@@ -111,7 +111,7 @@ static void add_quotas_and_evictions(struct snapshot *snapshot, const struct eng
 static struct snapshot *show_waiting(const struct engine *engine, guint first, guint end, bool full)
 {
     if (!engine->site || engine->up->size != engine->site->cluster->n_nodes)
-        return NULL;
+        return nullptr;
     struct snapshot *snapshot = g_atomic_rc_box_new0(struct snapshot);
     *snapshot = (struct snapshot){engine->now,
                                   site_ref(engine->site),
@@ -129,7 +129,7 @@ static struct snapshot *show_waiting(const struct engine *engine, guint first, g
     if (full && !engine->formula.from_host)
         snapshot->breakdowns =
             g_new(double, (size_t)engine->turns->len *(N_COMPONENTS + engine->formula.n_factors));
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     for (guint i = first; i < end; i++) {
         const struct turn *turn = &g_array_index(engine->turns, struct turn, i);
         queue_prefetch(turn, turn + (end - i));
@@ -162,7 +162,7 @@ struct snapshot *engine_snapshot(const struct engine *engine, bool full)
     snapshot->bar = engine_bar(engine);
     if (snapshot->bar.code)
         snapshot->bar.name = g_string_chunk_insert_const(snapshot->texts, snapshot->bar.name);
-    snapshot->history = engine->history ? history_copy(engine->history) : NULL;
+    snapshot->history = engine->history ? history_copy(engine->history) : nullptr;
     add_quotas_and_evictions(snapshot, engine);
     if (engine->site->predicts)
         add_predictions(snapshot, engine);
@@ -197,7 +197,7 @@ static void clear_snapshot(void *data)
 
 struct snapshot *snapshot_ref(struct snapshot *snapshot)
 {
-    return snapshot ? g_atomic_rc_box_acquire(snapshot) : NULL;
+    return snapshot ? g_atomic_rc_box_acquire(snapshot) : nullptr;
 }
 
 void snapshot_unref(struct snapshot *snapshot)

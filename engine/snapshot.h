@@ -14,14 +14,14 @@ struct job_status {
     const struct option *option; /* the one that speaks for the job */
     double priority;
     int tier, lead;
-    const struct prediction *prediction; /* NULL, unless the snapshot has a predictor */
-    /* Each component, then each of the formula's factors; NULL where the host gives priorities. */
+    const struct prediction *prediction; /* null, unless the snapshot has a predictor */
+    /* Each component, then each of the formula's factors; null where the host gives priorities. */
     const double *breakdown;
     struct reason reason;
-    struct booking *booking; /* where it runs or is to run; may be NULL */
+    struct booking *booking; /* where it runs or is to run; may be null */
     bool reserved, keeps_reservation, backfilled, has_system_priority;
     int priority_offset;
-    const char *waited_for; /* of a running job, in words; may be NULL */
+    const char *waited_for; /* of a running job, in words; may be null */
     seconds_t queued_since;
     int bypassed, starts;
     unsigned holds;
@@ -47,21 +47,21 @@ struct snapshot {
     /* Only in a full one. */
     struct situation situation; /* its running jobs are in the same order; it has no turns */
     struct bar bar; /* what keeps every job from starting, if anything does */
-    struct history *history; /* NULL unless the engine keeps one */
+    struct history *history; /* null unless the engine keeps one */
     double *breakdowns;
-    struct predictor *predictor; /* NULL unless the site predicts */
+    struct predictor *predictor; /* null unless the site predicts */
     struct prediction *predictions;
     seconds_t wait_target;
-    struct ledger *ledger; /* NULL while fairshare is off */
+    struct ledger *ledger; /* null while fairshare is off */
     struct share_tree *share_tree;
-    struct quota_figures *quotas; /* NULL where there are none */
+    struct quota_figures *quotas; /* null where there are none */
     GArray *licence_states;
     GPtrArray *evictions, *dooms; /* those made, and those to come */
     GStringChunk *texts;
     seconds_t hands_back_until;
 };
 
-/* A brief one has only the waiting jobs. Returns NULL before the first step. */
+/* A brief one has only the waiting jobs. Returns null before the first step. */
 struct snapshot *engine_snapshot(const struct engine *engine, bool full);
 /* A brief one of so many places in the queue. A job with several options can be in several. */
 struct snapshot *engine_slice(const struct engine *engine, int first_turn, int count);

@@ -57,7 +57,7 @@ static bool site_is_worn(struct engine *engine)
         GHashTableIter iterator;
         g_hash_table_iter_init(&iterator, engine->entries);
         engine->ways = 0;
-        for (void *entry; g_hash_table_iter_next(&iterator, NULL, &entry);)
+        for (void *entry; g_hash_table_iter_next(&iterator, nullptr, &entry);)
             engine->ways += count_ways(((const struct entry *)entry)->claim);
     }
     return age < 1 || age > YEAR || has_outgrown_its_jobs(engine);
@@ -84,7 +84,8 @@ static bool refresh_site(struct engine *engine)
     entries_detach_all(engine);
     engine_drop_site(engine);
     g_autoptr(GPtrArray) reservations = reservations_gather(engine);
-    struct site_terms terms = {engine->ledger, engine->cluster->is_real ? engine->addresses : NULL,
+    struct site_terms terms = {engine->ledger,
+                               engine->cluster->is_real ? engine->addresses : nullptr,
                                engine->shares_oddly,
                                engine->hands_back_until ? PREEMPTION_OFF
                                : engine->only_watches   ? PREEMPTION_LOG
@@ -145,7 +146,7 @@ static void rate_from(struct engine *engine, const struct situation *situation, 
         queue_prefetch(turn, end);
         if (entry_of(turn)->stalled)
             stall(engine, entry_of(turn));
-        turn->priority = priority_of(&engine->formula, turn, engine->usage, engine->now, NULL);
+        turn->priority = priority_of(&engine->formula, turn, engine->usage, engine->now, nullptr);
     }
 }
 

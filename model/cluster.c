@@ -67,7 +67,7 @@ struct cluster *cluster_create(int n_nodes, const char *const *generic)
 {
     struct cluster *cluster = g_atomic_rc_box_new0(struct cluster);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    g_strv_builder_add_many(names, "procs", "mem", NULL);
+    g_strv_builder_add_many(names, "procs", "mem", nullptr);
     if (generic)
         g_strv_builder_addv(names, (const char **)generic);
     cluster->resources = g_strv_builder_end(names);
@@ -122,7 +122,7 @@ static void clear_cluster(void *data)
 
 struct cluster *cluster_ref(const struct cluster *cluster)
 {
-    return cluster ? g_atomic_rc_box_acquire((void *)cluster) : NULL;
+    return cluster ? g_atomic_rc_box_acquire((void *)cluster) : nullptr;
 }
 
 void cluster_unref(struct cluster *cluster)
@@ -152,5 +152,5 @@ const struct job_class *cluster_find_class(const struct cluster *cluster, const 
         if (!strcmp(job_class->name, name))
             return job_class;
     }
-    return NULL;
+    return nullptr;
 }

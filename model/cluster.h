@@ -13,13 +13,13 @@ enum { RESOURCE_PROCS, RESOURCE_MEMORY, RESOURCE_FIRST_GENERIC };
 struct node {
     char *name;
     char **features;
-    char *host_name; /* where that differs from its name; else NULL */
+    char *host_name; /* where that differs from its name; else null */
     amount_t *capacity; /* by resource */
     int grain; /* processors are handed out in multiples of this: a core's threads */
     int64_t swap, disk; /* megabytes; they weigh in priority but are not booked */
     uint32_t weight; /* lighter nodes are used first */
     int extra_jobs; /* the most that any class lets onto a processor, beside the first */
-    int *switches; /* above it, by level from the leaf up; NULL where there are none */
+    int *switches; /* above it, by level from the leaf up; null where there are none */
 };
 
 enum node_state {
@@ -77,7 +77,7 @@ struct cluster {
     GHashTable *node_by_name;
 };
 
-/* `generic` names the generic resources; it may be NULL. */
+/* `generic` names the generic resources; it may be null. */
 struct cluster *cluster_create(int n_nodes, const char *const *generic);
 /* Names a node and returns it for the caller to fill in. */
 struct node *cluster_define_node(struct cluster *cluster, int index, const char *name,
@@ -91,7 +91,7 @@ void cluster_unref(struct cluster *cluster);
 typedef struct cluster cluster_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cluster_t, cluster_unref)
 
-/* These return -1 or NULL for an unknown name. */
+/* These return -1 or null for an unknown name. */
 int cluster_find_node(const struct cluster *cluster, const char *name);
 int cluster_find_resource(const struct cluster *cluster, const char *name);
 const struct job_class *cluster_find_class(const struct cluster *cluster, const char *name);

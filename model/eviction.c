@@ -21,7 +21,7 @@ struct eviction *eviction_at(const struct eviction *eviction, seconds_t time)
 
 struct eviction *eviction_ref(const struct eviction *eviction)
 {
-    return eviction ? g_atomic_rc_box_acquire((void *)eviction) : NULL;
+    return eviction ? g_atomic_rc_box_acquire((void *)eviction) : nullptr;
 }
 
 static void clear_eviction(void *data)

@@ -106,10 +106,8 @@ static void clear_request(struct request *request)
 
 /* But for its user and group. */
 #define TEXTS_OF(submission) \
-    { \
-        &(submission)->name, &(submission)->account, &(submission)->qos, &(submission)->host, \
-            &(submission)->wckey, &(submission)->comment, &(submission)->constraint \
-    }
+    {&(submission)->name,  &(submission)->account, &(submission)->qos,       &(submission)->host, \
+     &(submission)->wckey, &(submission)->comment, &(submission)->constraint}
 
 /* What a packed one has in its own block. */
 static void free_loose_pieces(struct submission *submission)
@@ -173,11 +171,11 @@ static struct submission *pack(struct packer *packer, struct submission *loose, 
 
 struct submission *submission_pack(struct submission *loose, int n_resources)
 {
-    struct packer counter = {0};
+    struct packer counter = {};
     pack(&counter, loose, n_resources);
     struct submission *packed = pack(&(struct packer){g_malloc(counter.used)}, loose, n_resources);
     packed->is_packed = true;
-    packed->user = packed->group = NULL;
+    packed->user = packed->group = nullptr;
     free_loose_pieces(loose);
     g_free(loose);
     return packed;
@@ -185,7 +183,7 @@ struct submission *submission_pack(struct submission *loose, int n_resources)
 
 static struct nodeset *share_set(const struct nodeset *set)
 {
-    return set ? nodeset_ref(set) : NULL;
+    return set ? nodeset_ref(set) : nullptr;
 }
 
 void part_copy(struct part *copy, const struct part *part, int n_resources)
@@ -216,14 +214,14 @@ struct submission *submission_copy(const struct submission *submission, int n_re
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_strdup(*texts[i]);
     copy->parent_accounts = g_strdupv(submission->parent_accounts);
-    copy->licences = submission->licences ? g_array_ref(submission->licences) : NULL;
+    copy->licences = submission->licences ? g_array_ref(submission->licences) : nullptr;
     for (int i = 0; i < submission->n_requests; i++) {
         const struct request *request = &submission->requests[i];
         requests[i] = *request;
         request_init(&requests[i], request->class_name, request->n_parts, n_resources);
         requests[i].reservation = g_strdup(request->reservation);
-        requests[i].rights = NULL;
-        requests[i].islands = request->islands ? g_ptr_array_ref(request->islands) : NULL;
+        requests[i].rights = nullptr;
+        requests[i].islands = request->islands ? g_ptr_array_ref(request->islands) : nullptr;
         for (int part = 0; part < request->n_parts; part++)
             part_copy(&requests[i].parts[part], &request->parts[part], n_resources);
     }
@@ -261,7 +259,7 @@ char *comment_value(const char *comment, const char *tag)
             return g_strndup(word + tag_length + 1, length - tag_length - 1);
         word += length;
     }
-    return NULL;
+    return nullptr;
 }
 
 struct job *job_create(uint64_t key, const char *id, const struct submission *submission)

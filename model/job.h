@@ -28,10 +28,10 @@ struct part {
     int max_leaves; /* the leaf switches that it may span; 0: any number */
     amount_t min_procs_per_node;
     amount_t memory_per_proc; /* follows the processors that it is really given */
-    struct quorum *quorums; /* up to one with no count; may be NULL */
+    struct quorum *quorums; /* up to one with no count; may be null */
     amount_t *per_task, *per_node; /* by resource */
-    struct nodeset *filter; /* NULL: any node of the class */
-    struct nodeset *required; /* NULL: none */
+    struct nodeset *filter; /* null: any node of the class */
+    struct nodeset *required; /* null: none */
     char *features; /* "a&b|c", where the host has not already put them in the filter */
 };
 
@@ -69,8 +69,8 @@ struct request {
     seconds_t deadline; /* it must end by then; 0: none */
     double host_priority;
     struct sharing sharing;
-    struct host_rights *rights; /* NULL where the host preempts nothing */
-    GPtrArray *islands; /* sets of nodes, in one of which it must lie; may be NULL */
+    struct host_rights *rights; /* null where the host preempts nothing */
+    GPtrArray *islands; /* sets of nodes, in one of which it must lie; may be null */
     struct part *parts;
     /* Totals, for priority and limits. `nodes` is 0 where no count was asked for. */
     int64_t procs, nodes, memory, swap, disk;
@@ -85,10 +85,10 @@ enum qos_origin {
 /* What was submitted. The tasks of an array share one. */
 struct submission {
     char *name;
-    char *user, *group, *account, *qos; /* account and qos may be NULL */
-    char *host, *wckey, *comment; /* `host` is where it was submitted; any may be NULL */
-    char *constraint; /* its features as they were written, only for showing; may be NULL */
-    char **parent_accounts; /* may be NULL */
+    char *user, *group, *account, *qos; /* account and qos may be null */
+    char *host, *wckey, *comment; /* `host` is where it was submitted; any may be null */
+    char *constraint; /* its features as they were written, only for showing; may be null */
+    char **parent_accounts; /* may be null */
     enum qos_origin qos_origin;
     uint32_t uid;
     seconds_t time;
@@ -99,7 +99,7 @@ struct submission {
     bool cannot_requeue, cannot_suspend;
     bool fixed_priority; /* an operator set host_priority */
     bool recurs; /* it comes back on a timetable, each time as a new job */
-    GArray *licences; /* struct licence; may be NULL */
+    GArray *licences; /* struct licence; may be null */
     /* Of a waiting job whose parts start as jobs of their own: a submission for each part. */
     GPtrArray *components;
     gatomicrefcount references;
@@ -117,8 +117,8 @@ enum job_state { JOB_IS_WAITING, JOB_IS_RUNNING, JOB_IS_SUSPENDED, JOB_IS_OVER }
 struct job {
     uint64_t key; /* unique; among equals, the lower goes first */
     struct submission *submission;
-    char *host_reason; /* why the host itself keeps it waiting, or NULL */
-    const char *ending; /* of one that is over: a constant, such as JOB_COMPLETED; or NULL */
+    char *host_reason; /* why the host itself keeps it waiting, or null */
+    const char *ending; /* of one that is over: a constant, such as JOB_COMPLETED; or null */
     seconds_t not_before; /* of a suspended job: until then, other jobs have its very cores */
     seconds_t suspended_at; /* its allocation ends as it would have without that */
     struct booking *allocation; /* once started; for a job that is over, `end` is its real end */
@@ -162,13 +162,13 @@ void part_clear(struct part *part);
 /* The least of a resource that the request takes. */
 int64_t request_total(const struct request *request, int resource);
 
-/* The value of a word "TAG:value" or "TAG=value" in a job's comment, or NULL. The caller frees it.
+/* The value of a word "TAG:value" or "TAG=value" in a job's comment, or null. The caller frees it.
  */
 char *comment_value(const char *comment, const char *tag);
 
 /* Is this the job's id, or its array's? 12_3 and 12[3].head are the same. */
 bool id_names_job(const char *id, const char *job_id);
-/* Is any of these? NULL stands for every job. */
+/* Is any of these? null stands for every job. */
 bool ids_name_job(char *const *ids, const char *job_id);
 
 /* For sorting a GPtrArray of jobs. */

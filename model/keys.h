@@ -263,8 +263,8 @@ enum key {
     N_KEYS = KEY_OVERRIDES + N_STAGES * N_MEASURES,
 };
 
-#define KEY_LIMIT(stage, measure) (KEY_LIMITS + (stage)*N_MEASURES + (measure))
-#define KEY_OVERRIDE(stage, measure) (KEY_OVERRIDES + (stage)*N_MEASURES + (measure))
+#define KEY_LIMIT(stage, measure) (KEY_LIMITS + (stage) * N_MEASURES + (measure))
+#define KEY_OVERRIDE(stage, measure) (KEY_OVERRIDES + (stage) * N_MEASURES + (measure))
 
 enum server_mode { MODE_NORMAL, MODE_TEST, MODE_OTHER };
 enum backfill_policy {

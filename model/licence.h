@@ -12,11 +12,11 @@ struct checkout {
 };
 
 struct licence_reading {
-    char *name; /* NULL: it stands for every licence that a script may report */
+    char *name; /* null: it stands for every licence that a script may report */
     seconds_t time;
-    char *problem; /* if not NULL, there are no counts */
+    char *problem; /* if not null, there are no counts */
     amount_t issued, in_use;
-    GArray *checkouts; /* struct checkout; NULL where the source does not list them */
+    GArray *checkouts; /* struct checkout; null where the source does not list them */
 };
 
 /* Adds one to an array from licence_readings_create, and returns it. */

@@ -34,7 +34,7 @@ struct nodeset *nodeset_copy(const struct nodeset *set)
 
 struct nodeset *nodeset_ref(const struct nodeset *set)
 {
-    return set ? g_atomic_rc_box_acquire((void *)set) : NULL;
+    return set ? g_atomic_rc_box_acquire((void *)set) : nullptr;
 }
 
 void nodeset_unref(struct nodeset *set)

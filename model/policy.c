@@ -40,11 +40,11 @@ struct policy *policy_create(void)
     for (int scope = 0; scope < N_SCOPES; scope++) {
         policy->records[scope] = g_ptr_array_new_with_free_func(free_record);
         policy->patterns[scope] = g_ptr_array_new();
-        policy->by_name[scope] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        policy->by_name[scope] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     }
     policy->settings = g_ptr_array_new_with_free_func(free_setting);
     policy->missing_includes = g_ptr_array_new();
-    policy->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    policy->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     return policy;
 }
 
@@ -65,7 +65,7 @@ static void clear_policy(void *data)
 
 struct policy *policy_ref(const struct policy *policy)
 {
-    return policy ? g_atomic_rc_box_acquire((void *)policy) : NULL;
+    return policy ? g_atomic_rc_box_acquire((void *)policy) : nullptr;
 }
 
 void policy_unref(struct policy *policy)
@@ -85,7 +85,8 @@ struct setting *policy_add_setting(struct policy *policy)
 struct record *policy_add_record(struct policy *policy, enum scope scope, const char *name,
                                  bool is_pattern, struct source source)
 {
-    struct record *record = is_pattern ? NULL : (struct record *)policy_find(policy, scope, name);
+    struct record *record =
+        is_pattern ? nullptr : (struct record *)policy_find(policy, scope, name);
     if (record)
         return record;
     record = g_new(struct record, 1);
@@ -101,7 +102,7 @@ struct record *policy_add_record(struct policy *policy, enum scope scope, const 
 const struct record *policy_find(const struct policy *policy, enum scope scope, const char *name)
 {
     if (!policy->records[scope]->len)
-        return NULL;
+        return nullptr;
     g_autofree char *folded = scope_fold_name(scope, name);
     return g_hash_table_lookup(policy->by_name[scope], folded);
 }
@@ -111,7 +112,7 @@ const struct setting *settings_find(const GPtrArray *settings, enum key key)
     POINTERS_FOREACH (settings, const struct setting, setting)
         if (setting->key == key && setting->per == SCOPE_GLOBAL && !setting->resource)
             return setting;
-    return NULL;
+    return nullptr;
 }
 
 double settings_number(const GPtrArray *settings, enum key key, double otherwise)
@@ -132,7 +133,7 @@ const struct setting *settings_put(GPtrArray *settings, const struct setting *se
         }
     }
     g_ptr_array_add(settings, (void *)setting);
-    return NULL;
+    return nullptr;
 }
 
 bool setting_has_item(const struct setting *setting, const char *name, bool case_blind)
@@ -158,8 +159,8 @@ bool setting_evicts_in_maui(const struct setting *setting)
 const struct record *quota_parent(const struct policy *policy, const struct record *group)
 {
     const char *dot = strrchr(group->name, '.');
-    g_autofree char *name = dot ? g_strndup(group->name, dot - group->name) : NULL;
-    return name ? policy_find(policy, SCOPE_QUOTA, name) : NULL;
+    g_autofree char *name = dot ? g_strndup(group->name, dot - group->name) : nullptr;
+    return name ? policy_find(policy, SCOPE_QUOTA, name) : nullptr;
 }
 
 const char *record_licence_script(const struct record *record)
@@ -170,7 +171,7 @@ const char *record_licence_script(const struct record *record)
     return url && type && !g_ascii_strcasecmp(type->text, "LICENSE")
                    && !g_ascii_strncasecmp(url->text, scheme, strlen(scheme))
                ? url->text + strlen(scheme)
-               : NULL;
+               : nullptr;
 }
 
 bool policy_has_licence_script(const struct policy *policy)

@@ -33,7 +33,7 @@ struct setting {
     double soft;
     char mark; /* the suffix of a list or a target, or a comparison: & ^ + - % < > = */
     bool is_dormant; /* it can end jobs, and Maui ignored it as written */
-    GArray *items; /* struct item; NULL unless the value is a list */
+    GArray *items; /* struct item; null unless the value is a list */
     /* The brackets of MAXGRES[gpu] and MAXPROC[USER:bob]. */
     char *resource;
     enum scope per; /* SCOPE_GLOBAL: none */
@@ -50,7 +50,7 @@ struct record {
 };
 
 struct policy {
-    char *path; /* NULL: there was no file */
+    char *path; /* null: there was no file */
     const struct setting *defaults[N_KEYS];
     const struct setting *globals[N_KEYS]; /* as written, or else the default */
     GPtrArray *records[N_SCOPES]; /* in the order written */
@@ -86,7 +86,7 @@ static inline double policy_number(const struct policy *policy, enum key key)
     return policy->globals[key] ? policy->globals[key]->number : 0;
 }
 
-/* The setting with this key and no brackets, or NULL. */
+/* The setting with this key and no brackets, or null. */
 const struct setting *settings_find(const GPtrArray *settings, enum key key);
 double settings_number(const GPtrArray *settings, enum key key, double otherwise);
 /* Adds a setting, in place of the one that has the same key and brackets. Returns that one. */
@@ -95,9 +95,9 @@ bool setting_has_item(const struct setting *setting, const char *name, bool case
 
 /* Is it one of Maui's own settings that take part in evictions? */
 bool setting_evicts_in_maui(const struct setting *setting);
-/* The group that a QUOTACFG's name puts it under, or NULL. */
+/* The group that a QUOTACFG's name puts it under, or null. */
 const struct record *quota_parent(const struct policy *policy, const struct record *group);
-/* The path of an RMCFG's licence script, or NULL. */
+/* The path of an RMCFG's licence script, or null. */
 const char *record_licence_script(const struct record *record);
 bool policy_has_licence_script(const struct policy *policy);
 

@@ -271,7 +271,7 @@ bool reason_is_users_own(const struct reason *reason)
 
 char *reason_sentence(const struct reason *reason, seconds_t now)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     describe(text, reason, now);
     append_line(text, reason->setting);
     if (reason->obstacle)

@@ -36,7 +36,7 @@ enum reason_code {
     REASON_QOS_DENIED, /* `name` is the QOS */
     REASON_NOT_A_MEMBER, /* of credential `scope` `name` */
     REASON_NO_PARTITION,
-    REASON_NO_RESERVATION, /* `name` is the one that it asked for, or NULL */
+    REASON_NO_RESERVATION, /* `name` is the one that it asked for, or null */
     REASON_TOO_LONG, /* class `name` takes no more than `limit` seconds */
     REASON_TOO_BIG,
     N_REASONS,
@@ -69,7 +69,7 @@ struct reason {
     const char *name;
     const struct setting *setting;
     double have, need, limit;
-    const struct setting *obstacle_line; /* may be NULL */
+    const struct setting *obstacle_line; /* may be null */
 };
 
 static inline bool reason_blocks(const struct reason *reason)

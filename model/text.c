@@ -12,7 +12,7 @@ char *text_printable(const char *text)
     if (!text[plain])
         return g_memdup2(text, plain + 1);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GString *printable = g_string_new(NULL);
+    GString *printable = g_string_new(nullptr);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
         g_string_append_unichar(printable, g_unichar_isprint(character) ? character : '?');
@@ -57,6 +57,6 @@ char **text_words(const char *text, const char *separators)
         else
             g_free(*word);
     }
-    *kept = NULL;
+    *kept = nullptr;
     return words;
 }

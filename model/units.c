@@ -74,7 +74,7 @@ bool duration_parse(const char *text, seconds_t *duration, GError **error)
 
 bool time_of_day_parse(const char *text, seconds_t *since_midnight, GError **error)
 {
-    seconds_t fields[4] = {0};
+    seconds_t fields[4] = {};
     int count = read_fields(text, fields);
     if (!count)
         return fail(error, "'%s' is not a time; write HH:MM, HH:MM:SS or D:HH:MM:SS", text);
@@ -90,7 +90,7 @@ bool megabytes_parse(const char *text, double *megabytes, GError **error)
     const char *suffix = text + digits + strspn(text + digits, " ");
     const char *unit = strchr(units, *suffix ? g_ascii_toupper(*suffix) : 'M');
     bool ends = !*suffix || !suffix[1] || !g_ascii_strcasecmp(suffix + 1, "B");
-    if (!unit || !ends || !number_parse(number, megabytes, NULL))
+    if (!unit || !ends || !number_parse(number, megabytes, nullptr))
         return fail(error, "'%s' is not a size; write megabytes, or a unit as in 4GB", text);
     *megabytes = ldexp(*megabytes, 10 * (int)(unit - units - 2));
     return true;

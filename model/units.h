@@ -5,7 +5,6 @@
 #define LANAI_MODEL_UNITS_H
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* A moment (seconds since the epoch) or a duration. */
@@ -16,12 +15,12 @@ typedef int32_t amount_t;
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, WEEK = 7 * DAY, YEAR = 365 * DAY };
 
 /* Later than any moment, yet safe to add durations to. */
-#define NEVER ((seconds_t)1 << 40)
-#define AMOUNT_MAX (INT32_MAX / 4)
+constexpr seconds_t NEVER = (seconds_t)1 << 40;
+constexpr amount_t AMOUNT_MAX = INT32_MAX / 4;
 
 #define LANAI_ERROR g_quark_from_static_string("lanai")
 
-/* Walks a GPtrArray that has no NULL in it. */
+/* Walks a GPtrArray that has no null in it. */
 #define POINTERS_FOREACH(array, type, each) \
     for (type * each, **each##_at = (type **)(array)->pdata; \
          each##_at != (type **)(array)->pdata + (array)->len && ((each) = *each##_at); \

@@ -12,7 +12,7 @@ static const struct list_keys qos_keys = {KEY_QOS_LIST, KEY_QOS_DEFAULT};
 static const struct setting *find(const struct credential_settings *job, enum scope scope,
                                   enum key key)
 {
-    return job->of[scope] ? settings_find(job->of[scope], key) : NULL;
+    return job->of[scope] ? settings_find(job->of[scope], key) : nullptr;
 }
 
 /* A credential's default is on its list without being written there. */
@@ -26,19 +26,19 @@ static bool is_listed(const struct credential_settings *job, enum scope scope,
 }
 
 /* Lists marked "^" or "&" set the plain ones aside. Returns whether there is one; `denial`
- * is then the line that refuses the name, or NULL. */
+ * is then the line that refuses the name, or null. */
 static bool marked_lists_decide(const struct credential_settings *job, const struct list_keys *keys,
                                 const char *name, const struct setting **denial)
 {
     bool decided = false;
-    *denial = NULL;
+    *denial = nullptr;
     for (enum scope scope = 0; scope < N_CREDENTIALS; scope++) {
         const struct setting *list = find(job, scope, keys->list);
         if (!list || !list->mark)
             continue;
         bool listed = is_listed(job, scope, keys, name);
         if (list->mark == '^') {
-            *denial = listed ? NULL : list;
+            *denial = listed ? nullptr : list;
             return true;
         }
         decided = true;
@@ -63,18 +63,18 @@ const struct setting *access_denies_partition(const struct credential_settings *
     const struct setting *denial = find(job, SCOPE_CLASS, KEY_PARTITION);
     if (denial && !setting_has_item(denial, partition, true))
         return denial;
-    bool class_allows = denial != NULL;
+    bool class_allows = denial != nullptr;
     if (marked_lists_decide(job, &partition_keys, partition, &denial))
         return denial;
     const struct setting *system = find(job, SCOPE_SYSTEM, KEY_PARTITION_LIST);
     if (system)
-        return class_allows || any_lists(job, &partition_keys, partition) ? NULL : system;
+        return class_allows || any_lists(job, &partition_keys, partition) ? nullptr : system;
     for (enum scope scope = 0; scope < SCOPE_SYSTEM; scope++) {
         const struct setting *list = find(job, scope, KEY_PARTITION_LIST);
         if (list && !is_listed(job, scope, &partition_keys, partition))
             return list;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *access_default_partition(const struct credential_settings *job)
@@ -84,7 +84,7 @@ const char *access_default_partition(const struct credential_settings *job)
         if (fallback && !access_denies_partition(job, fallback->text))
             return fallback->text;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool access_allows_qos(const struct credential_settings *job, const char *qos, bool granted)
@@ -107,12 +107,12 @@ const char *access_default_qos(const struct credential_settings *job)
             return fallback->text;
     }
     if (access_allows_qos(job, DEFAULT_NAME, false))
-        return NULL;
+        return nullptr;
     for (enum scope scope = 0; scope < N_CREDENTIALS; scope++) {
         const struct setting *list = find(job, scope, KEY_QOS_LIST);
         for (guint i = 0; list && i < list->items->len; i++)
             if (access_allows_qos(job, g_array_index(list->items, struct item, i).name, false))
                 return g_array_index(list->items, struct item, i).name;
     }
-    return NULL;
+    return nullptr;
 }

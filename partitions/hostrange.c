@@ -9,7 +9,7 @@ enum { MAX_DIGITS = 18, MAX_NAME_LENGTH = 255 };
 char **split_items(const char *text)
 {
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
-    g_autoptr(GString) item = g_string_new(NULL);
+    g_autoptr(GString) item = g_string_new(nullptr);
     int depth = 0;
     char quote = 0;
     for (const char *at = text;; at++) {
@@ -24,7 +24,7 @@ char **split_items(const char *text)
         } else if (!quote && (*at == '"' || *at == '\'')) {
             quote = *at;
         } else if (quote || !g_ascii_isspace(*at)) {
-            depth += quote ? 0 : (strchr("[({", *at) != NULL) - (depth && strchr("])}", *at));
+            depth += quote ? 0 : (strchr("[({", *at) != nullptr) - (depth && strchr("])}", *at));
             g_string_append_c(item, *at);
         }
     }
@@ -33,7 +33,7 @@ char **split_items(const char *text)
 static bool read_number(const char **cursor, guint64 *number, int *width)
 {
     size_t digits = strspn(*cursor, "0123456789");
-    *number = g_ascii_strtoull(*cursor, NULL, 10);
+    *number = g_ascii_strtoull(*cursor, nullptr, 10);
     *width = (int)digits;
     *cursor += digits;
     return digits > 0 && digits <= MAX_DIGITS;
@@ -108,7 +108,7 @@ static void expand(GString *prefix, const char *rest, GPtrArray *names)
 {
     const char *cursor = strchr(rest, '[');
     if (!cursor) {
-        g_ptr_array_add(names, g_strconcat(prefix->str, rest, NULL));
+        g_ptr_array_add(names, g_strconcat(prefix->str, rest, nullptr));
         return;
     }
     size_t length = g_string_append_len(prefix, rest, cursor++ - rest)->len;
@@ -126,13 +126,13 @@ char **hostrange_expand(const char *text, GError **error)
 {
     int count = hostrange_count(text, error);
     if (count < 0)
-        return NULL;
+        return nullptr;
     g_auto(GStrv) items = split_items(text);
     GPtrArray *names = g_ptr_array_sized_new(count + 1);
-    g_autoptr(GString) prefix = g_string_new(NULL);
+    g_autoptr(GString) prefix = g_string_new(nullptr);
     for (char **item = items; *item; item++)
         expand(g_string_truncate(prefix, 0), *item, names);
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     return (char **)g_ptr_array_free(names, false);
 }
 
@@ -169,7 +169,7 @@ static bool continues_range(const struct numbered_name *last, const struct numbe
 
 char *hostrange_join(const char *const *names, int count)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_autofree struct numbered_name *split = g_new(struct numbered_name, (guint)count);
     for (int i = 0; i < count; i++)
         split[i] = split_name(names[i]);

@@ -6,7 +6,7 @@
 
 #include "model/booking.h"
 
-enum { MAX_EXPANDED_NAMES = 1000000 };
+enum { MAX_EXPANDED_NAMES = 1'000'000 };
 
 /* Splits at commas and blanks outside brackets and quotes, and drops the quotes. */
 char **split_items(const char *text);
@@ -22,7 +22,7 @@ bool number_range_read(const char **cursor, struct number_range *range);
 
 /* How many names the list has, or -1. */
 int hostrange_count(const char *text, GError **error);
-/* Every name in the list, or NULL. */
+/* Every name in the list, or null. */
 char **hostrange_expand(const char *text, GError **error);
 
 /* The shortest host list of these names, in their order. The caller frees it. */

@@ -33,7 +33,7 @@ static GPtrArray *merge_records(const struct layout *layout, enum scope scope, c
     merge_record(settings, policy_find(policy, scope, DEFAULT_NAME), features);
     for (guint i = 0; i < layout->patterns[scope]->len; i++)
         if (pattern_matches(layout->patterns[scope]->pdata[i], name,
-                            features ? (char **)features->pdata : NULL))
+                            features ? (char **)features->pdata : nullptr))
             merge_record(settings, policy->patterns[scope]->pdata[i], features);
     if (scope == SCOPE_NODE && strchr(name, '.')) {
         g_autofree char *short_name = g_strndup(name, strcspn(name, "."));
@@ -45,7 +45,7 @@ static GPtrArray *merge_records(const struct layout *layout, enum scope scope, c
 
 GPtrArray *layout_settings(const struct layout *layout, enum scope scope, const char *name)
 {
-    return merge_records(layout, scope, name, NULL);
+    return merge_records(layout, scope, name, nullptr);
 }
 
 /* What follows the header in the first feature that starts with it. */
@@ -54,7 +54,7 @@ static const char *feature_after(char *const *features, const struct setting *he
     for (; header && *features; features++)
         if (g_str_has_prefix(*features, header->text) && (*features)[strlen(header->text)])
             return *features + strlen(header->text);
-    return NULL;
+    return nullptr;
 }
 
 static amount_t adjusted(const struct cluster *cluster, amount_t reported, double written)
@@ -94,7 +94,7 @@ static const char *lay_node(struct layout *layout, int index)
     const struct node *node = &layout->cluster->nodes[index];
     const struct setting *const *globals = layout->policy->globals;
     struct laid_node *laid = &layout->nodes[index];
-    g_autoptr(GPtrArray) features = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GPtrArray) features = g_ptr_array_new_null_terminated(1, nullptr, true);
     for (char **feature = node->features; *feature; feature++)
         g_ptr_array_add(features, *feature);
     laid->settings = merge_records(layout, SCOPE_NODE, node->name, features);
@@ -103,14 +103,14 @@ static const char *lay_node(struct layout *layout, int index)
 
     const char *megahertz = feature_after(laid->features, globals[KEY_PROC_SPEED_HEADER]);
     laid->proc_speed = settings_number(laid->settings, KEY_PROC_SPEED,
-                                       megahertz ? g_ascii_strtod(megahertz, NULL) : 0);
+                                       megahertz ? g_ascii_strtod(megahertz, nullptr) : 0);
     laid->speed = settings_number(laid->settings, KEY_SPEED, 1);
 
     laid->placed_by = settings_find(laid->settings, KEY_PARTITION);
     if (laid->placed_by)
         return laid->placed_by->text;
     const char *partition = feature_after(laid->features, globals[KEY_PARTITION_HEADER]);
-    laid->placed_by = partition ? globals[KEY_PARTITION_HEADER] : NULL;
+    laid->placed_by = partition ? globals[KEY_PARTITION_HEADER] : nullptr;
     return partition ? partition : DEFAULT_NAME;
 }
 
@@ -139,7 +139,7 @@ static void lay_licences(struct layout *layout)
     }
     const struct record *global = policy_find(layout->policy, SCOPE_NODE, GLOBAL_NODE);
     const struct setting *floating =
-        global ? settings_find(global->settings, KEY_GENERIC_RESOURCES) : NULL;
+        global ? settings_find(global->settings, KEY_GENERIC_RESOURCES) : nullptr;
     for (guint i = 0; floating && i < floating->items->len; i++) {
         const struct item *item = &g_array_index(floating->items, struct item, i);
         set_licence_count(layout, item->name, item->number);
@@ -158,7 +158,7 @@ struct layout *layout_create(const struct policy *policy, const struct cluster *
     for (enum scope scope = 0; scope < N_SCOPES; scope++) {
         layout->patterns[scope] = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_destroy);
         POINTERS_FOREACH (policy->patterns[scope], const struct record, record)
-            g_ptr_array_add(layout->patterns[scope], pattern_compile(record->name, scope, NULL));
+            g_ptr_array_add(layout->patterns[scope], pattern_compile(record->name, scope, nullptr));
     }
     layout->nodes = g_new0(struct laid_node, cluster->n_nodes);
     layout->partitions = g_new(struct partition, cluster->n_nodes + 1);
@@ -243,7 +243,7 @@ static struct nodeset *match_group(const struct layout *layout, const char **cur
     enum { MAX_DEPTH = 8 };
     struct nodeset *nodes = nodeset_create_full(layout->cluster->n_nodes);
     for (char join = '&'; join && join != ')' && join != ']';) {
-        g_autoptr(nodeset_t) operand = NULL;
+        g_autoptr(nodeset_t) operand = nullptr;
         if ((**cursor == '(' || **cursor == '[') && depth < MAX_DEPTH) {
             ++*cursor;
             operand = match_group(layout, cursor, depth + 1);

@@ -13,7 +13,7 @@ struct laid_node {
     char **features; /* the host's and the policy's */
     amount_t *capacity;
     int partition;
-    const struct setting *placed_by; /* NULL in the DEFAULT partition */
+    const struct setting *placed_by; /* null in the DEFAULT partition */
     double speed, proc_speed;
 };
 

@@ -123,12 +123,12 @@ static struct pattern *compile(const char *text, enum scope scope, bool as_maui,
     g_array_set_size(pattern->terms, g_strv_length(items));
     if (!items[0]) {
         fail(error, "the pattern is empty");
-        return NULL;
+        return nullptr;
     }
     for (guint i = 0; items[i]; i++) {
         struct term *term = &g_array_index(pattern->terms, struct term, i);
         if (!(as_maui ? compile_regex : compile_term)(term, items[i], scope, error))
-            return NULL;
+            return nullptr;
         pattern->only_excludes &= term->excludes;
     }
     return g_steal_pointer(&pattern);
@@ -141,7 +141,7 @@ struct pattern *pattern_compile(const char *text, enum scope scope, GError **err
 
 struct pattern *pattern_compile_as_maui(const char *text)
 {
-    return compile(text, SCOPE_NODE, true, NULL);
+    return compile(text, SCOPE_NODE, true, nullptr);
 }
 
 void pattern_destroy(struct pattern *pattern)
@@ -215,7 +215,7 @@ static bool glob_matches(const struct match *match, const char *glob, const char
 
 static bool term_matches_glob(const struct term *term, enum scope scope, const char *name)
 {
-    g_autofree uint8_t *tried = term->ranges > 1 ? g_malloc0(strlen(name) + 1) : NULL;
+    g_autofree uint8_t *tried = term->ranges > 1 ? g_malloc0(strlen(name) + 1) : nullptr;
     return glob_matches(&(struct match){name, scope_is_case_blind(scope), tried}, term->text, name,
                         1);
 }
@@ -229,7 +229,7 @@ static bool term_matches(const struct term *term, enum scope scope, const char *
     case TERM_FEATURE:
         return features && g_strv_contains((const char *const *)features, term->text);
     case TERM_REGEX:
-        return regexec(term->regex, name, 0, NULL, 0) == 0;
+        return regexec(term->regex, name, 0, nullptr, 0) == 0;
     case TERM_ANY:
         break;
     }
@@ -238,8 +238,8 @@ static bool term_matches(const struct term *term, enum scope scope, const char *
 
 bool pattern_matches(const struct pattern *pattern, const char *name, char *const *features)
 {
-    const char *dot = pattern->scope == SCOPE_NODE ? strchr(name, '.') : NULL;
-    g_autofree char *short_name = dot ? g_strndup(name, dot - name) : NULL;
+    const char *dot = pattern->scope == SCOPE_NODE ? strchr(name, '.') : nullptr;
+    g_autofree char *short_name = dot ? g_strndup(name, dot - name) : nullptr;
     bool taken = pattern->only_excludes;
     for (guint i = 0; i < pattern->terms->len; i++) {
         const struct term *term = &g_array_index(pattern->terms, struct term, i);

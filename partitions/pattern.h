@@ -21,7 +21,7 @@ void pattern_destroy(struct pattern *pattern);
 typedef struct pattern pattern_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pattern_t, pattern_destroy)
 
-/* `features` may be NULL. */
+/* `features` may be null. */
 bool pattern_matches(const struct pattern *pattern, const char *name, char *const *features);
 
 #endif

@@ -28,7 +28,7 @@ static const char *after_class(const char *at)
     for (at += *at == ']'; *at && *at != ']'; at++) {
         const char *end = *at == '[' && at[1] && strchr(":.=", at[1])
                               ? strstr(at + 2, (char[]){at[1], ']', '\0'})
-                              : NULL;
+                              : nullptr;
         at = end ? end + 1 : at;
     }
     return at + (*at != '\0');
@@ -37,7 +37,7 @@ static const char *after_class(const char *at)
 static struct cost read_group(struct reader *reader)
 {
     reader->is_too_deep |= ++reader->depth > MAX_DEPTH;
-    struct cost cost = reader->is_too_deep ? (struct cost){0} : read_branches(reader);
+    struct cost cost = reader->is_too_deep ? (struct cost){} : read_branches(reader);
     reader->at += *reader->at == ')';
     reader->depth--;
     cost.operators++;

@@ -13,7 +13,7 @@ bool subnet_parse(const char *text, struct subnet *subnet)
     bool is_short = inet_pton(AF_INET, halves[0], subnet->bytes + 12) == 1;
     guint64 width = is_short ? 32 : 128, bits = width;
     if ((!is_short && inet_pton(AF_INET6, halves[0], subnet->bytes) != 1)
-        || (halves[1] && !g_ascii_string_to_unsigned(halves[1], 10, 0, width, &bits, NULL)))
+        || (halves[1] && !g_ascii_string_to_unsigned(halves[1], 10, 0, width, &bits, nullptr)))
         return false;
     subnet->bits = (int)(128 - width + bits);
     return true;

@@ -96,9 +96,9 @@ static struct grant grant_for(const struct reservation *reservation, const struc
     if (!reservation->definition)
         return rights && reservation->lends_for && rights->notice <= reservation->lends_for
                    ? (struct grant){TICK_NEVER, -1}
-                   : (struct grant){0};
+                   : (struct grant){};
     if (reservation->flags & RESERVATION_BY_NAME && !named)
-        return (struct grant){0};
+        return (struct grant){};
     struct grant grant = read_access_list(reservation->definition, option);
     grant.binds = (int16_t)(grant.overlap == TICK_NEVER
                             && (name ? named : option->identity->flags & FLAG_USE_RESERVED));
@@ -133,7 +133,7 @@ static const struct access *make_access(struct site *site, const struct option *
     size_t size = sizeof(struct access) + site->n_fences * sizeof(struct grant);
     g_autofree struct access *access = g_malloc0(size);
     access->bound = name || option->identity->flags & FLAG_USE_RESERVED;
-    const struct reservation *own = NULL;
+    const struct reservation *own = nullptr;
     for (int i = 0; i < site->n_fences; i++) {
         const struct reservation *reservation = site->fences[i].reservation;
         /* The days of a standing reservation all say the same. */
@@ -146,7 +146,7 @@ static const struct access *make_access(struct site *site, const struct option *
     }
     if (own) {
         access->bound = own->confines;
-        access->has_own_licences = own->licences != NULL;
+        access->has_own_licences = own->licences != nullptr;
     }
     for (int i = 0; own && own->overlaps && i < site->n_fences; i++) {
         const struct reservation *other = site->fences[i].reservation;
@@ -164,7 +164,8 @@ static const struct access *make_access(struct site *site, const struct option *
 
 static bool asks_about_size(const struct reservation *reservation)
 {
-    const GPtrArray *settings = reservation->definition ? reservation->definition->settings : NULL;
+    const GPtrArray *settings =
+        reservation->definition ? reservation->definition->settings : nullptr;
     return settings
            && (settings_find(settings, KEY_TIME_ACCESS) || settings_find(settings, KEY_PROC_ACCESS)
                || settings_find(settings, KEY_TASK_ACCESS));
@@ -174,7 +175,7 @@ const struct access *access_of(struct site *site, const struct option *option, c
 {
     if (!site->accesses) {
         site->accesses = interner_create(g_free);
-        site->applicants = interner_create(NULL);
+        site->applicants = interner_create(nullptr);
         for (int i = 0; i < site->n_fences; i++)
             site->fences_ask_about_size |= asks_about_size(site->fences[i].reservation);
     }

@@ -24,7 +24,7 @@ struct access {
 struct option;
 
 /* The option has its identity, affiliation and duration. `name` is the reservation that the job
- * asks for, or NULL. */
+ * asks for, or null. */
 const struct access *access_of(struct site *site, const struct option *option, const char *name);
 
 #endif

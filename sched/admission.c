@@ -24,9 +24,9 @@ bool admission_is_needed(const struct site *site, const struct formula *formula)
 static int64_t *cached(GHashTable **table, const void *key, bool *known)
 {
     if (!*table)
-        *table = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        *table = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     int64_t *value = g_hash_table_lookup(*table, key);
-    *known = value != NULL;
+    *known = value != nullptr;
     if (!value)
         g_hash_table_insert(*table, (void *)key, value = g_new0(int64_t, 1));
     return value;
@@ -82,16 +82,16 @@ static bool is_under_caps(const struct site *site, const struct option *option,
     return true;
 }
 
-/* Where it would start now but for its limits and quotas; NULL if they allow some place. */
+/* Where it would start now but for its limits and quotas; null if they allow some place. */
 static struct booking *place_past_limits(const struct admission *admission,
                                          const struct option *option, bool soft)
 {
-    g_autoptr(booking_t) costly = NULL;
+    g_autoptr(booking_t) costly = nullptr;
     for (struct tour tour = {admission->board, option}; tour_next(&tour);) {
         ATTEMPT(attempt, admission->board, option, tour.domain);
         g_autoptr(booking_t) allowed = usage_place_now(admission->usage, &attempt, soft);
         if (allowed)
-            return NULL;
+            return nullptr;
         costly = costly ? costly : planner_place_now(admission->board->planner, &attempt.query);
     }
     return g_steal_pointer(&costly);
@@ -103,7 +103,7 @@ static bool fits_only_past_a_cap(const struct admission *admission, const struct
 {
     const struct quota_figures *quotas = usage_quotas(admission->usage);
     if (!quotas || option->procs > admission->board->timeline->free_procs
-        || quota_refusal(quotas, (struct quota_question){option, .is_wary = true}, NULL) < 0)
+        || quota_refusal(quotas, (struct quota_question){option, .is_wary = true}, nullptr) < 0)
         return false;
     g_autoptr(booking_t) costly = place_past_limits(admission, option, false);
     return costly && quota_refusal(quotas, (struct quota_question){option, costly}, reason) >= 0;
@@ -125,7 +125,7 @@ static enum standing weigh_limits(const struct admission *admission, const struc
 
 static const char *licence_problem(const struct situation *situation, const struct option *option)
 {
-    const char *problem = NULL;
+    const char *problem = nullptr;
     for (int i = 0; !problem && i < option->licences.count; i++)
         problem = g_array_index(situation->licence_states, struct licence_state,
                                 option->licences.each[i].index)
@@ -200,7 +200,7 @@ static bool fits_somewhere(struct board *board, const struct option *option, boo
             attempt_wants[i].shape = attempt_wants[i].shape->bare;
         /* Load narrows a node for every job alike, so there the shapes are the same. */
         if (bare && !board->site->watches_load)
-            attempt.query.outlook.narrowed = NULL;
+            attempt.query.outlook.narrowed = nullptr;
         if (planner_fits_now(board->planner, &attempt.query))
             return true;
     }
@@ -219,7 +219,7 @@ static const char *reservation_in_the_way(const struct judge *judge, const struc
         if ((crossed || grant->binds) && nodeset_overlaps(fence->nodes, option->placement->nodes))
             return fence->reservation->id;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool is_loaded(const struct board *board, const struct nodeset *nodes)
@@ -301,7 +301,7 @@ static void judge_turn(struct judge *judge, struct turn *turn)
 {
     const struct admission *admission = judge->admission;
     struct contender *contender = turn->contender;
-    struct reason reason = {0};
+    struct reason reason = {};
     turn->standing = weigh(judge, turn, &reason);
     turn->is_at_quota = reason.code == REASON_QUOTA;
     /* Of a job's several options, the first that is not blocked speaks for it. */
@@ -310,7 +310,7 @@ static void judge_turn(struct judge *judge, struct turn *turn)
         return;
     if (turn->standing != STANDING_BLOCKED && judge->site->has_idle_limits
         && !admission->is_rehearsal)
-        usage_add(admission->usage, COLUMN_IDLE, turn->option, NULL);
+        usage_add(admission->usage, COLUMN_IDLE, turn->option, nullptr);
     if (turn->standing == STANDING_ELIGIBLE && admission->explains) {
         if (turn->serial && turn->serial <= admission->explained_serial
             && contender->dossier->reason.code && contender->dossier->reason.code < REASON_EVICTING)
@@ -330,9 +330,10 @@ static void judge_turn(struct judge *judge, struct turn *turn)
 void admission_judge(const struct admission *admission)
 {
     const struct situation *situation = admission->situation;
-    g_autoptr(nodeset_t) waited = admission->explains ? nodeset_create(situation->up->size) : NULL;
+    g_autoptr(nodeset_t) waited =
+        admission->explains ? nodeset_create(situation->up->size) : nullptr;
     g_autofree const struct placement **waiting =
-        waited ? g_new0(const struct placement *, REMEMBERED_PLACEMENTS) : NULL;
+        waited ? g_new0(const struct placement *, REMEMBERED_PLACEMENTS) : nullptr;
     struct judge judge = {admission, situation->site,
                           nodeset_equal(situation->up, situation->site->all_nodes), waited,
                           waiting};

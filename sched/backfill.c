@@ -79,8 +79,8 @@ static void first_fit(struct sweep *sweep)
     const struct situation *situation = pass->situation;
     bool chunks =
         rules->chunk_size > 0 && situation->now < situation->last_job_end + rules->chunk_duration;
-    g_autoptr(nodeset_t) kept = chunks ? nodeset_copy(pass->frozen) : NULL;
-    g_autoptr(GArray) candidates = rules->backfill_depth ? find_candidates(sweep) : NULL;
+    g_autoptr(nodeset_t) kept = chunks ? nodeset_copy(pass->frozen) : nullptr;
+    g_autoptr(GArray) candidates = rules->backfill_depth ? find_candidates(sweep) : nullptr;
     guint next = 0;
     const struct timeline *timeline = pass->board->timeline;
     for (struct turn *turn = situation->turns, *end = turn + situation->n_turns;
@@ -146,13 +146,13 @@ static void extend(struct greedy *greedy, guint first, double metric)
             continue;
         greedy->steps_left--;
         g_autoptr(booking_t) booking =
-            start_place(pass, candidate->turn, greedy->sweep->rules, greedy->sweep->terms, NULL);
+            start_place(pass, candidate->turn, greedy->sweep->rules, greedy->sweep->terms, nullptr);
         if (!booking)
             continue;
         guint mark = timeline_mark(board->timeline);
         struct tenancy tenancy = {booking, booking->whole_nodes, candidate->turn->option->licences,
                                   0, timeline_tick(board->timeline, booking->end)};
-        timeline_take(board->timeline, &tenancy, NULL);
+        timeline_take(board->timeline, &tenancy, nullptr);
         g_array_append_vals(greedy->trial, candidate, 1);
         extend(greedy, i + 1, metric + candidate->metric);
         g_array_set_size(greedy->trial, greedy->trial->len - 1);
@@ -203,8 +203,9 @@ void backfill(struct pass *pass, const struct rules *rules, bool soft)
 {
     if (rules->backfill == BACKFILL_NONE || pass->board->timeline->free_procs <= 0)
         return;
-    g_autoptr(nodeset_t) full = rules->backfill_depth ? nodeset_create(pass->frozen->size) : NULL;
-    g_autofree int *counts = full ? g_new0(int, full->size) : NULL;
+    g_autoptr(nodeset_t) full =
+        rules->backfill_depth ? nodeset_create(pass->frozen->size) : nullptr;
+    g_autofree int *counts = full ? g_new0(int, full->size) : nullptr;
     struct sweep sweep = {
         pass, rules, {OUTCOME_BACKFILL, soft, pass->frozen}, {true, full, counts}};
     bool goes_in_order =

@@ -16,7 +16,7 @@ static void take_licences(struct board *board, const GArray *licences, seconds_t
         struct tenancy tenancy = {.licences = {need.index >= 0, &need},
                                   .from = timeline_tick(board->timeline, from),
                                   .to = timeline_tick(board->timeline, to)};
-        timeline_take(board->timeline, &tenancy, NULL);
+        timeline_take(board->timeline, &tenancy, nullptr);
     }
 }
 
@@ -33,7 +33,7 @@ struct board *board_create(const struct site *site, seconds_t now)
     board->withheld = g_new0(amount_t, n_nodes);
     board->narrowed =
         nodeset_copy(site->has_node_rules || site->watches_load ? site->all_nodes : site->fenced);
-    board->occupants = site->tracks_occupants ? g_new(GArray *, n_nodes) : NULL;
+    board->occupants = site->tracks_occupants ? g_new(GArray *, n_nodes) : nullptr;
     for (int node = 0; board->occupants && node < n_nodes; node++)
         board->occupants[node] = g_array_new(false, false, sizeof(struct occupant));
     for (int i = 0; i < site->n_fences; i++) {
@@ -73,7 +73,7 @@ static struct tenancy running_tenancy(const struct board *board, const struct ru
 void board_add_running(struct board *board, const struct running *running)
 {
     struct tenancy tenancy = running_tenancy(board, running);
-    timeline_take(board->timeline, &tenancy, NULL);
+    timeline_take(board->timeline, &tenancy, nullptr);
 }
 
 void board_remove_running(struct board *board, const struct running *running)
@@ -132,10 +132,11 @@ static void take_what_is_not_free(struct board *board, const struct situation *s
                             lagging = {(int)i, situation->settling ? state->lagging : 0};
         if (withheld.count)
             timeline_take(board->timeline,
-                          &(struct tenancy){.licences = {1, &withheld}, .to = TICK_NEVER}, NULL);
+                          &(struct tenancy){.licences = {1, &withheld}, .to = TICK_NEVER}, nullptr);
         if (lagging.count)
             timeline_take(board->timeline,
-                          &(struct tenancy){.licences = {1, &lagging}, .to = board->now + 1}, NULL);
+                          &(struct tenancy){.licences = {1, &lagging}, .to = board->now + 1},
+                          nullptr);
     }
     if (!situation->settling)
         return;
@@ -177,14 +178,14 @@ void board_lift(struct board *board, const struct running *running, bool only_pr
     struct tenancy tenancy = running_tenancy(board, running);
     const struct booking *holding = tenancy.booking;
     g_autoptr(booking_t) procs =
-        only_procs ? booking_with_only(holding, RESOURCE_PROCS, true) : NULL;
+        only_procs ? booking_with_only(holding, RESOURCE_PROCS, true) : nullptr;
     if (procs)
         tenancy =
             (struct tenancy){procs, tenancy.whole_nodes, .to = tenancy.to, .is_partial = true};
     if (lifts)
         timeline_give_back(board->timeline, &tenancy);
     else
-        timeline_take(board->timeline, &tenancy, NULL);
+        timeline_take(board->timeline, &tenancy, nullptr);
     for (int i = 0; board->occupants && i < holding->n_nodes; i++) {
         GArray *occupants = board->occupants[holding->nodes[i]];
         for (guint k = 0; k < occupants->len; k++) {
@@ -203,7 +204,7 @@ static const struct booking *due_place(const struct board *board, const struct c
         return contender->hold;
     return timeline_tick(board->timeline, contender->booking->start) <= board->now
                ? contender->booking
-               : NULL;
+               : nullptr;
 }
 
 bool tour_next(struct tour *tour)
@@ -220,14 +221,14 @@ bool tour_next(struct tour *tour)
     }
     const struct booking *due = tour->contender && board->budget.refusals != tour->refusals
                                     ? due_place(board, tour->contender)
-                                    : NULL;
+                                    : nullptr;
     if (!due || due->request != option - option->claim->options)
         return false;
-    tour->contender = NULL;
+    tour->contender = nullptr;
     tour->next = option->placement->n_domains;
-    tour->purse.budget = NULL;
+    tour->purse.budget = nullptr;
     tour->domain = placement_domain_of(option->placement, due);
-    return tour->domain != NULL;
+    return tour->domain != nullptr;
 }
 
 void attempt_init(struct attempt *attempt, struct board *board, const struct option *option,

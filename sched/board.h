@@ -76,7 +76,7 @@ static inline bool board_affords(struct board *board, const struct option *optio
 struct tour {
     struct board *board;
     const struct option *option;
-    const struct contender *contender; /* may be NULL */
+    const struct contender *contender; /* may be null */
     const struct domain *domain;
     struct purse purse; /* for the attempt in that domain */
     unsigned refusals; /* before the first */
@@ -91,7 +91,7 @@ struct attempt {
     struct board *board;
     const struct option *option;
     const struct domain *domain;
-    const struct nodeset *preferred; /* may be NULL */
+    const struct nodeset *preferred; /* may be null */
 };
 
 /* `wants` has room for each of the request's parts. */

@@ -179,7 +179,7 @@ static struct bounds_table *create_table(const struct bounds *bounds, struct bou
                                          int length)
 {
     int n_blocks = bounds->n_blocks;
-    const struct bounds_table *shorter = NULL;
+    const struct bounds_table *shorter = nullptr;
     for (int i = 0; i < length; i++)
         shorter = level->tables[i] ? level->tables[i] : shorter;
     struct bounds_table *table = g_new(struct bounds_table, 1);

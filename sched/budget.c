@@ -16,7 +16,7 @@ static effort_t *spending_of(const struct purse *purse)
 {
     struct budget *budget = purse->budget;
     if (!budget->by_user)
-        budget->by_user = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        budget->by_user = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     effort_t *spent = g_hash_table_lookup(budget->by_user, purse->user);
     if (!spent)
         g_hash_table_insert(budget->by_user, (void *)purse->user,

@@ -10,7 +10,7 @@
 /* One is about what it takes to look at a node. */
 typedef int64_t effort_t;
 
-enum { STEP_SHARE = 2000000, FULL_PASS_SHARE = 50 * STEP_SHARE };
+enum { STEP_SHARE = 2'000'000, FULL_PASS_SHARE = 50 * STEP_SHARE };
 
 /* Each has its own shares, so that planning for some jobs cannot keep others from starting. */
 enum purpose { TO_START, TO_PLAN, N_PURPOSES };
@@ -24,7 +24,7 @@ struct budget {
 
 /* Who pays for a job's searches. */
 struct purse {
-    struct budget *budget; /* NULL: nobody */
+    struct budget *budget; /* null: nobody */
     const void *user;
     bool is_costly; /* otherwise it pays only for what a search takes beyond the usual */
 };

@@ -37,7 +37,8 @@ static struct nodeset *allowed_nodes(const struct layout *layout, const GPtrArra
     const struct setting *hosts = settings_find(settings, KEY_HOST_LIST),
                          *partition = settings_find(settings, KEY_PARTITION);
     const struct setting *features = settings_find(settings, KEY_NODE_FEATURES);
-    g_autoptr(pattern_t) pattern = hosts ? pattern_compile(hosts->text, SCOPE_NODE, NULL) : NULL;
+    g_autoptr(pattern_t) pattern =
+        hosts ? pattern_compile(hosts->text, SCOPE_NODE, nullptr) : nullptr;
     struct nodeset *nodes =
         pattern ? layout_match(layout, pattern) : nodeset_create_full(layout->cluster->n_nodes);
     layout_require_features(layout, features, nodes);
@@ -218,7 +219,7 @@ static seconds_t local_time(const struct unfolding *unfolding, GDate day, second
 static void add_period(struct unfolding *unfolding, const struct record *record, const char *suffix,
                        seconds_t start, seconds_t end)
 {
-    g_autofree char *id = g_strconcat(record->name, ".", suffix, NULL);
+    g_autofree char *id = g_strconcat(record->name, ".", suffix, nullptr);
     if (end <= MAX(start, unfolding->inputs->now)
         || g_hash_table_contains(unfolding->inputs->spent, id))
         return;
@@ -272,7 +273,7 @@ GPtrArray *calendar_unfold(const struct calendar_inputs *inputs, seconds_t *next
     g_autoptr(GHashTable) previous = g_hash_table_new(g_str_hash, g_str_equal);
     struct unfolding unfolding = {inputs,   inputs->ground,      all, reservations_create(),
                                   previous, .next_change = NEVER};
-    g_ptr_array_extend(all, (GPtrArray *)inputs->ground.others, NULL, NULL);
+    g_ptr_array_extend(all, (GPtrArray *)inputs->ground.others, nullptr, nullptr);
     unfolding.ground.others = all;
     POINTERS_FOREACH (inputs->previous, struct reservation, reservation)
         g_hash_table_insert(previous, reservation->id, reservation);

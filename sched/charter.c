@@ -30,7 +30,8 @@ const struct nodeset *nodes_named_by(struct site *site, const GPtrArray *setting
 {
     const struct setting *hosts = settings_find(settings, KEY_HOST_LIST),
                          *name = settings_find(settings, KEY_PARTITION);
-    g_autoptr(pattern_t) pattern = hosts ? pattern_compile(hosts->text, SCOPE_NODE, NULL) : NULL;
+    g_autoptr(pattern_t) pattern =
+        hosts ? pattern_compile(hosts->text, SCOPE_NODE, nullptr) : nullptr;
     g_autoptr(nodeset_t) nodes =
         pattern ? layout_match(site->layout, pattern) : nodeset_copy(site->all_nodes);
     int partition = name ? layout_find_partition(site->layout, name->text) : -1;
@@ -72,7 +73,7 @@ static void make_rankings(struct charter *charter, const struct site *site)
 {
     static const enum key keys[] = {KEY_RANK,           KEY_RANK_EVICTS, KEY_RETIREMENT_TIME,
                                     KEY_EVICTION_MODES, KEY_GRACE_TIME,  KEY_MIN_RUN_TIME};
-    struct interner *seen = interner_create(NULL);
+    struct interner *seen = interner_create(nullptr);
     GArray *rankings = g_array_new(false, false, sizeof(struct ranking));
     charter->ranking_of = g_new(int, site->cluster->n_nodes);
     for (int node = 0; node < site->cluster->n_nodes; node++) {
@@ -83,13 +84,13 @@ static void make_rankings(struct charter *charter, const struct site *site)
         INTERNER_ADD(seen, found);
         void **slot = interner_slot(seen);
         if (!*slot) {
-            const struct setting *evicts = found[1] && found[1]->number ? found[1] : NULL;
+            const struct setting *evicts = found[1] && found[1]->number ? found[1] : nullptr;
             struct ranking ranking = {terms_from(site->policy, settings, g_strdup("RANKPREEMPT"),
-                                                 evicts ? evicts->source : (struct source){0}),
+                                                 evicts ? evicts->source : (struct source){}),
                                       found[0], evicts, found[2]};
             g_array_append_val(rankings, ranking);
             *slot = GUINT_TO_POINTER(rankings->len);
-            charter->evicts |= evicts != NULL;
+            charter->evicts |= evicts != nullptr;
         }
         charter->ranking_of[node] = GPOINTER_TO_INT(*slot) - 1;
     }
@@ -114,13 +115,13 @@ struct charter *charter_create(struct site *site, GHashTable *addresses)
     bool as_maui = has_mauis_rules(site),
          evicts = policy->records[SCOPE_RULE]->len || as_maui || site->cluster->preempts;
     if (!evicts && !policy->records[SCOPE_JOB_SET]->len && !policy->records[SCOPE_QUOTA]->len)
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     struct charter *charter = g_new(struct charter, 1);
     *charter = (struct charter){
         job_sets_create(policy, addresses),
-        .flag_terms = terms_from(policy, none, g_strdup("PREEMPTOR"), (struct source){0}),
-        .owner_terms = terms_from(policy, none, g_strdup("OWNERPREEMPT"), (struct source){0}),
+        .flag_terms = terms_from(policy, none, g_strdup("PREEMPTOR"), (struct source){}),
+        .owner_terms = terms_from(policy, none, g_strdup("OWNERPREEMPT"), (struct source){}),
         .backfill_terms = terms_from(policy, none, g_strdup("BACKFILLPOLICY PREEMPT"),
                                      policy->globals[KEY_BACKFILL_POLICY]->source),
         .host_terms = {g_strdup(HOST_RULE), {"slurm.conf"}},

@@ -11,7 +11,7 @@
 struct terms {
     char *name; /* "PREEMPTCFG[owners]" */
     struct source source;
-    const struct setting *modes, *min_run; /* `min_run` may be NULL */
+    const struct setting *modes, *min_run; /* `min_run` may be null */
     seconds_t grace;
 };
 
@@ -30,7 +30,7 @@ struct rule {
 /* The nodes that have the same RANK, RANKPREEMPT and terms. */
 struct ranking {
     struct terms terms;
-    const struct setting *ranks, *evicts, *retirement; /* any may be NULL */
+    const struct setting *ranks, *evicts, *retirement; /* any may be null */
 };
 
 struct quota_tree {
@@ -43,11 +43,11 @@ struct quota_tree {
 };
 
 struct quota_group {
-    const char *name; /* NULL for a root, and for the jobs of an inner group itself */
+    const char *name; /* null for a root, and for the jobs of an inner group itself */
     int tree, depth;
     int parent, first_child, next_sibling; /* -1: none */
     int leaf; /* where its own jobs count: itself, or else its last child */
-    const struct setting *quota, *jobs; /* either may be NULL */
+    const struct setting *quota, *jobs; /* either may be null */
     struct source source;
     bool takes_surplus, reclaims;
     bool is_contested; /* a group beside it can reclaim what it borrows */
@@ -79,7 +79,7 @@ struct affiliation {
     bool has_rule, has_rank, has_unknown_rank;
 };
 
-/* NULL for a policy that has none of this. */
+/* null for a policy that has none of this. */
 struct charter *charter_create(struct site *site, GHashTable *addresses);
 void charter_destroy(struct charter *charter);
 

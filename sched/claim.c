@@ -91,7 +91,7 @@ static void find_placement(struct site *site, struct option *option, const char 
     if (option->nodes)
         return;
     const struct setting *closer =
-        access->closer ? settings_find(access->closer->definition->settings, KEY_PERIOD) : NULL;
+        access->closer ? settings_find(access->closer->definition->settings, KEY_PERIOD) : nullptr;
     if (access->bound)
         refuse(option, (struct reason){REASON_NO_RESERVATION, .name = reservation});
     else if (!option->placement->n_domains && reach->denial)
@@ -190,7 +190,7 @@ static void make_option(struct site *site, struct claim *claim, const struct req
                         .duration = limit ? MIN(limit, LONGEST_DURATION) : UNLIMITED_DURATION};
     option->least_duration =
         request->least_time ? MIN(request->least_time, option->duration) : option->duration;
-    option->affiliation = site->charter ? affiliation_of(site, identity, job->submission) : NULL;
+    option->affiliation = site->charter ? affiliation_of(site, identity, job->submission) : nullptr;
     option->access = access_of(site, option, reservation);
     option->shuns_others =
         request->sharing.shuns_other_users || identity->reach->access == ACCESS_SINGLE_USER;
@@ -215,7 +215,7 @@ static void make_option(struct site *site, struct claim *claim, const struct req
     option->pe = processor_equivalents(site->layout, option);
     if (site->has_limits)
         measure(site, option);
-    option->charges = site->charter ? g_new(double, site->charter->n_trees) : NULL;
+    option->charges = site->charter ? g_new(double, site->charter->n_trees) : nullptr;
     for (int tree = 0; site->charter && tree < site->charter->n_trees; tree++)
         option->charges[tree] = quota_charge(option, tree, claim->holding);
 }
@@ -248,8 +248,8 @@ struct claim *claim_create(struct site *site, const struct job *job)
     claim->holding = job->state == JOB_IS_SUSPENDED
                          ? booking_with_only(job->allocation, RESOURCE_PROCS, false)
                          : booking_ref(job->allocation);
-    const GPtrArray *components = waits ? submission->components : NULL;
-    claim->components = components ? g_new0(struct claim *, components->len + 1) : NULL;
+    const GPtrArray *components = waits ? submission->components : nullptr;
+    claim->components = components ? g_new0(struct claim *, components->len + 1) : nullptr;
     for (guint i = 0; components && i < components->len; i++) {
         g_autoptr(lanai_job_t) component = job_create(job->key, job->id, components->pdata[i]);
         claim->components[i] = claim_create(site, component);

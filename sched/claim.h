@@ -12,16 +12,16 @@ struct option {
     const struct claim *claim;
     const struct request *request;
     const struct identity *identity;
-    const struct affiliation *affiliation; /* NULL where the site has no charter */
+    const struct affiliation *affiliation; /* null where the site has no charter */
     const struct access *access;
-    const struct placement *placement; /* NULL unless the job waits */
-    const struct reason *refusal; /* why it can never start under this site, or NULL */
+    const struct placement *placement; /* null unless the job waits */
+    const struct reason *refusal; /* why it can never start under this site, or null */
     seconds_t duration, least_duration;
     int64_t procs, nodes; /* the least that it takes, or what it has */
     double pe;
     struct licence_needs licences;
     bool keeps_nodes, shuns_others;
-    double *measures; /* by slot; NULL where there are no limits */
+    double *measures; /* by slot; null where there are no limits */
     double *charges; /* by quota tree: the least that it takes, or what it has */
 };
 
@@ -31,7 +31,7 @@ struct claim {
     struct booking
         *holding; /* once started: its allocation, less its processors while it is suspended */
     double charge_rate; /* fairshare usage per second, once started */
-    struct claim **components; /* by part, where its submission has such; else NULL */
+    struct claim **components; /* by part, where its submission has such; else null */
     gatomicrefcount references;
     int n_options : 31; /* one, once started */
     bool is_costly : 1; /* its searches can be long or many; see budget.h */

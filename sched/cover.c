@@ -13,7 +13,7 @@ struct cover {
     const GPtrArray *tenants;
     GArray *newcomers;
     double *room; /* by group: what is left of its guarantee */
-    int **coverers; /* by tree, then tenant: a group, or -1; NULL until asked for */
+    int **coverers; /* by tree, then tenant: a group, or -1; null until asked for */
 };
 
 struct cover *cover_create(const struct charter *charter, const struct quota_figures *figures,

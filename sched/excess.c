@@ -10,7 +10,7 @@ static const struct item *rule_for(const struct setting *rules, const char *reso
     for (guint i = rules ? rules->items->len : 0; i-- > 0;)
         if (g_str_equal(g_array_index(rules->items, struct item, i).name, resource))
             return &g_array_index(rules->items, struct item, i);
-    return NULL;
+    return nullptr;
 }
 
 enum eviction_mode excess_judge(const struct policy *policy, const struct request *request,

@@ -9,7 +9,8 @@ static void serve_hold(struct pass *pass, struct turn *turn)
     const struct booking *hold = turn->contender->hold;
     g_autoptr(nodeset_t) nodes = nodeset_copy(pass_nodes_of(pass, hold));
     if (!turn->contender->dossier->bar.code
-        && start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, false, .only = nodes}))
+        && start_try(pass, turn, nullptr,
+                     (struct start_terms){OUTCOME_START, false, .only = nodes}))
         return;
     struct booking *booking = booking_copy(hold);
     booking->start = pass->situation->now;
@@ -46,7 +47,7 @@ static tick_t serve_suspended(struct pass *pass, const struct running *running)
     const struct option *option = running->claim->options;
     struct quota_figures *quotas = usage_quotas(pass->usage);
     if (quotas
-        && quota_refusal(quotas, (struct quota_question){option, job->allocation}, NULL) >= 0)
+        && quota_refusal(quotas, (struct quota_question){option, job->allocation}, nullptr) >= 0)
         return TICK_NEVER;
     tick_t duration = (tick_t)job_time_left(job),
            start = when_free(pass, option,
@@ -58,7 +59,7 @@ static tick_t serve_suspended(struct pass *pass, const struct running *running)
     timeline_take(board->timeline,
                   &(struct tenancy){procs, .from = start > board->now ? start : 0,
                                     .to = start + duration, .is_partial = true},
-                  NULL);
+                  nullptr);
     if (start > board->now)
         return start;
     g_ptr_array_add(pass->resumed, (void *)running->claim);
@@ -104,7 +105,7 @@ static void serve_urged(struct pass *pass, struct turn *turn)
         && (urging->force || turn->standing != STANDING_BLOCKED)
         && (!turn->option->refusal || turn->option->refusal->code == REASON_JOB_LIMIT)
         && (!nodes || nodes->size == pass->board->up->size))
-        start_try(pass, turn, NULL,
+        start_try(pass, turn, nullptr,
                   (struct start_terms){OUTCOME_START, .only = nodes, .force = urging->force});
     pass->board->budget.share = share;
 }
@@ -124,7 +125,7 @@ void serve_holds(struct pass *pass)
     for (struct turn *turn = situation->turns; turn < end; turn++)
         if (turn->contender->goes_first && !pass_has_placed(pass, turn)
             && pass_within_limits(pass, turn, COLUMN_RUNNING, true))
-            start_try(pass, turn, NULL, (struct start_terms){OUTCOME_START, true});
+            start_try(pass, turn, nullptr, (struct start_terms){OUTCOME_START, true});
     if (situation->n_suspended)
         serve_all_suspended(pass);
 }

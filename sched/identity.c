@@ -32,7 +32,7 @@ static const struct credential *credential_of(struct site *site, enum scope scop
         return *slot;
     struct credential *credential = *slot = g_new(struct credential, 1);
     const struct job_class *job_class =
-        scope == SCOPE_CLASS ? cluster_find_class(site->cluster, name) : NULL;
+        scope == SCOPE_CLASS ? cluster_find_class(site->cluster, name) : nullptr;
     GPtrArray *settings = layout_settings(site->layout, scope, folded);
     *credential = (struct credential){
         scope,
@@ -41,16 +41,16 @@ static const struct credential *credential_of(struct site *site, enum scope scop
         settings_number(settings, KEY_PRIORITY, job_class ? job_class->priority : 0),
         settings_find(settings, KEY_FS_TARGET),
         settings_find(settings, KEY_FS_CAP),
-        site->ledger ? ledger_account(site->ledger, scope, name) : NULL};
+        site->ledger ? ledger_account(site->ledger, scope, name) : nullptr};
     return credential;
 }
 
 static struct credential_settings settings_of(const struct identity *identity)
 {
-    struct credential_settings settings = {0};
+    struct credential_settings settings = {};
     for (int scope = 0; scope < N_CREDENTIALS; scope++)
         settings.of[scope] =
-            identity->credentials[scope] ? identity->credentials[scope]->settings : NULL;
+            identity->credentials[scope] ? identity->credentials[scope]->settings : nullptr;
     return settings;
 }
 
@@ -58,7 +58,7 @@ static const struct setting *setting_of(const struct identity *identity, enum sc
                                         enum key key)
 {
     return identity->credentials[scope] ? settings_find(identity->credentials[scope]->settings, key)
-                                        : NULL;
+                                        : nullptr;
 }
 
 static const struct setting *first_setting(const struct identity *identity, enum key key)
@@ -66,7 +66,7 @@ static const struct setting *first_setting(const struct identity *identity, enum
     for (enum scope scope = 0; scope < N_CREDENTIALS; scope++)
         if (setting_of(identity, scope, key))
             return setting_of(identity, scope, key);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_member(const struct identity *identity, enum scope scope)
@@ -86,7 +86,7 @@ static void choose_qos(struct site *site, struct identity *identity,
     const struct credential *qos = identity->credentials[SCOPE_QOS] =
         credential_of(site, SCOPE_QOS, name);
     /* In Moab, being on a QOS's own list of members is a way in. */
-    bool invited = setting_of(identity, SCOPE_QOS, KEY_MEMBERS) != NULL;
+    bool invited = setting_of(identity, SCOPE_QOS, KEY_MEMBERS) != nullptr;
     if (asked && !invited
         && !access_allows_qos(&settings, name, submission->qos_origin == QOS_GRANTED))
         identity->refusal = (struct reason){REASON_QOS_DENIED, .name = qos->name,
@@ -139,7 +139,7 @@ static void choose_bucket(const struct site *site, struct identity *identity)
     identity->bucket = -1;
     for (int bucket = 0; bucket < site->n_buckets && !identity->bucket_names_qos; bucket++) {
         const struct record *record =
-            bucket ? policy->records[SCOPE_BUCKET]->pdata[bucket - 1] : NULL;
+            bucket ? policy->records[SCOPE_BUCKET]->pdata[bucket - 1] : nullptr;
         const struct setting *list = record
                                          ? settings_find(record->settings, KEY_RESERVATION_QOS_LIST)
                                          : policy->globals[KEY_RESERVATION_QOS_LIST];
@@ -208,8 +208,8 @@ static void gather_numbers(const struct site *site, struct identity *identity)
     struct usage_account *accounts[N_CREDENTIALS];
     for (int scope = 0; scope < N_CREDENTIALS; scope++)
         accounts[scope] =
-            identity->credentials[scope] ? identity->credentials[scope]->account : NULL;
-    identity->branch = site->share_tree ? share_tree_find(site->share_tree, accounts) : NULL;
+            identity->credentials[scope] ? identity->credentials[scope]->account : nullptr;
+    identity->branch = site->share_tree ? share_tree_find(site->share_tree, accounts) : nullptr;
 }
 
 const struct identity *identity_of(struct site *site, const struct submission *submission,

@@ -14,7 +14,7 @@ struct credential {
     GPtrArray *settings;
     double priority;
     const struct setting *target, *cap;
-    struct usage_account *account; /* NULL while fairshare is off */
+    struct usage_account *account; /* null while fairshare is off */
 };
 
 /* A tally counts the jobs of one credential, or those that two credentials have in common. */
@@ -39,7 +39,7 @@ struct reach {
 };
 
 struct identity {
-    const struct credential *credentials[N_CREDENTIALS]; /* the account may be NULL */
+    const struct credential *credentials[N_CREDENTIALS]; /* the account may be null */
     struct reason refusal;
     unsigned flags; /* enum job_flag */
     unsigned dormant_flags; /* those that only dormant settings give */

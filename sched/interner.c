@@ -38,7 +38,7 @@ static gboolean same_entry(const void *first, const void *second)
 struct interner *interner_create(GDestroyNotify free_value)
 {
     struct interner *interner = g_new(struct interner, 1);
-    *interner = (struct interner){g_hash_table_new_full(hash_entry, same_entry, g_free, NULL),
+    *interner = (struct interner){g_hash_table_new_full(hash_entry, same_entry, g_free, nullptr),
                                   free_value, g_new0(struct entry, 1), 0};
     return interner;
 }
@@ -47,7 +47,7 @@ void interner_destroy(struct interner *interner)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, interner->entries);
-    for (void *entry; interner->free_value && g_hash_table_iter_next(&iterator, &entry, NULL);)
+    for (void *entry; interner->free_value && g_hash_table_iter_next(&iterator, &entry, nullptr);)
         interner->free_value(((struct entry *)entry)->value);
     g_hash_table_unref(interner->entries);
     g_free(interner->draft);

@@ -8,7 +8,7 @@
 
 struct interner;
 
-/* `free_value` may be NULL. */
+/* `free_value` may be null. */
 struct interner *interner_create(GDestroyNotify free_value);
 void interner_destroy(struct interner *interner);
 guint interner_size(const struct interner *interner);
@@ -18,7 +18,7 @@ void interner_add(struct interner *interner, const void *bytes, size_t size);
 void interner_add_text(struct interner *interner, const char *text);
 #define INTERNER_ADD(interner, value) interner_add(interner, &(value), sizeof(value))
 
-/* Finishes the key. Returns where its value is kept, which holds NULL if the key is new. */
+/* Finishes the key. Returns where its value is kept, which holds null if the key is new. */
 void **interner_slot(struct interner *interner);
 
 #endif

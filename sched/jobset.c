@@ -8,7 +8,7 @@
 struct term {
     enum key key;
     bool excludes;
-    struct pattern *pattern; /* NULL: it is a subnet */
+    struct pattern *pattern; /* null: it is a subnet */
     struct subnet subnet;
 };
 
@@ -36,7 +36,7 @@ static void add_terms(GArray *terms, const struct setting *setting)
         g_autofree char *text =
             g_strdup_printf(strchr(*item, ' ') ? "\"%s\"" : "%s", *item + term.excludes);
         if ((setting->key == KEY_SET_HOST && subnet_parse(text, &term.subnet))
-            || (term.pattern = pattern_compile(text, scope, NULL)))
+            || (term.pattern = pattern_compile(text, scope, nullptr)))
             g_array_append_val(terms, term);
     }
 }
@@ -45,8 +45,8 @@ struct job_sets *job_sets_create(const struct policy *policy, GHashTable *addres
 {
     struct job_sets *sets = g_new(struct job_sets, 1);
     *sets = (struct job_sets){policy, g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                              g_hash_table_new(NULL, NULL), addresses,
-                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                              g_hash_table_new(nullptr, nullptr), addresses,
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr)};
     POINTERS_FOREACH (policy->records[SCOPE_JOB_SET], const struct record, record) {
         GArray *terms = g_array_new(false, false, sizeof(struct term));
         g_array_set_clear_func(terms, clear_term);
@@ -123,23 +123,23 @@ static enum membership match_set(struct job_sets *sets, const GArray *terms,
                                  const struct submission *submission)
 {
     enum membership membership = MEMBER_YES;
-    struct tally tally = {0};
+    struct tally tally = {};
     for (guint i = 0; i < terms->len; i++) {
         const struct term *term = &g_array_index(terms, struct term, i);
         const struct credential *credential =
-            term->key < KEY_SET_HOST ? identity->credentials[term->key - KEY_SET_USER] : NULL;
+            term->key < KEY_SET_HOST ? identity->credentials[term->key - KEY_SET_USER] : nullptr;
         const char *text = term->key >= KEY_SET_HOST ? text_for(submission, term->key)
                            : credential              ? credential->name
-                                                     : NULL;
+                                                     : nullptr;
         count_item(&tally, term->excludes,
                    !text            ? MEMBER_NO
                    : !term->pattern ? match_subnet(sets, &term->subnet, text)
-                   : pattern_matches(term->pattern, text, NULL) ? MEMBER_YES
-                                                                : MEMBER_NO);
+                   : pattern_matches(term->pattern, text, nullptr) ? MEMBER_YES
+                                                                   : MEMBER_NO);
         if (i + 1 < terms->len && term[1].key == term->key)
             continue;
         membership = MIN(membership, outcome(&tally));
-        tally = (struct tally){0};
+        tally = (struct tally){};
     }
     return membership;
 }
@@ -170,7 +170,7 @@ enum membership membership_in(const struct job_sets *sets, const uint8_t *member
 enum membership membership_in_list(const struct job_sets *sets, const uint8_t *memberships,
                                    const struct setting *list)
 {
-    struct tally tally = {0};
+    struct tally tally = {};
     for (guint i = 0; i < list->items->len; i++) {
         const struct item *item = &g_array_index(list->items, struct item, i);
         count_item(&tally, item->excludes, membership_in(sets, memberships, item->name));

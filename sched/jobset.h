@@ -11,7 +11,7 @@ enum membership { MEMBER_NO, MEMBER_UNKNOWN, MEMBER_YES };
 
 struct job_sets;
 
-/* `addresses` maps a host's name to its addresses as text. It is borrowed, and may be NULL. */
+/* `addresses` maps a host's name to its addresses as text. It is borrowed, and may be null. */
 struct job_sets *job_sets_create(const struct policy *policy, GHashTable *addresses);
 void job_sets_destroy(struct job_sets *sets);
 

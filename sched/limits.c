@@ -108,8 +108,9 @@ static void add_host_caps(struct site *site, struct identity *identity, enum sco
         if (!cap->number)
             continue;
         struct limit limit = limit_from(site, owner, cap);
-        limit.tally = join_tally(site, identity, owner,
-                                 cap->per == SCOPE_GLOBAL ? NULL : identity->credentials[cap->per]);
+        limit.tally =
+            join_tally(site, identity, owner,
+                       cap->per == SCOPE_GLOBAL ? nullptr : identity->credentials[cap->per]);
         g_array_append_val(identity->limits, limit);
     }
 }
@@ -121,10 +122,10 @@ void identity_gather_limits(struct site *site, struct identity *identity)
         if (!owner)
             continue;
         if (scope == SCOPE_USER)
-            join_tally(site, identity, owner, NULL);
+            join_tally(site, identity, owner, nullptr);
         POINTERS_FOREACH (owner->settings, const struct setting, setting) {
             const struct credential *other =
-                setting->per == SCOPE_GLOBAL ? NULL : identity->credentials[setting->per];
+                setting->per == SCOPE_GLOBAL ? nullptr : identity->credentials[setting->per];
             if (setting->key < KEY_LIMITS || setting->key >= KEY_OVERRIDES
                 || !applies(owner, setting, other))
                 continue;

@@ -21,15 +21,14 @@ static int compare_preference(const struct offer *a, const struct offer *b)
     return a->until != b->until ? a->until - b->until : a->order - b->order;
 }
 
-static int compare_size(const struct offer *a, const struct offer *b,
-                        const void *unused G_GNUC_UNUSED)
+static int compare_size(const struct offer *a, const struct offer *b, const void *)
 {
     return is_fixed(a) != is_fixed(b) ? is_fixed(b) - is_fixed(a) : b->tasks - a->tasks;
 }
 
 static int compare_size_then_preference(const void *a, const void *b)
 {
-    int order = compare_size(a, b, NULL);
+    int order = compare_size(a, b, nullptr);
     return order ? order : compare_preference(a, b);
 }
 
@@ -69,7 +68,7 @@ void offers_sort_by_node(struct offer *offers, int count)
 {
     enum { FEW = 200 };
     if (count > FEW)
-        offers_sort_by_key(offers, count, NULL);
+        offers_sort_by_key(offers, count, nullptr);
     else if (count > 1)
         qsort(offers, count, sizeof *offers, compare_node);
 }
@@ -110,7 +109,7 @@ int64_t offers_capacity(const struct shape *shape, struct offer *offers, int cou
     const struct shape_rules *rules = &shape->rules;
     if (count > rules->max_nodes)
         offers_bring_best(offers, count, (struct quantity){.nodes = rules->max_nodes}, compare_size,
-                          NULL);
+                          nullptr);
     int64_t tasks = 0;
     int required = 0;
     for (int i = 0; i < MIN(count, rules->max_nodes); i++) {
@@ -154,7 +153,7 @@ int offers_choose(const struct want *want, struct offer *offers, int count)
         /* The preferred nodes are too small for the number of nodes allowed. */
         count = offers_bring_best(offers, count,
                                   (struct quantity){.nodes = want->shape->rules.max_nodes},
-                                  compare_size, NULL);
+                                  compare_size, nullptr);
         qsort(offers, count, sizeof *offers, compare_size_then_preference);
         for (chosen = 0, tasks = 0; chosen < count && wants(want, &offers[chosen], chosen, tasks);
              chosen++)

@@ -145,7 +145,7 @@ static void apply_node_limits(const struct view *view)
     const struct identity *identity = view->option->identity;
     POINTERS_FOREACH (layout->nodes[view->node].settings, const struct setting, setting) {
         const struct credential *credential =
-            setting->per == SCOPE_GLOBAL ? NULL : identity->credentials[setting->per];
+            setting->per == SCOPE_GLOBAL ? nullptr : identity->credentials[setting->per];
         if (credential && (!setting->per_name || !strcmp(setting->per_name, credential->name)))
             limit_credential(view, setting->per, setting->number,
                              setting->key == KEY_LIMIT(STAGE_RUNNING, MEASURE_JOBS));
@@ -197,12 +197,12 @@ void outlook_narrow(void *context, int part, int node, struct profile *profile)
     const struct attempt *attempt = context;
     struct board *board = attempt->board;
     const struct site *site = board->site;
-    const GArray *occupants = board->occupants ? board->occupants[node] : NULL;
+    const GArray *occupants = board->occupants ? board->occupants[node] : nullptr;
     struct view view = {board,
                         option_of_part(attempt->option, part),
                         node,
                         profile,
-                        occupants ? (struct occupant *)occupants->data : NULL,
+                        occupants ? (struct occupant *)occupants->data : nullptr,
                         occupants ? occupants->len : 0};
     if (site->machine->surplus[node])
         bar_surplus(&view);

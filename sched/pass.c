@@ -23,7 +23,7 @@ struct pass *pass_create(struct board *board, struct usage *usage)
                           .closed = nodeset_create(n_nodes),
                           .frozen = nodeset_create(n_nodes),
                           .own_nodes = nodeset_create(n_nodes),
-                          .latest_starts = g_hash_table_new(NULL, NULL)};
+                          .latest_starts = g_hash_table_new(nullptr, nullptr)};
     g_array_set_clear_func(pass->decisions, clear_decision);
     for (int i = 0; i < pass->site->n_buckets; i++)
         pass->buckets[i] = (struct bucket){false, nodeset_create(n_nodes), g_new0(int, n_nodes)};
@@ -65,7 +65,7 @@ static bool start_in_turn(struct pass *pass, struct turn *turn, bool reserves)
     else if (overtakes
              && reservation_depth(turn, turn->option->placement->domains) == UNLIMITED_COUNT)
         terms.outcome = OUTCOME_BACKFILL;
-    return start_try(pass, turn, NULL, terms);
+    return start_try(pass, turn, nullptr, terms);
 }
 
 /* Without backfill, the first job in a pool needs no reservation to keep its nodes. Its licences,
@@ -85,7 +85,7 @@ static void protect_licences(struct pass *pass, struct turn *turn)
 
 static void take_turn(struct pass *pass, struct visit visit)
 {
-    struct turn *reserver = NULL;
+    struct turn *reserver = nullptr;
     bool competes = false;
     for (struct turn *turn = visit.first; turn < visit.end; turn++) {
         if (!pass_within_limits(pass, turn, COLUMN_RUNNING, true)) {
@@ -183,7 +183,7 @@ bool pass_fits_now(struct pass *pass, const struct turn *turn)
 {
     if (pass_has_ruled_out(pass, turn) || pass_has_started(pass, turn))
         return false;
-    if (start_fits(pass, turn, NULL))
+    if (start_fits(pass, turn, nullptr))
         return true;
     if (turn->plain_duration && !turn->option->licences.count
         && board_affords(pass->board, turn->option, TO_START))
@@ -200,13 +200,13 @@ struct turn *pass_next_that_fits(struct pass *pass, struct turn *turn)
         if (turn->procs <= free_procs && turn->standing != STANDING_BLOCKED
             && pass_fits_now(pass, turn))
             return turn;
-    return NULL;
+    return nullptr;
 }
 
 static void walk(struct pass *pass)
 {
     struct turn *turn = pass->situation->turns, *end = turn + pass->situation->n_turns,
-                *hopeful = NULL;
+                *hopeful = nullptr;
     bool is_lazy = !pass->goal->whole_plan && !pass->site->reserves_early;
     guint tested_at = 0;
     while (turn < end && !is_cancelled(pass)) {

@@ -46,7 +46,7 @@ const GPtrArray *pass_resumed(const struct pass *pass);
 /* In its turn and within its limits, does it reserve that earliest place, whatever is ahead? */
 bool option_always_reserves(const struct option *option);
 
-/* The earliest place for an option on a board as it stands, or NULL. */
+/* The earliest place for an option on a board as it stands, or null. */
 struct booking *place_earliest(struct board *board, const struct option *option,
                                seconds_t not_before);
 

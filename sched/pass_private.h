@@ -36,7 +36,7 @@ struct pass {
 struct start_terms {
     enum outcome outcome;
     bool soft; /* under soft limits, rather than hard ones */
-    const struct nodeset *excluded, *only; /* either may be NULL */
+    const struct nodeset *excluded, *only; /* either may be null */
     enum force force;
 };
 
@@ -90,7 +90,7 @@ bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum c
 /* The nodes of a booking, in the pass's scratch set. */
 const struct nodeset *pass_nodes_of(struct pass *pass, const struct booking *booking);
 
-/* `rules` picks the domains to try; NULL tries them all. */
+/* `rules` picks the domains to try; null tries them all. */
 bool start_fits(struct pass *pass, const struct turn *turn, const struct rules *rules);
 bool start_try(struct pass *pass, struct turn *turn, const struct rules *rules,
                struct start_terms terms);

@@ -89,7 +89,7 @@ const struct domain *placement_domain_of(const struct placement *placement,
         if (within == booking->n_nodes)
             return domain;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void keep_usable_nodes(struct site *site, struct shape *shape)
@@ -128,7 +128,7 @@ static const struct shape *intern_shape(struct site *site, const struct shape *d
     if (*slot)
         return *slot;
     const struct shape *bare =
-        viewer[0] || viewer[1] ? intern_shape(site, draft, (const void *[2]){0}) : NULL;
+        viewer[0] || viewer[1] ? intern_shape(site, draft, (const void *[2]){}) : nullptr;
     struct shape *shape = *slot = g_memdup2(bare ? bare : draft, size);
     shape->id = id;
     shape->bare = bare ? bare : shape;
@@ -149,7 +149,7 @@ static const struct shape *intern_shape(struct site *site, const struct shape *d
 static const struct quorum *intern_quorums(struct site *site, const struct quorum *quorums)
 {
     if (!quorums)
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) own = g_array_new(true, true, sizeof(struct quorum));
     for (; quorums->count; quorums++) {
         struct quorum quorum = {(struct nodeset *)site_nodeset(site, quorums->nodes),
@@ -196,8 +196,8 @@ static const struct shape *shape_of(const struct subject *subject, const struct 
     draft->tasks_folded = folded;
     draft->may_grow = part.max_nodes == asked->max_nodes;
     return intern_shape(site, draft,
-                        (const void *[2]){site->n_fences ? subject->access : NULL,
-                                          site->has_node_rules ? subject->identity : NULL});
+                        (const void *[2]){site->n_fences ? subject->access : nullptr,
+                                          site->has_node_rules ? subject->identity : nullptr});
 }
 
 static void add_domain(const struct subject *subject, struct domain domain,
@@ -214,7 +214,8 @@ static void add_domain(const struct subject *subject, struct domain domain,
                                          ? layout_match_features(site->layout, part->features)
                                          : nodeset_copy(within);
         const struct nodeset *filters[] = {within, subject->access->nodes, part->filter,
-                                           reach->nodes, domain.group ? domain.group->nodes : NULL};
+                                           reach->nodes,
+                                           domain.group ? domain.group->nodes : nullptr};
         for (size_t f = 0; f < G_N_ELEMENTS(filters); f++)
             if (filters[f])
                 nodeset_intersect(nodes, filters[f]);
@@ -247,7 +248,7 @@ static void add_region(const struct subject *subject, int partition, const struc
     for (guint i = 0; i < site->node_groups->len; i++) {
         const struct node_group *group = &g_array_index(site->node_groups, struct node_group, i);
         nodeset_unite(grouped, group->nodes);
-        in_set.group = any_of ? NULL : group;
+        in_set.group = any_of ? nullptr : group;
         if (!any_of)
             add_domain(subject, in_set, nodes);
     }

@@ -10,7 +10,7 @@
 struct domain {
     const struct rules *rules;
     int partition; /* -1 where the job spans them */
-    const struct node_group *group; /* NULL: the whole partition */
+    const struct node_group *group; /* null: the whole partition */
     bool start_only; /* a preference, not worth waiting for */
     const struct nodeset *nodes; /* that any of its parts can use */
     const struct shape **shapes; /* by part */
@@ -39,7 +39,7 @@ const struct placement *placement_joining(struct site *site, const struct placem
 void domain_wants(const struct domain *domain, const struct request *request, struct want *wants);
 /* Can the empty machine hold the request there? */
 bool domain_holds(const struct domain *domain, const struct request *request);
-/* The first domain that has the booking's nodes, or NULL. */
+/* The first domain that has the booking's nodes, or null. */
 const struct domain *placement_domain_of(const struct placement *placement,
                                          const struct booking *booking);
 enum node_access node_access_of(const struct identity *identity, const struct rules *rules);

@@ -82,7 +82,7 @@ static void spare_for_later_parts(const struct search *search)
     const struct want *end = search->query->wants + search->query->n_wants;
     size_t n_digits = g_bit_storage(end - search->want);
     int n_words = search->planner->usable->n_words;
-    g_autofree uint64_t *digits = g_new0(uint64_t, n_words * n_digits);
+    g_autofree uint64_t *digits = g_new0(uint64_t, n_words *n_digits);
     for (const struct want *later = search->want + 1; later < end; later++)
         for (int word = 0; word < n_words; word++)
             for (uint64_t carry = later->shape->rules.nodes->words[word],
@@ -251,7 +251,7 @@ static struct booking *book(struct planner *planner, struct bid *bid)
     const struct machine *machine = planner->machine;
     const struct query *query = bid->query;
     if (!place(planner, bid))
-        return NULL;
+        return nullptr;
     struct booking *booking = booking_create(bid->chosen, machine->n_resources);
     booking->start = planner->timeline->origin + bid->time;
     booking->end = booking->start + query->duration;
@@ -274,7 +274,7 @@ static struct booking *book(struct planner *planner, struct bid *bid)
  * gap. Where room only grows with time, that finds the earliest start too. */
 static struct booking *book_roughly(struct planner *planner, const struct bid *exact, tick_t former)
 {
-    struct booking *best = NULL;
+    struct booking *best = nullptr;
     tick_t low = exact->time, high = exact->latest,
            time = former >= low && former <= high ? former : low;
     for (int64_t stride = FIRST_STRIDE;

@@ -12,7 +12,7 @@
 #include "sched/shape.h"
 #include "sched/timeline.h"
 
-/* How one job sees the nodes. Any member may be NULL. */
+/* How one job sees the nodes. Any member may be null. */
 struct outlook {
     const struct nodeset *narrowed; /* where it can use less than is free */
     void (*narrow)(void *context, int part, int node, struct profile *profile);
@@ -29,7 +29,7 @@ struct query {
     const struct want *wants;
     struct licence_needs licences;
     tick_t duration;
-    const struct nodeset *only, *excluded; /* either may be NULL */
+    const struct nodeset *only, *excluded; /* either may be null */
     struct outlook outlook;
     struct purse purse; /* it can cut short a rough search, or one for several parts */
     bool success_is_free; /* there are only so many real starts */
@@ -59,7 +59,7 @@ struct nodeset *planner_nodes_with_room(struct planner *planner, const struct qu
 /* Has that node of a booking that was made for the query, to start now, still got room for it? */
 bool planner_still_has_room(struct planner *planner, const struct query *query,
                             const struct booking *booking, int index);
-/* These return NULL where there is no room. */
+/* These return null where there is no room. */
 struct booking *planner_place_now(struct planner *planner, const struct query *query);
 struct booking *planner_place_earliest(struct planner *planner, const struct query *query,
                                        struct start_range range);

@@ -7,11 +7,11 @@
 #include "sched/pass_private.h"
 
 /* docs/predictive.md has the rule, and says how these were chosen. */
-#define TARGET_SHARE 0.9 /* of the longest wait */
-#define SENIORITY 0.5 /* of the target */
-#define WIDTH_POWER 0.25
-#define WIDE_AGEING 20
-#define HARM_SHARE 0.5
+constexpr double TARGET_SHARE = 0.9; /* of the longest wait */
+constexpr double SENIORITY = 0.5; /* of the target */
+constexpr double WIDTH_POWER = 0.25;
+constexpr double WIDE_AGEING = 20;
+constexpr double HARM_SHARE = 0.5;
 
 enum {
     LEAST_TARGET = 10 * HOUR,
@@ -94,7 +94,7 @@ static GPtrArray *find_seniors(const struct pass *pass, struct nodeset *wanted)
     const struct situation *situation = pass->situation;
     GPtrArray *heap = g_ptr_array_new();
     g_autoptr(nodeset_t) above = nodeset_create(wanted->size);
-    const struct nodeset *last = NULL;
+    const struct nodeset *last = nullptr;
     for (struct turn *turn = situation->turns, *tier = turn;
          turn < situation->turns + situation->n_turns; turn++) {
         for (; tier->tier != turn->tier; tier++)
@@ -174,12 +174,12 @@ void let_short_jobs_pass(struct pass *pass, const struct turn *ahead)
 {
     seconds_t now = pass->situation->now;
     g_autoptr(booking_t) booking =
-        may_be_passed(pass, ahead) ? place_earliest(pass->board, ahead->option, now) : NULL;
+        may_be_passed(pass, ahead) ? place_earliest(pass->board, ahead->option, now) : nullptr;
     if (booking)
         start_those_worth_it(pass, ahead, booking->start - now);
 }
 
-/* The earliest place that lasts until the firm reservation takes over, or NULL if none is sooner.
+/* The earliest place that lasts until the firm reservation takes over, or null if none is sooner.
  */
 static struct booking *place_sooner(struct board *board, const struct turn *turn)
 {
@@ -191,16 +191,16 @@ static struct booking *place_sooner(struct board *board, const struct turn *turn
                                          && domain_holds(attempt.domain, turn->option->request)
                                      ? planner_place_earliest(board->planner, &attempt.query,
                                                               (struct start_range){board->now + 1})
-                                     : NULL;
+                                     : nullptr;
     tick_t start = first ? timeline_tick(board->timeline, first->start) : promised;
     if (start >= promised)
-        return NULL;
+        return nullptr;
     attempt.query.duration = MIN(duration, promised - start);
     g_autoptr(booking_t) booking =
         planner_place_earliest(board->planner, &attempt.query, (struct start_range){start});
     return booking && timeline_tick(board->timeline, booking->start) < promised
                ? g_steal_pointer(&booking)
-               : NULL;
+               : nullptr;
 }
 
 bool may_hasten(const struct pass *pass, const struct turn *turn)
@@ -218,11 +218,11 @@ bool hasten(struct pass *pass, const struct turn *turn)
     g_autoptr(booking_t) first = place_sooner(pass->board, turn);
     if (first && may_be_passed(pass, turn))
         start_those_worth_it(pass, turn, first->start - now);
-    g_autoptr(booking_t) booking = first ? place_sooner(pass->board, turn) : NULL;
+    g_autoptr(booking_t) booking = first ? place_sooner(pass->board, turn) : nullptr;
     if (!booking)
         return false;
     board_book(pass->board, turn->option, booking, booking->start,
-               MIN(booking->end, prediction->promised), NULL);
+               MIN(booking->end, prediction->promised), nullptr);
     prediction->hastened = booking->start;
     return true;
 }

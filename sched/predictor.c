@@ -6,10 +6,10 @@
 #include <string.h>
 
 /* The weights of the evidence. docs/predictive.md says how they were chosen. */
-#define SAME_LIMIT 6.0
-#define STILL_RUNNING 0.5
-#define THE_LIMIT 2.0
-#define EARLY_FAILURE 0.1
+constexpr double SAME_LIMIT = 6.0;
+constexpr double STILL_RUNNING = 0.5;
+constexpr double THE_LIMIT = 2.0;
+constexpr double EARLY_FAILURE = 0.1;
 
 enum { RUNNING_HEEDED = 6 };
 
@@ -48,8 +48,8 @@ static gboolean kinds_equal(const void *first, const void *second)
 struct predictor *predictor_create(void)
 {
     struct predictor *predictor = g_new0(struct predictor, 1);
-    predictor->users = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_habits);
-    predictor->kinds = g_hash_table_new_full(hash_kind, kinds_equal, g_free, NULL);
+    predictor->users = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, free_habits);
+    predictor->kinds = g_hash_table_new_full(hash_kind, kinds_equal, g_free, nullptr);
     return predictor;
 }
 
@@ -60,7 +60,8 @@ struct predictor *predictor_copy(const struct predictor *predictor)
     memcpy(copy->longest_waits, predictor->longest_waits, sizeof copy->longest_waits);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, predictor->users);
-    for (const struct habits *habits; g_hash_table_iter_next(&iterator, NULL, (void **)&habits);) {
+    for (const struct habits *habits;
+         g_hash_table_iter_next(&iterator, nullptr, (void **)&habits);) {
         if (!habits->n_runs)
             continue;
         struct habits *same = predictor_habits(copy, habits->user);
@@ -144,7 +145,7 @@ void predictor_let_go(struct predictor *predictor, struct followed_job *subject,
         habits->n_kinds--;
         g_hash_table_remove(predictor->kinds, kind);
     }
-    *subject = (struct followed_job){0};
+    *subject = (struct followed_job){};
 }
 
 void predictor_follow(struct predictor *predictor, struct followed_job *subject,
@@ -181,7 +182,7 @@ void predictor_note_run(struct predictor *predictor, const struct followed_job *
     note_event(habits, end);
 }
 
-static gboolean has_left(void *user G_GNUC_UNUSED, void *data, void *now)
+static gboolean has_left(void *, void *data, void *now)
 {
     const struct habits *habits = data;
     return !habits->n_kinds && habits->last_event + YEAR < *(seconds_t *)now;
@@ -275,5 +276,5 @@ struct run_estimate predictor_estimate(const struct predictor *predictor,
                                        const struct submission *submission, seconds_t now)
 {
     const struct habits *habits = g_hash_table_lookup(predictor->users, submission->user);
-    return estimate(habits ? habits : &(struct habits){0}, demand_of(submission), now);
+    return estimate(habits ? habits : &(struct habits){}, demand_of(submission), now);
 }

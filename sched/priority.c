@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MAX_PRIORITY 1e9
+constexpr double MAX_PRIORITY = 1e9;
 
 enum { NEXT_TO_RUN_TIER = 1 << 24, SYSTEM_PRIORITY_TIER = 1 << 30 };
 
@@ -79,7 +79,7 @@ double expansion_factor(const struct turn *turn, seconds_t now, double min_limit
 
 static double fairshare_factor(const struct site *site, const struct credential *credential)
 {
-    const struct setting *target = credential ? credential->target : NULL;
+    const struct setting *target = credential ? credential->target : nullptr;
     if (!target || target->number <= 0 || !site->ledger || account_usage(site->ledger->total) <= 0)
         return 0;
     double gap = fairshare_gap(site->policy, target->number,

@@ -27,7 +27,7 @@ struct breakdown {
 void formula_init(struct formula *formula, const struct site *site);
 enum component component_of(enum factor factor);
 
-/* `breakdown` may be NULL. */
+/* `breakdown` may be null. */
 double priority_of(const struct formula *formula, const struct turn *turn,
                    const struct usage *usage, seconds_t now, struct breakdown *breakdown);
 double expansion_factor(const struct turn *turn, seconds_t now, double min_limit);

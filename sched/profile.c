@@ -34,7 +34,7 @@ void profile_assign(struct profile *profile, const struct profile *other)
 void profile_clear(struct profile *profile)
 {
     g_free(profile->steps);
-    *profile = (struct profile){0};
+    *profile = (struct profile){};
 }
 
 int profile_find(const struct profile *profile, tick_t time)

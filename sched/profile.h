@@ -23,7 +23,7 @@ typedef int32_t lanes_t
 /* The function, with all that it calls, is also compiled for wider vectors, and the processor
  * picks one when it is loaded. That happens before a thread checker is ready for it. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define WIDE_VECTORS __attribute__((target_clones("avx2", "default"), flatten))
+#define WIDE_VECTORS [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #else
 #define WIDE_VECTORS
 #endif

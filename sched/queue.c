@@ -16,7 +16,7 @@ struct situation situation_keep(const struct situation *live)
     copy.running = g_memdup2(live->running, live->n_running * sizeof(struct running));
     for (int i = 0; i < live->n_running; i++)
         claim_ref(live->running[i].claim);
-    copy.turns = NULL;
+    copy.turns = nullptr;
     copy.n_turns = 0;
     copy.has_urged = false;
     return copy;

@@ -16,7 +16,7 @@ struct running {
 
 /* What a job has done and suffered that bears on evictions. */
 struct past {
-    GPtrArray *evictions; /* that it has suffered; may be NULL */
+    GPtrArray *evictions; /* that it has suffered; may be null */
     seconds_t protected_until;
     seconds_t held_until; /* its running `end` */
     int rounds; /* starts by eviction that count against its one */
@@ -33,7 +33,7 @@ enum force { FORCE_NOTHING, FORCE_LIMITS, FORCE_RESERVATIONS };
 
 struct urging {
     enum force force;
-    struct nodeset *nodes; /* NULL: any */
+    struct nodeset *nodes; /* null: any */
 };
 
 /* A hold or the like, which only the engine knows of: the little that such a reason has. */
@@ -53,8 +53,8 @@ struct dossier {
     struct reason reason; /* why it waits */
     struct bar bar;
     struct past past;
-    struct reason *earlier; /* if it has just come to fit, the reason before; else NULL */
-    struct urging *urging; /* for one pass; else NULL */
+    struct reason *earlier; /* if it has just come to fit, the reason before; else null */
+    struct urging *urging; /* for one pass; else null */
     int priority_offset; /* as an admin set it */
     /* For the pass in hand. */
     bool hold_is_void, is_provided_for;
@@ -67,10 +67,10 @@ struct dossier {
 struct contender {
     const struct claim *claim;
     seconds_t queued_since;
-    struct booking *booking; /* its place in the standing plan, or NULL */
-    struct booking *hold; /* what others are being evicted from for it, or NULL */
+    struct booking *booking; /* its place in the standing plan, or null */
+    struct booking *hold; /* what others are being evicted from for it, or null */
     struct dossier *dossier; /* the copies share a blank one */
-    struct prediction *prediction; /* NULL unless the site predicts */
+    struct prediction *prediction; /* null unless the site predicts */
     int bypassed;
     int system_priority; /* as an admin set it; 0: none */
     bool keeps_reservation; /* under RESERVATIONPOLICY HIGHEST */
@@ -127,7 +127,7 @@ struct situation {
     seconds_t now;
     seconds_t last_job_end;
     const struct nodeset *up; /* includes the settling ones */
-    const struct nodeset *settling; /* NULL: plan as if all that is leaving had left */
+    const struct nodeset *settling; /* null: plan as if all that is leaving had left */
     GArray *settling_licences; /* struct licence */
     const double *loads;
     const struct running *running;

@@ -108,7 +108,7 @@ void quota_count(struct quota_figures *figures, const struct situation *situatio
     memset(figures, 0, situation->site->charter->n_groups * sizeof *figures);
     quota_guarantee(figures, situation);
     for (int i = 0; i < situation->n_running; i++)
-        quota_add(figures, situation->running[i].claim->options, NULL, false, 1);
+        quota_add(figures, situation->running[i].claim->options, nullptr, false, 1);
 }
 
 /* A suspended job is charged already for what it still holds. */
@@ -136,7 +136,7 @@ void quota_add(struct quota_figures *figures, const struct option *option,
 
 static bool may_stay_outside(const struct option *option, const struct quota_tree *tree)
 {
-    const struct nodeset *nodes = option->placement ? option->placement->nodes : NULL;
+    const struct nodeset *nodes = option->placement ? option->placement->nodes : nullptr;
     return nodes && tree->nodes != option->claim->site->all_nodes
            && nodeset_overlaps_except(nodes, nodes, tree->nodes);
 }

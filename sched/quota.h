@@ -7,7 +7,7 @@
 #include "sched/queue.h"
 
 /* Amounts that differ by less are equal. */
-#define QUOTA_SLACK 1e-6
+constexpr double QUOTA_SLACK = 1e-6;
 
 /* Of a group and all below it. */
 struct quota_figures {
@@ -29,12 +29,12 @@ void quota_add(struct quota_figures *figures, const struct option *option,
 
 struct quota_question {
     const struct option *option;
-    const struct booking *booking; /* may be NULL */
+    const struct booking *booking; /* may be null */
     bool counts_reserved;
     bool is_wary; /* with no booking, reckon with more than any place could cost */
 };
 
-/* Returns the tree in which the job would pass a cap, or -1. `reason` may be NULL. */
+/* Returns the tree in which the job would pass a cap, or -1. `reason` may be null. */
 int quota_refusal(const struct quota_figures *figures, struct quota_question question,
                   struct reason *reason);
 /* The nodes without which that tree might allow the job. The caller frees it. */

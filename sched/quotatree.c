@@ -60,12 +60,12 @@ static int plant(struct nursery *nursery, const struct record *record)
 {
     const struct policy *policy = nursery->site->policy;
     void *known;
-    if (g_hash_table_lookup_extended(nursery->indexes, record, NULL, &known))
+    if (g_hash_table_lookup_extended(nursery->indexes, record, nullptr, &known))
         return GPOINTER_TO_INT(known);
     const struct record *above = quota_parent(policy, record);
     int parent = above ? plant(nursery, above) : root_for(nursery, record->settings);
     GPtrArray *settings =
-        above ? g_ptr_array_copy(g_hash_table_lookup(nursery->inherited, above), NULL, NULL)
+        above ? g_ptr_array_copy(g_hash_table_lookup(nursery->inherited, above), nullptr, nullptr)
               : g_ptr_array_new();
     POINTERS_FOREACH (record->settings, const struct setting, setting)
         settings_put(settings, setting);
@@ -125,8 +125,8 @@ static void find_reclaimers(struct charter *charter)
 void charter_plant_trees(struct charter *charter, struct site *site)
 {
     g_autoptr(GArray) last_children = g_array_new(false, false, sizeof(int));
-    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL),
-                          inherited = g_hash_table_new_full(NULL, NULL, NULL,
+    g_autoptr(GHashTable) indexes = g_hash_table_new(nullptr, nullptr),
+                          inherited = g_hash_table_new_full(nullptr, nullptr, nullptr,
                                                             (GDestroyNotify)g_ptr_array_unref);
     struct nursery nursery = {site,
                               g_array_new(false, false, sizeof(struct quota_tree)),

@@ -77,7 +77,7 @@ bool may_reserve(const struct pass *pass, const struct turn *turn)
 
 void count_reservation(struct pass *pass, const struct turn *turn)
 {
-    g_autoptr(nodeset_t) counted = NULL;
+    g_autoptr(nodeset_t) counted = nullptr;
     DOMAINS_FOREACH (turn->option, domain) {
         int depth = reservation_depth(turn, domain);
         if (depth == 0 || depth == UNLIMITED_COUNT || domain->start_only)
@@ -133,7 +133,7 @@ struct decision *decide_place(struct pass *pass, enum outcome outcome, struct tu
 struct quest {
     struct board *board;
     seconds_t earliest;
-    const struct booking *former; /* may be NULL */
+    const struct booking *former; /* may be null */
     struct booking *best;
 };
 
@@ -174,7 +174,7 @@ struct booking *place_earliest(struct board *board, const struct option *option,
     struct quest quest = {board, not_before};
     DOMAINS_FOREACH (option, domain)
         if (!domain->start_only)
-            improve(&quest, option, domain, NULL);
+            improve(&quest, option, domain, nullptr);
     return quest.best;
 }
 
@@ -207,10 +207,10 @@ seconds_t search_reservation(struct pass *pass, struct visit visit, seconds_t ea
     struct contender *contender = visit.first->contender;
     const struct nodeset *kept = contender->keeps_reservation && contender->booking
                                      ? pass_nodes_of(pass, contender->booking)
-                                     : NULL;
+                                     : nullptr;
     struct quest quest = {pass->board, .former = contender->booking};
     unsigned refusals = pass->board->budget.refusals;
-    struct turn *chosen = NULL;
+    struct turn *chosen = nullptr;
     bool is_kept = false;
     for (struct turn *turn = visit.first; turn < visit.end; turn++) {
         if (turn->standing != STANDING_ELIGIBLE)
@@ -220,7 +220,7 @@ seconds_t search_reservation(struct pass *pass, struct visit visit, seconds_t ea
             if (refusals != pass->board->budget.refusals || !may_reserve_in(pass, turn, domain))
                 continue;
             bool on_old_nodes = kept && improve(&quest, turn->option, domain, kept);
-            if (improve(&quest, turn->option, domain, NULL) || on_old_nodes) {
+            if (improve(&quest, turn->option, domain, nullptr) || on_old_nodes) {
                 chosen = turn;
                 is_kept = domain->rules->reserving == RESERVE_HIGHEST;
             }
@@ -238,7 +238,7 @@ seconds_t search_reservation(struct pass *pass, struct visit visit, seconds_t ea
         || (pass->site->has_limits
             && !usage_allows(pass->usage,
                              (struct usage_question){chosen->option, COLUMN_RESERVED, true, best},
-                             NULL));
+                             nullptr));
     if (contender->has_no_place)
         return 0;
     /* It has just failed to start, for a reason that the timeline does not show. */

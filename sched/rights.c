@@ -83,11 +83,11 @@ static bool is_exposed(const struct hearing *hearing)
     if (latest && latest->number > 0
         && (double)(hearing->plea->situation->now - hearing->allocation->start) > latest->number)
         return object(hearing, OBSTACLE_IMMUNE, latest);
-    if (most->number > 0 && times_evicted(hearing->tenant, NULL) >= most->number)
+    if (most->number > 0 && times_evicted(hearing->tenant, nullptr) >= most->number)
         return object(hearing, OBSTACLE_IMMUNE, most);
     return has_run_for(hearing, settings_find(qos, KEY_MIN_RUN_TIME))
            && has_passed(hearing, hearing->tenant->dossier->past.protected_until,
-                         OBSTACLE_PROTECTED, NULL);
+                         OBSTACLE_PROTECTED, nullptr);
 }
 
 static bool grant(const struct hearing *hearing, struct cause cause)
@@ -97,8 +97,8 @@ static bool grant(const struct hearing *hearing, struct cause cause)
     const struct submission *submission = hearing->theirs->claim->job->submission;
     const struct terms *terms = cause.terms;
     if ((!cause.is_unbounded && claimant->dossier->past.rounds)
-        || (cause.bars_the_evicted && times_evicted(claimant, NULL)))
-        return object(hearing, OBSTACLE_SPENT, NULL);
+        || (cause.bars_the_evicted && times_evicted(claimant, nullptr)))
+        return object(hearing, OBSTACLE_SPENT, nullptr);
     bool can_requeue = !submission->cannot_requeue
                        || (cause.forces_requeue && hearing->tenant->dossier->past.could_requeue);
     enum eviction_mode gentlest =
@@ -241,7 +241,7 @@ static double priority_of_tenant(const struct hearing *hearing)
     struct contender frozen = *hearing->tenant;
     frozen.queued_since += plea->situation->now - hearing->allocation->start;
     return priority_of(plea->formula, &(struct turn){&frozen, hearing->theirs}, plea->usage,
-                       plea->situation->now, NULL);
+                       plea->situation->now, nullptr);
 }
 
 static bool by_flags(const struct hearing *hearing)
@@ -298,7 +298,8 @@ static bool by_host(const struct hearing *hearing)
         return false;
     bool borrows = borrows_our_reservation(hearing);
     if ((!borrows && !is_prey(hearing))
-        || !has_passed(hearing, hearing->allocation->start + theirs->min_run, OBSTACLE_EXEMPT, NULL)
+        || !has_passed(hearing, hearing->allocation->start + theirs->min_run, OBSTACLE_EXEMPT,
+                       nullptr)
         || !is_exposed(hearing))
         return false;
     const struct terms *terms = &hearing->charter->host_terms;

@@ -30,11 +30,11 @@ struct booking *court_place(struct court *court, const struct option *option,
                             const struct contender *holder)
 {
     struct board *board = court->board;
-    const struct booking *hold = holder ? holder->hold : NULL;
+    const struct booking *hold = holder ? holder->hold : nullptr;
     if (option->procs > board->timeline->free_procs)
-        return NULL;
+        return nullptr;
     planner_restart(board->planner, board->now, board->up);
-    g_autoptr(nodeset_t) only = hold ? nodeset_create(board->up->size) : NULL;
+    g_autoptr(nodeset_t) only = hold ? nodeset_create(board->up->size) : nullptr;
     for (int i = 0; hold && i < hold->n_nodes; i++)
         nodeset_put(only, hold->nodes[i], true);
     for (struct tour tour = {board, option, holder}; tour_next(&tour);) {
@@ -51,7 +51,7 @@ struct booking *court_place(struct court *court, const struct option *option,
             return booking;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool shares_a_licence(const struct option *option, const struct contender *tenant)
@@ -108,15 +108,15 @@ static bool may_stay(struct court *court, const struct option *option,
             return false;
     return usage_allows(court->search->usage,
                         (struct usage_question){option, COLUMN_RUNNING, true, selection->booking},
-                        NULL);
+                        nullptr);
 }
 
-/* A place beside a tenant that has been given something back, or NULL. */
+/* A place beside a tenant that has been given something back, or null. */
 static struct booking *place_beside(struct court *court, const struct option *option,
                                     struct selection *selection, const struct contender *tenant)
 {
     struct booking *booking =
-        court_is_in_a_hurry(court, option) ? NULL : court_place(court, option, NULL);
+        court_is_in_a_hurry(court, option) ? nullptr : court_place(court, option, nullptr);
     if (booking || !court_is_in_a_hurry(court, option))
         return booking;
     if (!selection->places) {
@@ -125,7 +125,7 @@ static struct booking *place_beside(struct court *court, const struct option *op
         for (int i = 0; i < selection->booking->n_nodes; i++)
             selection->places[selection->booking->nodes[i]] = i + 1;
     }
-    return may_stay(court, option, selection, tenant) ? booking_ref(selection->booking) : NULL;
+    return may_stay(court, option, selection, tenant) ? booking_ref(selection->booking) : nullptr;
 }
 
 /* Gives back to each victim all that the job can do without. */
@@ -137,10 +137,11 @@ static bool spare(struct court *court, const struct plea *plea, struct selection
     if (used && !is_on(victim->tenant, used) && !shares_a_licence(option, victim->tenant)
         && usage_allows(court->search->usage,
                         (struct usage_question){option, COLUMN_RUNNING, true, selection->booking},
-                        NULL))
+                        nullptr))
         return true;
-    struct booking *without = used ? NULL : place_beside(court, option, selection, victim->tenant);
-    bool is_spared = without != NULL;
+    struct booking *without =
+        used ? nullptr : place_beside(court, option, selection, victim->tenant);
+    bool is_spared = without != nullptr;
     if (!used && !without && victim->gentlest != victim->mode) {
         court_lift(court, victim->tenant, victim->gentlest, true);
         without = place_beside(court, option, selection, victim->tenant);
@@ -168,7 +169,7 @@ static void spare_the_needless(struct court *court, const struct plea *plea,
     for (int round = 0; round < 2; round++)
         for (guint i = victims->len; i-- > 0;)
             if (spare(court, plea, selection, &g_array_index(victims, struct victim, i),
-                      round ? NULL : used))
+                      round ? nullptr : used))
                 g_array_remove_index(victims, i);
     g_clear_pointer(&selection->places, g_free);
     for (guint i = 0; i < victims->len; i++)
@@ -195,12 +196,12 @@ static struct selection select_in_order(struct court *court, struct plea *plea, 
         /* A long search is tested ever more seldom; what is taken in excess is spared again. */
         if (++untested
             > selection.victims->len / (court_is_in_a_hurry(court, plea->turn->option) ? 2 : 16)) {
-            selection.booking = court_place(court, plea->turn->option, NULL);
+            selection.booking = court_place(court, plea->turn->option, nullptr);
             untested = 0;
         }
     }
     if (untested)
-        selection.booking = court_place(court, plea->turn->option, NULL);
+        selection.booking = court_place(court, plea->turn->option, nullptr);
     if (selection.booking)
         spare_the_needless(court, plea, &selection);
     court_lift_all(court, selection.victims, false);
@@ -252,7 +253,7 @@ struct selection select_victims(struct court *court, struct plea *plea)
 {
     if (option_has_prey(plea->turn->option) && plea->turn->option->request->rights->prey->len)
         return select_in_order(court, plea, hosts_order(court));
-    struct selection newest = select_in_order(court, plea, NULL);
+    struct selection newest = select_in_order(court, plea, nullptr);
     seconds_t now = plea->situation->now;
     g_autoptr(GArray) cheaper = g_array_new(false, false, sizeof(guint));
     for (guint i = newest.booking ? plea->tenants->len : 0; i-- > 0;) {

@@ -14,13 +14,13 @@ struct court {
     GHashTable *kinds;
     GArray *ousters, *admitted;
     struct nodeset *waited;
-    const struct nodeset *excluded; /* for the job in hand; may be NULL */
+    const struct nodeset *excluded; /* for the job in hand; may be null */
     GArray *by_host_rank; /* the tenants' indexes, made on first use */
 };
 
 struct selection {
     GArray *victims;
-    struct booking *booking; /* NULL: they are not enough */
+    struct booking *booking; /* null: they are not enough */
     double loss;
     /* In a hurry, the booking stays. */
     const struct domain *domain;

@@ -16,7 +16,7 @@ void shape_amounts(const struct shape *shape, const struct machine *machine, int
     const struct shape_rules *rules = &shape->rules;
     const int32_t *capacity = machine_capacity(machine, node);
     if (machine->stride < LANES)
-        __builtin_unreachable();
+        unreachable();
     for (int lane = 0; lane < machine->stride; lane++)
         amounts[lane] = saturated(shape->per_node[lane] + (int64_t)tasks * shape->per_task[lane]);
     int32_t procs = MAX(amounts[LANE_PROCS], rules->min_procs), grain = machine->grains[node];

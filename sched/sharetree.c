@@ -23,8 +23,8 @@ static struct branch *add_branch(struct share_tree *tree, struct branch *parent,
 static const GArray *members_of(const struct record *record)
 {
     const struct setting *members =
-        record ? settings_find(record->settings, KEY_SHARE_MEMBERS) : NULL;
-    return members ? members->items : NULL;
+        record ? settings_find(record->settings, KEY_SHARE_MEMBERS) : nullptr;
+    return members ? members->items : nullptr;
 }
 
 static void add_members(struct share_tree *tree, struct branch *parent, struct ledger *ledger)
@@ -45,7 +45,7 @@ static void add_members(struct share_tree *tree, struct branch *parent, struct l
 /* A record that a list names, as a branch or to give a member its shares, is not at the top. */
 static GHashTable *listed_records(const struct policy *policy)
 {
-    GHashTable *listed = g_hash_table_new(NULL, NULL);
+    GHashTable *listed = g_hash_table_new(nullptr, nullptr);
     POINTERS_FOREACH (policy->records[SCOPE_SHARE], const struct record, record) {
         const GArray *members = members_of(record);
         for (guint i = 0; members && i < members->len; i++) {
@@ -62,9 +62,9 @@ struct share_tree *share_tree_create(const struct policy *policy, struct ledger 
 {
     struct share_tree *tree = g_new(struct share_tree, 1);
     *tree = (struct share_tree){policy, g_ptr_array_new_with_free_func(g_free),
-                                g_hash_table_new(NULL, NULL)};
+                                g_hash_table_new(nullptr, nullptr)};
     g_autoptr(GHashTable) listed = listed_records(policy);
-    struct branch *root = add_branch(tree, NULL, "");
+    struct branch *root = add_branch(tree, nullptr, "");
     POINTERS_FOREACH (policy->records[SCOPE_SHARE], const struct record, record)
         if (!g_hash_table_contains(listed, record))
             add_branch(tree, root, record->name);
@@ -117,7 +117,7 @@ void share_tree_update(struct share_tree *tree)
 const struct branch *share_tree_find(const struct share_tree *tree,
                                      struct usage_account *const accounts[N_CREDENTIALS])
 {
-    const struct branch *deepest = NULL;
+    const struct branch *deepest = nullptr;
     for (int scope = 0; scope < N_CREDENTIALS; scope++) {
         const struct branch *branch = g_hash_table_lookup(tree->members, accounts[scope]);
         if (branch && (!deepest || branch->depth > deepest->depth))

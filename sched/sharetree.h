@@ -8,10 +8,10 @@
 
 struct branch {
     const char *name;
-    struct branch *parent; /* NULL for the root above the tree's own top branches */
+    struct branch *parent; /* null for the root above the tree's own top branches */
     int depth;
     double shares;
-    struct usage_account *account; /* of a member; NULL for a branch that has members */
+    struct usage_account *account; /* of a member; null for a branch that has members */
     /* Set by share_tree_update. */
     double usage, sibling_shares;
     double target, percent; /* among its siblings */
@@ -24,7 +24,7 @@ struct share_tree *share_tree_create(const struct policy *policy, struct ledger 
 void share_tree_destroy(struct share_tree *tree);
 void share_tree_update(struct share_tree *tree);
 
-/* The deepest member among these accounts, of which any may be NULL; or NULL. */
+/* The deepest member among these accounts, of which any may be null; or null. */
 const struct branch *share_tree_find(const struct share_tree *tree,
                                      struct usage_account *const accounts[N_CREDENTIALS]);
 /* Parents come before their children. */

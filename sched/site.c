@@ -9,7 +9,7 @@
 
 const struct nodeset *site_nodeset(struct site *site, const struct nodeset *nodes)
 {
-    struct nodeset *known = nodes ? g_hash_table_lookup(site->nodesets, nodes) : NULL;
+    struct nodeset *known = nodes ? g_hash_table_lookup(site->nodesets, nodes) : nullptr;
     if (nodes && !known)
         g_hash_table_add(site->nodesets, known = nodeset_copy(nodes));
     return known;
@@ -97,7 +97,7 @@ static void make_fences(struct site *site, const GPtrArray *reservations)
 static bool in_group(const struct site *site, int node, const char *value)
 {
     const struct laid_node *laid = &site->layout->nodes[node];
-    double number = g_ascii_strtod(value, NULL);
+    double number = g_ascii_strtod(value, nullptr);
     switch ((enum nodeset_attribute)policy_number(site->policy, KEY_NODESET_ATTRIBUTE)) {
     case SETS_BY_MEMORY:
         return laid->capacity[RESOURCE_MEMORY] == number;
@@ -135,7 +135,7 @@ static void make_node_groups(struct site *site)
     site->node_groups = g_array_new(false, false, sizeof(struct node_group));
     if (policy_number(site->policy, KEY_NODESET_POLICY) == SETS_NONE)
         return;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     const struct setting *list = site->policy->globals[KEY_NODESET_LIST];
     enum nodeset_attribute attribute = policy_number(site->policy, KEY_NODESET_ATTRIBUTE);
     for (guint i = 0; list && i < list->items->len; i++)
@@ -195,7 +195,7 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
     site->cluster = layout->cluster;
     site->machine = machine_create(layout);
     site->nodesets =
-        g_hash_table_new_full(nodeset_hash, nodeset_equal, (GDestroyNotify)nodeset_unref, NULL);
+        g_hash_table_new_full(nodeset_hash, nodeset_equal, (GDestroyNotify)nodeset_unref, nullptr);
     g_autoptr(nodeset_t) all = nodeset_create_full(site->cluster->n_nodes);
     site->all_nodes = site_nodeset(site, all);
 
@@ -225,7 +225,7 @@ struct site *site_create(const struct layout *layout, const GPtrArray *reservati
     site->watches_load = policy->uses[KEY_MAX_LOAD]
                          || policy_number(policy, KEY_NODE_AVAILABILITY) != TRUST_REQUESTS;
 
-    site->ledger = policy_number(policy, KEY_FS_POLICY) == FS_OFF ? NULL : terms.ledger;
+    site->ledger = policy_number(policy, KEY_FS_POLICY) == FS_OFF ? nullptr : terms.ledger;
     if (site->ledger && policy->records[SCOPE_SHARE]->len)
         site->share_tree = share_tree_create(policy, site->ledger);
     return site;

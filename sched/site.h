@@ -59,13 +59,13 @@ struct site {
     GPtrArray *reservations;
     int n_fences;
     struct fence *fences;
-    GArray **posts; /* by node: struct fence_post in order of start, or NULL */
+    GArray **posts; /* by node: struct fence_post in order of start, or null */
     struct nodeset *fenced;
     bool fences_ask_about_size; /* of a job */
 
-    struct ledger *ledger; /* borrowed; NULL while fairshare is off */
+    struct ledger *ledger; /* borrowed; null while fairshare is off */
     struct share_tree *share_tree;
-    struct charter *charter; /* NULL where nothing is said of job sets, quotas or eviction */
+    struct charter *charter; /* null where nothing is said of job sets, quotas or eviction */
     enum preemption preemption;
 
     bool has_limits; /* of credentials or of quota groups */

@@ -15,7 +15,7 @@ struct decision *pass_decide(struct pass *pass, enum outcome outcome, struct tur
         booking = booking_ref(turn->contender->booking);
     }
     board_book(pass->board, option, booking, booking->start,
-               booking->end + (starts ? pass->goal->start_slack : 0), NULL);
+               booking->end + (starts ? pass->goal->start_slack : 0), nullptr);
     if (pass->site->has_limits)
         usage_add(pass->usage, starts ? COLUMN_RUNNING : COLUMN_RESERVED, option, booking);
     turn->contender->placed_in = pass->serial;
@@ -31,7 +31,8 @@ bool pass_within_limits(const struct pass *pass, const struct turn *turn, enum c
     if (turn->standing > (soft ? STANDING_ELIGIBLE : STANDING_OVER_SOFT_LIMIT))
         return false;
     return !pass->site->has_limits
-           || usage_allows(pass->usage, (struct usage_question){turn->option, column, soft}, NULL);
+           || usage_allows(pass->usage, (struct usage_question){turn->option, column, soft},
+                           nullptr);
 }
 
 const struct nodeset *pass_nodes_of(struct pass *pass, const struct booking *booking)
@@ -89,20 +90,21 @@ static void stretch(struct attempt *attempt, seconds_t now)
 static struct booking *place_in(struct pass *pass, const struct turn *turn, const struct tour *tour,
                                 struct start_terms terms, struct nodeset **spare_nodes)
 {
-    const struct booking *planned = pass_follows_plan(pass, turn) ? turn->contender->booking : NULL;
+    const struct booking *planned =
+        pass_follows_plan(pass, turn) ? turn->contender->booking : nullptr;
     struct planner *planner = pass->board->planner;
-    struct booking *booking = NULL;
+    struct booking *booking = nullptr;
     ATTEMPT(attempt, pass->board, turn->option, tour->domain);
     attempt.query.purse = tour->purse;
     attempt.query.success_is_free = !tour->purse.is_costly;
     attempt.query.excluded = terms.excluded;
     attempt.preferred =
-        pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : NULL;
+        pass->site->has_node_limits ? usage_nodes_held(pass->usage, turn->option) : nullptr;
     attempt.query.only = terms.only;
     for (int i = 0; terms.force == FORCE_RESERVATIONS && i < attempt.query.n_wants; i++)
         attempt_wants[i].shape = attempt_wants[i].shape->bare;
     if (terms.force == FORCE_RESERVATIONS)
-        attempt.query.outlook.narrowed = NULL;
+        attempt.query.outlook.narrowed = nullptr;
     stretch(&attempt, pass->situation->now);
     if (terms.force)
         return planner_place_now(planner, &attempt.query);
@@ -123,8 +125,8 @@ static struct booking *place_in(struct pass *pass, const struct turn *turn, cons
 struct booking *start_place(struct pass *pass, const struct turn *turn, const struct rules *rules,
                             struct start_terms terms, struct nodeset **spare_nodes)
 {
-    const struct domain *chosen = NULL;
-    struct booking *best = NULL;
+    const struct domain *chosen = nullptr;
+    struct booking *best = nullptr;
     for (struct tour tour = {pass->board, turn->option, turn->contender}; tour_next(&tour);) {
         const struct domain *domain = tour.domain;
         if (rules && domain->rules != rules)
@@ -151,9 +153,9 @@ bool start_try(struct pass *pass, struct turn *turn, const struct rules *rules,
 {
     if (!pass_has_procs_for(pass, turn))
         return false;
-    struct nodeset *spare_nodes = NULL;
+    struct nodeset *spare_nodes = nullptr;
     struct booking *booking = start_place(pass, turn, rules, terms, &spare_nodes);
     if (booking)
         pass_decide(pass, terms.outcome, turn, booking)->spare_nodes = spare_nodes;
-    return booking != NULL;
+    return booking != nullptr;
 }

@@ -116,7 +116,7 @@ void timeline_take(struct timeline *timeline, const struct tenancy *tenancy,
 
 void timeline_give_back(struct timeline *timeline, const struct tenancy *tenancy)
 {
-    change_tenancy(timeline, tenancy, NULL, 1);
+    change_tenancy(timeline, tenancy, nullptr, 1);
     for (int i = 0; tenancy->booking && i < tenancy->booking->n_nodes; i++)
         nodeset_put(timeline->loosened, tenancy->booking->nodes[i], true);
 }

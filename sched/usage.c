@@ -34,8 +34,8 @@ struct usage *usage_create(const struct site *site)
     struct usage *usage = g_new(struct usage, 1);
     *usage = (struct usage){site, count_slots(site), 1, g_ptr_array_new_with_free_func(free_tally),
                             site->charter ? g_new0(struct quota_figures, site->charter->n_groups)
-                                          : NULL};
-    usage->held = site->charter ? g_new0(struct quota_figures, site->charter->n_groups) : NULL;
+                                          : nullptr};
+    usage->held = site->charter ? g_new0(struct quota_figures, site->charter->n_groups) : nullptr;
     return usage;
 }
 
@@ -52,8 +52,8 @@ void usage_destroy(struct usage *usage)
 static const struct tally *find_tally(const struct usage *usage, int index)
 {
     const struct tally *tally =
-        (guint)index < usage->tallies->len ? usage->tallies->pdata[index] : NULL;
-    return tally && tally->generation == usage->generation ? tally : NULL;
+        (guint)index < usage->tallies->len ? usage->tallies->pdata[index] : nullptr;
+    return tally && tally->generation == usage->generation ? tally : nullptr;
 }
 
 static struct tally *open_tally(struct usage *usage, int index)
@@ -65,7 +65,7 @@ static struct tally *open_tally(struct usage *usage, int index)
     if (!tally) {
         tally = usage->tallies->pdata[index] = g_malloc0(sizeof *tally + bytes);
         tally->nodes =
-            usage->site->has_node_limits ? nodeset_create(usage->site->cluster->n_nodes) : NULL;
+            usage->site->has_node_limits ? nodeset_create(usage->site->cluster->n_nodes) : nullptr;
     }
     if (tally->generation != usage->generation) {
         tally->generation = usage->generation;
@@ -104,7 +104,7 @@ static void add(struct usage *usage, enum column column, const struct option *op
     if (option->measures) {
         memcpy(amounts, option->measures, sizeof amounts);
         for (int slot = 0; booking && option->placement && slot < usage->n_slots; slot++)
-            amounts[slot] = amount_of(option, booking, slot, NULL);
+            amounts[slot] = amount_of(option, booking, slot, nullptr);
         amounts[MEASURE_PROC_SECONDS] =
             amounts[MEASURE_PROC_SECONDS] / (double)option->duration * (double)time_left;
         amounts[MEASURE_WALL_TIME] = (double)time_left;
@@ -118,7 +118,7 @@ static void add(struct usage *usage, enum column column, const struct option *op
             continue;
         }
         amounts[MEASURE_NODES] = amount_of(option, booking, MEASURE_NODES,
-                                           column == COLUMN_RUNNING ? tally->nodes : NULL);
+                                           column == COLUMN_RUNNING ? tally->nodes : nullptr);
         for (int slot = 0; slot < usage->n_slots; slot++)
             values[slot] += sign * amounts[slot];
         for (int n = 0; booking && column == COLUMN_RUNNING && tally->nodes && n < booking->n_nodes;
@@ -153,7 +153,7 @@ void usage_lift(struct usage *usage, const struct running *running, seconds_t no
     if (!only_procs)
         add(usage, COLUMN_RUNNING, option, holding, running->end - now, sign);
     g_autoptr(booking_t) rest =
-        only_procs ? booking_with_only(holding, RESOURCE_PROCS, false) : NULL;
+        only_procs ? booking_with_only(holding, RESOURCE_PROCS, false) : nullptr;
     if (usage->quotas)
         quota_add(usage->quotas, option, rest, false, rest ? -sign : sign);
 }
@@ -168,7 +168,7 @@ bool usage_is_past_soft_limit(const struct usage *usage, const struct identity *
     for (guint i = 0; i < identity->limits->len; i++) {
         const struct limit *limit = &g_array_index(identity->limits, struct limit, i);
         const struct tally *tally =
-            limit->stage == STAGE_RUNNING ? find_tally(usage, limit->tally) : NULL;
+            limit->stage == STAGE_RUNNING ? find_tally(usage, limit->tally) : nullptr;
         if (tally && tally->values[limit->slot] > limit->setting->soft * (1 + 1e-12))
             return true;
     }
@@ -195,7 +195,7 @@ void usage_count(struct usage *usage, const struct situation *situation)
 void usage_follow(struct usage *usage, const struct claim *running, int sign)
 {
     if (usage->quotas)
-        quota_add(usage->held, running->options, NULL, false, sign);
+        quota_add(usage->held, running->options, nullptr, false, sign);
 }
 
 void usage_resume(struct usage *usage, const struct situation *situation, bool needs_tallies)
@@ -240,8 +240,8 @@ bool usage_allows(const struct usage *usage, struct usage_question question, str
         double have = tally ? tally->values[question.column * usage->n_slots + limit->slot] : 0;
         if (tally && question.column == COLUMN_RESERVED)
             have += tally->values[limit->slot];
-        double need =
-            amount_of(question.option, question.booking, limit->slot, tally ? tally->nodes : NULL);
+        double need = amount_of(question.option, question.booking, limit->slot,
+                                tally ? tally->nodes : nullptr);
         /* Until it has nodes, it might yet fit on those that are held. */
         if (limit->slot == MEASURE_NODES && question.column == COLUMN_RUNNING && !question.booking)
             need = MAX(need - have, 0);
@@ -269,18 +269,19 @@ struct booking *usage_place_now(const struct usage *usage, struct attempt *attem
 {
     struct query query = attempt->query;
     struct usage_question question = {attempt->option, COLUMN_RUNNING, soft};
-    g_autoptr(nodeset_t) costly = NULL;
+    g_autoptr(nodeset_t) costly = nullptr;
     for (int try = 0; try < 3; try++) {
         g_autoptr(booking_t) booking = planner_place_now(attempt->board->planner, &query);
         question.booking = booking;
-        if (!booking || !usage->site->has_limits || usage_allows(usage, question, NULL))
+        if (!booking || !usage->site->has_limits || usage_allows(usage, question, nullptr))
             return g_steal_pointer(&booking);
         /* A job that grows may still fit at its smallest, and any job on nodes that cost less. */
         for (int i = 0; i < query.n_wants; i++)
             ((struct want *)query.wants)[i].most_tasks = query.wants[i].tasks;
-        int tree = try == 1 && usage->quotas ? quota_refusal(
-                       usage->quotas, (struct quota_question){attempt->option, booking}, NULL)
-                                             : -1;
+        int tree = try == 1 && usage->quotas
+                       ? quota_refusal(usage->quotas,
+                                       (struct quota_question){attempt->option, booking}, nullptr)
+                       : -1;
         if (try > 0 && tree < 0)
             break;
         if (tree >= 0)
@@ -289,7 +290,7 @@ struct booking *usage_place_now(const struct usage *usage, struct attempt *attem
             nodeset_unite(costly, query.excluded);
         query.excluded = costly ? costly : query.excluded;
     }
-    return NULL;
+    return nullptr;
 }
 
 const struct nodeset *usage_nodes_held(const struct usage *usage, const struct option *option)
@@ -301,5 +302,5 @@ const struct nodeset *usage_nodes_held(const struct usage *usage, const struct o
             && find_tally(usage, limit->tally))
             return find_tally(usage, limit->tally)->nodes;
     }
-    return NULL;
+    return nullptr;
 }

@@ -21,7 +21,7 @@ void usage_count(struct usage *usage, const struct situation *situation);
  * Without `needs_tallies`, it leaves the credentials uncounted. */
 void usage_follow(struct usage *usage, const struct claim *running, int sign);
 void usage_resume(struct usage *usage, const struct situation *situation, bool needs_tallies);
-/* `booking` is what the job is given; it may be NULL. */
+/* `booking` is what the job is given; it may be null. */
 void usage_add(struct usage *usage, enum column column, const struct option *option,
                const struct booking *booking);
 /* Counts a job as running that is yet to start; with a sign of -1, undoes that. */
@@ -30,7 +30,7 @@ void usage_promise(struct usage *usage, const struct option *option, const struc
 /* With a sign of -1, counts a running job, or just its processors, as gone; with 1, undoes that. */
 void usage_lift(struct usage *usage, const struct running *running, seconds_t now, bool only_procs,
                 int sign);
-/* NULL where there are no quotas. */
+/* null where there are no quotas. */
 struct quota_figures *usage_quotas(const struct usage *usage);
 bool usage_is_past_soft_limit(const struct usage *usage, const struct identity *identity);
 
@@ -42,14 +42,14 @@ struct usage_question {
     const struct option *option;
     enum column column; /* for COLUMN_RESERVED, what is running counts too */
     bool soft;
-    const struct booking *booking; /* NULL: judge by the least that the job could take */
+    const struct booking *booking; /* null: judge by the least that the job could take */
 };
 
 /* `reason`, if given, is set when the answer is no. */
 bool usage_allows(const struct usage *usage, struct usage_question question, struct reason *reason);
-/* The nodes that count already towards the job's MAXNODE, or NULL. */
+/* The nodes that count already towards the job's MAXNODE, or null. */
 const struct nodeset *usage_nodes_held(const struct usage *usage, const struct option *option);
-/* Where the attempt could start now within its limits and quotas, or NULL. It may narrow the
+/* Where the attempt could start now within its limits and quotas, or null. It may narrow the
  * attempt's wants. */
 struct booking *usage_place_now(const struct usage *usage, struct attempt *attempt, bool soft);
 

@@ -33,7 +33,7 @@ struct admitted {
 static void admit(struct court *court, const struct option *option, struct booking *booking,
                   bool has_victims)
 {
-    board_book(court->board, option, booking, booking->start, booking->end, NULL);
+    board_book(court->board, option, booking, booking->start, booking->end, nullptr);
     usage_promise(court->search->usage, option, booking, 1);
     cover_admit(court->cover, option, booking, has_victims);
     g_array_append_vals(court->admitted, &(struct admitted){option, booking_ref(booking)}, 1);
@@ -58,7 +58,7 @@ static void drop_idle_reclaimers(const struct court *court, struct plea *plea)
         if (plea->reclaimers[tree] >= 0 && resource.kind == QUOTA_LICENCE
             && !court_lacks_licence(court, option, resource.index)
             && quota_refusal(usage_quotas(court->search->usage), (struct quota_question){option},
-                             NULL)
+                             nullptr)
                    != tree)
             plea->reclaimers[tree] = -1;
     }
@@ -152,15 +152,15 @@ static bool may_go_first(struct plea *plea, struct kind *kind)
 
 static bool would_fail_too(const struct turn *turn, const struct turn *failed)
 {
-    const struct option *a = turn->option, *b = failed ? failed->option : NULL;
-    const struct past *past = failed ? &failed->contender->dossier->past : NULL;
+    const struct option *a = turn->option, *b = failed ? failed->option : nullptr;
+    const struct past *past = failed ? &failed->contender->dossier->past : nullptr;
     return b && a->placement == b->placement && a->procs == b->procs && a->nodes == b->nodes
            && a->least_duration >= b->least_duration && !b->licences.count && !past->rounds
            && !past->evictions;
 }
 
 /* The host's own preemption, unlike the policy's, delays no job that is ahead. Returns the nodes on
- * which it would, or NULL. */
+ * which it would, or null. */
 static struct nodeset *promised_to_others(const struct court *court, struct kind *kind,
                                           const struct turn *turn)
 {
@@ -168,7 +168,7 @@ static struct nodeset *promised_to_others(const struct court *court, struct kind
     const struct option *option = turn->option;
     if (!option_has_prey(option) || !option->request->rights->prey->len
         || option->affiliation->has_rule)
-        return NULL;
+        return nullptr;
     if (!kind->promised) {
         kind->promised = g_new0(seconds_t, situation->up->size);
         kind->promises_end = situation->turns;
@@ -185,7 +185,7 @@ static struct nodeset *promised_to_others(const struct court *court, struct kind
             *promised = *promised ? MIN(*promised, booking->start) : booking->start;
         }
     }
-    struct nodeset *nodes = NULL;
+    struct nodeset *nodes = nullptr;
     NODESET_FOREACH (option->placement->nodes, node) {
         if (!kind->promised[node]
             || kind->promised[node] >= situation->now + option->least_duration)
@@ -199,7 +199,7 @@ static struct nodeset *promised_to_others(const struct court *court, struct kind
 static void try_to_provide(struct court *court, struct plea *plea, struct turn *turn,
                            struct kind *kind)
 {
-    g_autoptr(booking_t) booking = court_place(court, turn->option, NULL);
+    g_autoptr(booking_t) booking = court_place(court, turn->option, nullptr);
     if (booking) {
         turn->contender->goes_first = !court->excluded && may_go_first(plea, kind);
         /* Room is set aside only for a job that the pass is sure to start. */
@@ -241,14 +241,14 @@ static void hear(struct court *court, struct turn *turn, bool is_first)
     g_autoptr(nodeset_t) promised = promised_to_others(court, kind, turn);
     court->excluded = promised;
     try_to_provide(court, &plea, turn, kind);
-    court->excluded = NULL;
+    court->excluded = nullptr;
 }
 
 static void keep_hold(struct court *court, struct turn *turn)
 {
     struct contender *contender = turn->contender;
     g_autoptr(booking_t) booking =
-        turn->option->refusal ? NULL : court_place(court, turn->option, contender);
+        turn->option->refusal ? nullptr : court_place(court, turn->option, contender);
     contender->dossier->hold_is_void = !booking;
     if (booking)
         admit(court, turn->option, booking, false);
@@ -301,7 +301,7 @@ static void undo_usage(struct court *court)
 GArray *victims_choose(struct victim_search *search)
 {
     const struct situation *situation = search->situation;
-    g_autoptr(GHashTable) kinds = g_hash_table_new_full(NULL, NULL, NULL, free_kind);
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(nullptr, nullptr, nullptr, free_kind);
     g_autoptr(GArray) admitted = g_array_new(false, false, sizeof(struct admitted));
     g_autoptr(nodeset_t) waited = nodeset_create(situation->up->size);
     struct court court = {
@@ -314,7 +314,7 @@ GArray *victims_choose(struct victim_search *search)
         waited};
     g_array_set_clear_func(court.ousters, clear_ouster);
     struct situation settled = *situation;
-    settled.settling = NULL;
+    settled.settling = nullptr;
     board_begin(search->board, &settled, false);
     budget_reset(&search->board->budget, SHARES_TO_EVICT * search->board->budget.share);
     POINTERS_FOREACH (search->doomed, const struct contender, tenant)

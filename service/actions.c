@@ -33,8 +33,8 @@ bool action_reload(struct call *call)
 static char *subject_of(const char *line)
 {
     g_autoptr(GRegex) values =
-        g_regex_new("=(\"[^\"]*\"|\\S*)|^\\S+\\K\\s[^=]*$", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(values, line, -1, 0, "", 0, NULL);
+        g_regex_new("=(\"[^\"]*\"|\\S*)|^\\S+\\K\\s[^=]*$", G_REGEX_RAW, 0, nullptr);
+    return g_regex_replace_literal(values, line, -1, 0, "", 0, nullptr);
 }
 
 /* Lines that add to a list, or take from it, all count. */
@@ -60,7 +60,7 @@ bool action_override(struct call *call)
     g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
     const char *text = g_hash_table_lookup(service->keeper.policy->texts, OVERRIDES_NAME);
     g_auto(GStrv) before = text_words(text ? text : "", "\n");
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(1, nullptr, true);
     for (char **old = before; *old; old++)
         if (!(line ? is_replaced(*old, line) : is_cleared(*old, name)))
             g_ptr_array_add(lines, *old);
@@ -69,7 +69,7 @@ bool action_override(struct call *call)
     else if (lines->len == g_strv_length(before) && g_ascii_strcasecmp(name, "ALL") != 0)
         return fail(call->error, "%s has no override; changeparam --list shows them", name);
     if (!keeper_override(&service->keeper, service->host, service->cluster, (char **)lines->pdata,
-                         line != NULL, call->error))
+                         line != nullptr, call->error))
         return false;
     put_object(call->reply, "overrides", json_words((char **)lines->pdata));
     service_take_policy(service);
@@ -79,7 +79,7 @@ bool action_override(struct call *call)
 bool action_pause(struct call *call)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&call->service->lock);
-    engine_pause(call->service->engine, get_flag(call->request, "resume") ? NULL : call->user);
+    engine_pause(call->service->engine, get_flag(call->request, "resume") ? nullptr : call->user);
     return true;
 }
 
@@ -94,13 +94,13 @@ static char *with_profile(const struct call *call, const struct policy *policy)
 {
     const char *name = get_text(call->request, "profile"),
                *attributes = get_text(call->request, "attributes");
-    const struct record *profile = name ? policy_find(policy, SCOPE_PROFILE, name) : NULL;
+    const struct record *profile = name ? policy_find(policy, SCOPE_PROFILE, name) : nullptr;
     if (name && !profile) {
         fail(call->error, "the policy has no RSVPROFILE[%s]", name);
-        return NULL;
+        return nullptr;
     }
     g_autofree char *inherited = profile ? record_print_attributes(profile) : g_strdup("");
-    return g_strconcat(inherited, " ", attributes, NULL);
+    return g_strconcat(inherited, " ", attributes, nullptr);
 }
 
 bool action_reserve(struct call *call)
@@ -111,10 +111,10 @@ bool action_reserve(struct call *call)
         return fail(call->error, "a reservation's name may have letters, digits and _ . - only");
     g_autoptr(GMutexLocker) loading = g_mutex_locker_new(&service->load_lock);
     g_autofree char *attributes = with_profile(call, service->keeper.policy);
-    g_autoptr(reservation_t) reservation = reservation_create(NULL, name, ORIGIN_ADMIN);
+    g_autoptr(reservation_t) reservation = reservation_create(nullptr, name, ORIGIN_ADMIN);
     reservation->start = get_within(call->request, "start", 1, NEVER);
     reservation->end = get_within(call->request, "end", 1, NEVER);
-    if (reservation->end <= MAX(reservation->start, time(NULL)))
+    if (reservation->end <= MAX(reservation->start, time(nullptr)))
         return fail(call->error, "it would end before it starts, or in the past");
     if (!attributes || !reservation_define_from_text(reservation, attributes, call->error))
         return false;
@@ -154,7 +154,7 @@ static bool describe_handback(struct service *service, json_object *document)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     g_autoptr(memory_t) memory = engine_remember(service->engine);
-    handback_describe(document, service->engine, memory, time(NULL));
+    handback_describe(document, service->engine, memory, time(nullptr));
     return array_length(get_object(document, "suspended")) > 0;
 }
 
@@ -166,7 +166,7 @@ bool action_hand_back(struct call *call)
     g_autoptr(json_object) before = json_object_new_object();
     describe_handback(service, before);
     g_mutex_lock(&service->lock);
-    engine_hand_back(service->engine, undoes ? 0 : time(NULL) + HANDBACK_SECONDS);
+    engine_hand_back(service->engine, undoes ? 0 : time(nullptr) + HANDBACK_SECONDS);
     g_mutex_unlock(&service->lock);
     if (undoes)
         return true;

@@ -31,7 +31,7 @@ bool call_may(struct call *call, enum right right)
 static const struct action {
     const char *name;
     bool (*perform)(struct call *call);
-    enum right right; /* 0: it sees to that itself */
+    unsigned right; /* 0: it sees to that itself */
     bool changes_state;
 } actions[] = {
     {"show", action_show},
@@ -81,9 +81,9 @@ static bool perform(struct call *call)
 static GBytes *answer(void *service, uid_t uid, const char *text)
 {
     g_autofree char *user = user_name_of(uid);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) request =
-        text ? document_parse(text, REQUEST_FORMAT, REQUEST_VERSION, &error) : NULL;
+        text ? document_parse(text, REQUEST_FORMAT, REQUEST_VERSION, &error) : nullptr;
     struct call call = {service, request, document_create(REPORT_FORMAT, REPORT_VERSION),
                         uid,     user,    rights_of_caller(service, uid, user),
                         &error};
@@ -96,7 +96,7 @@ static GBytes *answer(void *service, uid_t uid, const char *text)
         perform(&call);
     if (error)
         put_text(call.reply, "error", error->message);
-    char *text_of_reply = g_strconcat(document_text(call.reply), "\n", NULL);
+    char *text_of_reply = g_strconcat(document_text(call.reply), "\n", nullptr);
     g_autoptr(GBytes) reply = g_bytes_new_take(text_of_reply, strlen(text_of_reply));
     json_object_put(call.reply);
     return call.whole_reply ? call.whole_reply : g_steal_pointer(&reply);
@@ -118,16 +118,16 @@ static bool listen_as_configured(struct service *service, struct server *server,
     g_autofree char *address = g_strdup(service->settings->address),
                     *munge_socket = g_strdup(service->settings->munge_socket);
     g_mutex_unlock(&service->lock);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool listens = server_listen_locally(server, &error);
-    listens &= server_listen_on_tcp(server, address, port, munge_socket, error ? NULL : &error);
+    listens &= server_listen_on_tcp(server, address, port, munge_socket, error ? nullptr : &error);
     if (error && g_strcmp0(error->message, *complaint) != 0)
         host_log(
             service->host, MESSAGE_ERROR,
             "%s; jobs are scheduled, but Lanai's commands cannot come that way until it is free",
             error->message);
     g_free(*complaint);
-    *complaint = error ? g_strdup(error->message) : NULL;
+    *complaint = error ? g_strdup(error->message) : nullptr;
     return listens;
 }
 
@@ -140,15 +140,15 @@ void *run_answering(void *data)
     g_mutex_unlock(&service->lock);
     struct server *server = server_create(service->host->socket_name,
                                           (struct server_handlers){is_trusted, answer, service});
-    g_autofree char *complaint = NULL;
+    g_autofree char *complaint = nullptr;
     while (!service_is_stopping(service)) {
         server_run(server, service->answerer_wanted,
                    listen_as_configured(service, server, &complaint) ? IDLE_MILLISECONDS
                                                                      : LISTEN_RETRY_MILLISECONDS);
-        eventfd_read(service->answerer_wanted, &(eventfd_t){0});
+        eventfd_read(service->answerer_wanted, &(eventfd_t){});
         /* A snapshot is large, and keeps jobs that have gone. */
         views_forget(service);
     }
     server_destroy(server);
-    return NULL;
+    return nullptr;
 }

@@ -14,7 +14,7 @@ enum { MAX_OUTPUT_BYTES = 64 << 20, EXIT_POLL_MILLISECONDS = 5, DYING_SECONDS = 
 
 struct child *child_create(char **argv)
 {
-    struct child child = {argv, g_string_new(NULL), .fd = -1};
+    struct child child = {argv, g_string_new(nullptr), .fd = -1};
     return g_atomic_rc_box_dup(sizeof child, &child);
 }
 
@@ -41,7 +41,7 @@ struct child *children_find(const GPtrArray *children, char **argv)
     POINTERS_FOREACH (children, struct child, child)
         if (g_strv_equal((const char **)child->argv, (const char **)argv))
             return child;
-    return NULL;
+    return nullptr;
 }
 
 /* On a thread that nobody joins, since posix_spawn waits for the program's file system. */
@@ -70,7 +70,7 @@ static void *launch(void *data)
     g_atomic_int_set(&child->is_launched, true);
     close(child->own_fd);
     release_child(child);
-    return NULL;
+    return nullptr;
 }
 
 static void stop_reading(struct child *child)
@@ -93,7 +93,7 @@ static bool begin(struct child *child)
         return cannot_run(child, g_strerror(errno));
     child->fd = ends[0];
     child->own_fd = ends[1];
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GThread) thread =
         g_thread_try_new("lanai-launch", launch, g_atomic_rc_box_acquire(child), &error);
     if (thread)
@@ -185,6 +185,6 @@ void children_run(const GPtrArray *children, GPtrArray *stuck, seconds_t timeout
     deadline = g_get_monotonic_time() + (int64_t)DYING_SECONDS * G_USEC_PER_SEC;
     for (drop_the_dead(running); running->len && g_get_monotonic_time() < deadline;
          drop_the_dead(running))
-        poll(NULL, 0, EXIT_POLL_MILLISECONDS);
+        poll(nullptr, 0, EXIT_POLL_MILLISECONDS);
     g_ptr_array_extend_and_steal(stuck, g_steal_pointer(&running));
 }

@@ -11,7 +11,7 @@
 struct child {
     char **argv;
     GString *output;
-    char *problem; /* NULL if it ran to its end, whatever its status */
+    char *problem; /* null if it ran to its end, whatever its status */
     int status;
     int fd, own_fd; /* the two ends of its output */
     bool is_killed;
@@ -23,7 +23,7 @@ struct child {
 /* Takes over `argv`. It is freed by the array that it is added to. */
 struct child *child_create(char **argv);
 GPtrArray *children_create(void);
-/* The one with this command line, or NULL. */
+/* The one with this command line, or null. */
 struct child *children_find(const GPtrArray *children, char **argv);
 /* Runs them all at once. Those that outlast the timeout, or `stop_fd` becoming readable, are
  * killed. One that does not die is not waited for: it is kept in `stuck`, and its command is not

@@ -35,11 +35,11 @@ struct cycle {
 
 static void recall_state(struct service *service)
 {
-    g_autofree char *remark = NULL;
-    g_autoptr(GError) error = NULL;
+    g_autofree char *remark = nullptr;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) document =
         store_read(service->host->state_directory, &state_file, &remark, &error);
-    g_autoptr(memory_t) memory = document ? state_from_json(document, &error) : NULL;
+    g_autoptr(memory_t) memory = document ? state_from_json(document, &error) : nullptr;
     if (remark)
         host_log(service->host, MESSAGE_ERROR, "%s", remark);
     if (memory)
@@ -68,7 +68,7 @@ static void prepare(struct service *service)
 
 static void take_settings(struct service *service, struct changes *changes)
 {
-    bool reloads = changes->settings != NULL;
+    bool reloads = changes->settings != nullptr;
     g_mutex_lock(&service->load_lock);
     g_mutex_lock(&service->lock);
     if (changes->settings) {
@@ -91,7 +91,7 @@ static struct replan *adopt_replan(struct cycle *cycle)
 {
     struct service *service = cycle->service;
     if (!service->replan_is_done || service_is_stopping(service))
-        return NULL;
+        return nullptr;
     replan_adopt(service->replan, service->engine);
     service->replan_is_done = false;
     cycle->replan_after =
@@ -119,7 +119,7 @@ static GArray *orders_to_give(struct service *service, const GArray *orders)
         struct order order = g_array_index(orders, struct order, i);
         if (needs_saving(&order) && !has_tried) {
             has_tried = true;
-            is_saved = service_save(service, NULL);
+            is_saved = service_save(service, nullptr);
         }
         bool is_safe = is_saved || !needs_saving(&order);
         order.signal = is_safe ? order.signal : 0;
@@ -152,9 +152,9 @@ static void step(struct cycle *cycle)
     struct service *service = cycle->service;
     int64_t began = g_get_monotonic_time();
     g_mutex_lock(&service->lock);
-    seconds_t now = time(NULL);
+    seconds_t now = time(nullptr);
     engine_halt(service->engine, service->state_problem     ? service->state_problem
-                                 : service->has_good_policy ? NULL
+                                 : service->has_good_policy ? nullptr
                                                             : service->policy_problem);
     if (service->rehearsal)
         rehearsal_apply(service->rehearsal, service->engine, &cycle->changes, now);
@@ -251,7 +251,7 @@ static void run_cycle(struct cycle *cycle, bool must_step)
     /* A host that was already shutting down has told nothing, and the saved jobs would be lost. */
     if (must_step && cycle->service->cluster)
         step(cycle);
-    cycle->is_urgent &= cycle->service->cluster != NULL;
+    cycle->is_urgent &= cycle->service->cluster != nullptr;
     int64_t ended = g_get_monotonic_time();
     /* Waiting for starts to settle is counted from when the first of them have been made. */
     if (!owed_publish)
@@ -267,8 +267,8 @@ void *run_scheduling(void *service)
     prepare(service);
     changes_init(&cycle.changes);
     while (!service_is_stopping(service)) {
-        bool must_step = rest(&cycle) || cycle.is_urgent || time(NULL) >= cycle.wake_at
-                         || time(NULL) < cycle.stepped_at
+        bool must_step = rest(&cycle) || cycle.is_urgent || time(nullptr) >= cycle.wake_at
+                         || time(nullptr) < cycle.stepped_at
                          || (cycle.wants_review && g_get_monotonic_time() >= cycle.review_after);
         if (must_step || cycle.host->has_news(cycle.host->context))
             run_cycle(&cycle, must_step);
@@ -278,5 +278,5 @@ void *run_scheduling(void *service)
             publish(&cycle);
     }
     changes_clear(&cycle.changes);
-    return NULL;
+    return nullptr;
 }

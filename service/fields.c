@@ -8,7 +8,7 @@ static int64_t load_whole(const struct field *field, const void *at)
         return *(const int64_t *)at;
     if (field->size == sizeof(uint16_t))
         return *(const uint16_t *)at;
-    return field->least < 0 ? (int64_t) * (const int32_t *)at : *(const uint32_t *)at;
+    return field->least < 0 ? (int64_t)*(const int32_t *)at : *(const uint32_t *)at;
 }
 
 static void store_whole(const struct field *field, void *at, int64_t value)

@@ -17,12 +17,10 @@ struct field {
 };
 
 #define FIELD(owner, member, kind, ...) \
-    { \
-#member, FIELD_##kind, offsetof(struct owner, member), \
-            sizeof(__typeof__(((struct owner *)0)->member)), __VA_ARGS__ \
-    }
+    {#member, FIELD_##kind, offsetof(struct owner, member), \
+     sizeof(typeof(((struct owner *)0)->member)), __VA_ARGS__}
 
-/* What is 0 or NULL is left out. Returns the object. */
+/* What is 0 or null is left out. Returns the object. */
 json_object *fields_write(json_object *object, const struct field *fields, const void *source);
 /* Texts and words are newly allocated, in place of any that were there. */
 void fields_read(const json_object *object, const struct field *fields, void *target);

@@ -49,10 +49,10 @@ static void put_access(json_object *object, const struct reservation *reservatio
         put_text(list, "type",
                  setting->key - KEY_USER_LIST < SCOPE_SYSTEM
                      ? scope_noun(setting->key - KEY_USER_LIST)
-                     : NULL);
+                     : nullptr);
         for (guint i = 0; i < setting->items->len; i++) {
             const struct item *item = &g_array_index(setting->items, struct item, i);
-            g_autofree char *name = g_strconcat(item->excludes ? "-" : "", item->name, NULL);
+            g_autofree char *name = g_strconcat(item->excludes ? "-" : "", item->name, nullptr);
             json_object_array_add(names, json_text(name));
         }
     }

@@ -113,7 +113,7 @@ static size_t enlarge(char **buffer, size_t size)
 
 static struct passwd *find_user(uid_t uid, struct passwd *entry, char **buffer)
 {
-    struct passwd *found = NULL;
+    struct passwd *found = nullptr;
     size_t size = 0;
     while ((size = enlarge(buffer, size))
            && getpwuid_r(uid, entry, *buffer, size, &found) == ERANGE)
@@ -123,15 +123,15 @@ static struct passwd *find_user(uid_t uid, struct passwd *entry, char **buffer)
 
 char *user_name_of(uid_t uid)
 {
-    g_autofree char *buffer = NULL;
-    const struct passwd *found = find_user(uid, &(struct passwd){0}, &buffer);
+    g_autofree char *buffer = nullptr;
+    const struct passwd *found = find_user(uid, &(struct passwd){}, &buffer);
     return found ? g_strdup(found->pw_name) : g_strdup_printf("%u", uid);
 }
 
 char *group_name_of(gid_t gid)
 {
-    struct group entry, *found = NULL;
-    g_autofree char *buffer = NULL;
+    struct group entry, *found = nullptr;
+    g_autofree char *buffer = nullptr;
     size_t size = 0;
     while ((size = enlarge(&buffer, size))
            && getgrgid_r(gid, &entry, buffer, size, &found) == ERANGE)
@@ -141,8 +141,8 @@ char *group_name_of(gid_t gid)
 
 char **group_names_of(uid_t uid)
 {
-    g_autofree char *buffer = NULL;
-    const struct passwd *found = find_user(uid, &(struct passwd){0}, &buffer);
+    g_autofree char *buffer = nullptr;
+    const struct passwd *found = find_user(uid, &(struct passwd){}, &buffer);
     int count = NGROUPS_MAX;
     g_autofree gid_t *groups = g_new(gid_t, count);
     if (!found || getgrouplist(found->pw_name, found->pw_gid, groups, &count) < 0)

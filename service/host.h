@@ -12,7 +12,7 @@
 struct node_change {
     int node;
     struct node_status status;
-    char *note; /* why it is down, or NULL */
+    char *note; /* why it is down, or null */
 };
 
 struct failed_start {
@@ -26,17 +26,17 @@ struct host_settings {
     char *policy_directory;
     char *parameters; /* SchedulerParameters, which may name the policy file */
     unsigned privacy; /* enum privacy */
-    char *address; /* at which to listen on TCP; NULL: every one */
-    char *munge_socket; /* may be NULL */
+    char *address; /* at which to listen on TCP; null: every one */
+    char *munge_socket; /* may be null */
     bool leaves_port; /* SERVERPORT is another scheduler's */
 };
 
 /* They are applied in this order. */
 struct changes {
-    struct host_settings *settings; /* if not NULL, the policy is read again too */
-    struct cluster *cluster; /* if not NULL, every node and job follows */
+    struct host_settings *settings; /* if not null, the policy is read again too */
+    struct cluster *cluster; /* if not null, every node and job follows */
     GArray *nodes; /* struct node_change */
-    GPtrArray *reservations; /* all of the host's; NULL if they are as before */
+    GPtrArray *reservations; /* all of the host's; null if they are as before */
     GArray *settling_licences; /* struct licence; likewise */
     GArray *dropped; /* keys */
     GPtrArray *jobs;
@@ -93,7 +93,7 @@ struct host {
     bool (*intervene)(void *context, const struct intervention *intervention, GError **error);
     /* From any thread. */
     void (*log)(enum message_kind level, const char *message);
-    /* From any thread, just before a policy comes into force. It may be NULL. */
+    /* From any thread, just before a policy comes into force. It may be null. */
     void (*hear_policy)(void *context, const struct policy *policy);
     _Atomic int64_t locked_microseconds; /* for which it has kept its own clients waiting */
 };

@@ -15,7 +15,7 @@ static GPtrArray *find_now(const struct call *call, const char *id, bool only_wa
     return jobs;
 }
 
-/* The job that the request names, or its array's; else NULL. Whoever lacks the right is told the
+/* The job that the request names, or its array's; else null. Whoever lacks the right is told the
  * same of another's job as of none. */
 static GPtrArray *find_jobs(struct call *call, bool only_waiting, enum right right)
 {
@@ -33,7 +33,7 @@ static GPtrArray *find_jobs(struct call *call, bool only_waiting, enum right rig
         return g_steal_pointer(&jobs);
     fail(call->error, "there is no %sjob %s%s; showq lists them", only_waiting ? "waiting " : "",
          id ? id : "", only_own ? " of yours, and you are not authorized for others'" : "");
-    return NULL;
+    return nullptr;
 }
 
 static bool change_holds(struct call *call, bool sets)
@@ -49,7 +49,7 @@ static bool change_holds(struct call *call, bool sets)
                     "(-u) on their own jobs; ask an admin named in ADMIN1 or ADMIN2",
                     call->user);
     g_autoptr(GPtrArray) jobs =
-        id ? find_jobs(call, true, RIGHT_HOLD) : find_now(call, NULL, true, false);
+        id ? find_jobs(call, true, RIGHT_HOLD) : find_now(call, nullptr, true, false);
     if (!jobs)
         return false;
     put_integer(call->reply, "jobs", jobs->len);
@@ -73,7 +73,7 @@ bool action_release_holds(struct call *call)
 
 bool action_set_priority(struct call *call)
 {
-    enum { MOST_OFFSET = 1000000000 };
+    enum { MOST_OFFSET = 1'000'000'000 };
     int64_t value = get_integer(call->request, "priority");
     bool is_relative = get_flag(call->request, "relative");
     if (is_relative ? value < -MOST_OFFSET || value > MOST_OFFSET
@@ -87,7 +87,7 @@ bool action_set_priority(struct call *call)
     for (guint i = 0; jobs && i < jobs->len; i++)
         engine_set_priority(call->service->engine, ((struct job *)jobs->pdata[i])->key, (int)value,
                             is_relative);
-    return jobs != NULL;
+    return jobs != nullptr;
 }
 
 static bool may_act(struct call *call)
@@ -97,13 +97,13 @@ static bool may_act(struct call *call)
                                 "manager's own commands");
 }
 
-/* With the lock. NULL, with no error, stands for any nodes. */
+/* With the lock. null, with no error, stands for any nodes. */
 static struct nodeset *nodes_asked_for(struct call *call)
 {
     const char *text = get_text(call->request, "nodes");
     const struct cluster *cluster = call->service->cluster;
-    g_auto(GStrv) names = text ? hostrange_expand(text, call->error) : NULL;
-    struct nodeset *nodes = names ? nodeset_create(cluster->n_nodes) : NULL;
+    g_auto(GStrv) names = text ? hostrange_expand(text, call->error) : nullptr;
+    struct nodeset *nodes = names ? nodeset_create(cluster->n_nodes) : nullptr;
     for (char **name = names; name && *name && !*call->error; name++)
         if (cluster_find_node(cluster, *name) >= 0)
             nodeset_put(nodes, cluster_find_node(cluster, *name), true);
@@ -116,7 +116,7 @@ bool action_run(struct call *call)
 {
     enum { TRIES = 3 }; /* the host may refuse the first nodes that it is offered */
     struct service *service = call->service;
-    g_autoptr(GPtrArray) jobs = may_act(call) ? find_jobs(call, true, RIGHT_RUN) : NULL;
+    g_autoptr(GPtrArray) jobs = may_act(call) ? find_jobs(call, true, RIGHT_RUN) : nullptr;
     if (!jobs)
         return false;
     const struct job *job = jobs->pdata[0];

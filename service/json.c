@@ -16,8 +16,8 @@ json_object *put_object(json_object *object, const char *key, json_object *value
 json_object *json_text(const char *text)
 {
     g_autofree char *mended =
-        text && !g_utf8_validate(text, -1, NULL) ? g_utf8_make_valid(text, -1) : NULL;
-    return text ? json_object_new_string(mended ? mended : text) : NULL;
+        text && !g_utf8_validate(text, -1, nullptr) ? g_utf8_make_valid(text, -1) : nullptr;
+    return text ? json_object_new_string(mended ? mended : text) : nullptr;
 }
 
 json_object *json_number(double value)
@@ -27,12 +27,12 @@ json_object *json_number(double value)
         return json_object_new_int64((int64_t)value);
     return isfinite(value)
                ? json_object_new_double_s(value, g_ascii_formatd(text, sizeof text, "%.15g", value))
-               : NULL;
+               : nullptr;
 }
 
 json_object *json_words(char *const *words)
 {
-    json_object *array = words ? json_object_new_array() : NULL;
+    json_object *array = words ? json_object_new_array() : nullptr;
     for (; words && *words; words++)
         json_object_array_add(array, json_text(*words));
     return array;
@@ -44,8 +44,7 @@ struct stream {
     void *context;
 };
 
-static int print_stream(json_object *array, struct printbuf *buffer, int level G_GNUC_UNUSED,
-                        int flags)
+static int print_stream(json_object *array, struct printbuf *buffer, int, int flags)
 {
     const struct stream *stream = json_object_get_userdata(array);
     printbuf_strappend(buffer, "[");
@@ -145,7 +144,7 @@ char **get_words(const json_object *object, const char *key)
     JSON_FOREACH (get_object(object, key), word)
         if (word)
             g_strv_builder_add(words, json_object_get_string(word));
-    return get_object(object, key) ? g_strv_builder_end(words) : NULL;
+    return get_object(object, key) ? g_strv_builder_end(words) : nullptr;
 }
 
 size_t array_length(const json_object *array)
@@ -157,7 +156,7 @@ struct lh_entry *first_member(const json_object *object)
 {
     return json_object_is_type(object, json_type_object)
                ? lh_table_head(json_object_get_object(object))
-               : NULL;
+               : nullptr;
 }
 
 json_object *document_create(const char *format, int version)
@@ -186,7 +185,7 @@ json_object *document_parse(const char *text, const char *format, int version, G
                     get_integer(document, "version"), version);
     else
         return g_steal_pointer(&document);
-    return NULL;
+    return nullptr;
 }
 
 const char *document_text(json_object *document)

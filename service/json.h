@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 
-/* Short forms for json-c. A getter gives 0, NULL or an empty array for what is missing. */
+/* Short forms for json-c. A getter gives 0, null or an empty array for what is missing. */
 #ifndef LANAI_SERVICE_JSON_H
 #define LANAI_SERVICE_JSON_H
 
@@ -10,7 +10,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
-/* A key must be a string constant. NULL text is JSON's null; other text is made valid UTF-8. */
+/* A key must be a string constant. null text is JSON's null; other text is made valid UTF-8. */
 json_object *put_object(json_object *object, const char *key, json_object *value);
 void put_text(json_object *object, const char *key, const char *text);
 /* Frees the text. */
@@ -20,7 +20,7 @@ void put_number(json_object *object, const char *key, double value);
 void put_flag(json_object *object, const char *key, bool value);
 json_object *json_text(const char *text);
 json_object *json_number(double value);
-/* An array of texts; NULL for NULL. */
+/* An array of texts; null for null. */
 json_object *json_words(char *const *words);
 /* An array that is good only for printing. Each element is made as it is printed, and then freed.
  */
@@ -37,12 +37,12 @@ int64_t get_within(const json_object *object, const char *key, int64_t least, in
 double number_of(const json_object *value);
 double get_number(const json_object *object, const char *key);
 bool get_flag(const json_object *object, const char *key);
-/* NULL for what is missing. The caller frees them. */
+/* null for what is missing. The caller frees them. */
 char **get_words(const json_object *object, const char *key);
 size_t array_length(const json_object *array);
 
 #define JSON_FOREACH(array, each) \
-    for (json_object *each##_array = (array), *(each); each##_array; each##_array = NULL) \
+    for (json_object *each##_array = (array), *(each); each##_array; each##_array = nullptr) \
         for (size_t each##_index = 0; \
              each##_index < array_length(each##_array) \
              && ((each) = json_object_array_get_idx(each##_array, each##_index), true); \
@@ -52,7 +52,7 @@ struct lh_entry *first_member(const json_object *object);
 
 /* Walks an object's keys. */
 #define MEMBERS_FOREACH(object, key) \
-    for (const char *key, *key##_once = ""; key##_once; key##_once = NULL) \
+    for (const char *key, *key##_once = ""; key##_once; key##_once = nullptr) \
         for (struct lh_entry *key##_at = first_member(object); \
              key##_at && ((key) = lh_entry_k(key##_at)); key##_at = lh_entry_next(key##_at))
 

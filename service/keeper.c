@@ -12,19 +12,19 @@ enum { MAX_LOGGED_FINDINGS = 200 };
 
 static struct policy *read_saved(struct keeper *keeper, const struct host *host)
 {
-    g_autofree char *remark = NULL;
-    g_autoptr(GError) error = NULL;
+    g_autofree char *remark = nullptr;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) document =
         store_read(host->state_directory, &policy_file, &remark, &error);
     if (remark || error)
         host_log(host, MESSAGE_ERROR, "%s", error ? error->message : remark);
     keeper->may_save = !error;
-    g_autoptr(policy_t) policy = document ? policy_from_texts(document, NULL) : NULL;
-    g_autofree char *path = g_build_filename(host->state_directory, policy_file.name, NULL);
+    g_autoptr(policy_t) policy = document ? policy_from_texts(document, nullptr) : nullptr;
+    g_autofree char *path = g_build_filename(host->state_directory, policy_file.name, nullptr);
     if (!policy || copy_is_guarded(policy, host->admin_uid, path, &error))
         return g_steal_pointer(&policy);
     host_log(host, MESSAGE_ERROR, "the saved policy is not used: %s", error->message);
-    return NULL;
+    return nullptr;
 }
 
 static bool save(const struct keeper *keeper, const struct host *host, const struct policy *policy,
@@ -41,11 +41,11 @@ static bool save(const struct keeper *keeper, const struct host *host, const str
 void keeper_init(struct keeper *keeper, const struct host *host)
 {
     g_autoptr(GPtrArray) findings = findings_create();
-    *keeper = (struct keeper){0};
+    *keeper = (struct keeper){};
     keeper->policy = read_saved(keeper, host);
     keeper->has_good_policy = keeper->policy && keeper->policy->path;
     if (!keeper->policy)
-        keeper->policy = policy_load(NULL, NULL, findings);
+        keeper->policy = policy_load(nullptr, nullptr, findings);
 }
 
 void keeper_clear(struct keeper *keeper)
@@ -61,11 +61,11 @@ static struct policy *load(const struct keeper *keeper, const struct host *host,
         findings_add(
             findings, SEVERITY_ERROR, (struct source){keeper->policy->path, 0},
             "the file has vanished; put it back, or make an empty lanai.cfg for the defaults");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(policy_t) policy = policy_load(path, texts, findings);
     if (!policy)
-        return NULL;
+        return nullptr;
     if (!host->only_watches)
         review_server_mode(policy, findings);
     if (host->hear_policy)
@@ -76,7 +76,7 @@ static struct policy *load(const struct keeper *keeper, const struct host *host,
                          "%s has vanished; put it back, or take this line out", missing->text);
     review_writers(policy, host->admin_uid, 0, findings);
     review_against_cluster(policy, cluster, findings);
-    return findings_first(findings, SEVERITY_ERROR) ? NULL : g_steal_pointer(&policy);
+    return findings_first(findings, SEVERITY_ERROR) ? nullptr : g_steal_pointer(&policy);
 }
 
 static void log_findings(const struct host *host, const GPtrArray *findings)
@@ -85,7 +85,7 @@ static void log_findings(const struct host *host, const GPtrArray *findings)
     POINTERS_FOREACH (findings, const struct finding, finding) {
         g_autofree char *text = finding->severity > SEVERITY_NOTE && ++logged <= MAX_LOGGED_FINDINGS
                                     ? finding_text(finding)
-                                    : NULL;
+                                    : nullptr;
         if (text)
             host_log(host, finding->severity == SEVERITY_ERROR ? MESSAGE_ERROR : MESSAGE_INFO, "%s",
                      text);
@@ -128,7 +128,7 @@ GPtrArray *keeper_reload(struct keeper *keeper, const struct host *host,
     }
     put_in_force(keeper, host, policy);
     keeper->has_good_policy = true;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (path && keeper->may_save && !save(keeper, host, policy, &error))
         host_log(host, MESSAGE_ERROR, "cannot save a copy of the policy: %s", error->message);
     host_log(host, MESSAGE_INFO, "the policy is %s",
@@ -161,7 +161,7 @@ static const struct finding *objection(const GPtrArray *findings, int new_line)
             || (finding->line == new_line && !g_strcmp0(finding->file, OVERRIDES_NAME)
                 && strstr(finding->text, "has no effect")))
             return finding;
-    return NULL;
+    return nullptr;
 }
 
 bool keeper_override(struct keeper *keeper, const struct host *host, const struct cluster *cluster,

@@ -11,7 +11,7 @@
 struct keeper {
     struct policy *policy; /* the defaults, while there is no good one */
     bool has_good_policy;
-    char *problem; /* what is wrong with the file now, or NULL */
+    char *problem; /* what is wrong with the file now, or null */
     bool may_save; /* false if the saved policy is from a newer Lanai, or cannot be read */
 };
 

@@ -11,13 +11,14 @@ enum { LONGEST_CHECKOUT = 4096, MAX_LICENCES = 10000 };
 static amount_t count_in(const GMatchInfo *match, int group, amount_t otherwise)
 {
     g_autofree char *text = g_match_info_fetch(match, group);
-    return text && *text ? (amount_t)MIN(g_ascii_strtoull(text, NULL, 10), AMOUNT_MAX) : otherwise;
+    return text && *text ? (amount_t)MIN(g_ascii_strtoull(text, nullptr, 10), AMOUNT_MAX)
+                         : otherwise;
 }
 
 /* A user name with blanks in it is misread, but no job has such a user, so it counts as outside. */
 static void read_checkout(const GRegex *form, const char *line, GArray *checkouts)
 {
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = nullptr;
     if (strlen(line) <= LONGEST_CHECKOUT && g_regex_match(form, line, 0, &match)
         && !strstr(line, " queued for "))
         g_array_append_vals(checkouts,
@@ -31,18 +32,18 @@ void lmstat_read(const char *output, const char *feature, struct licence_reading
     g_autoptr(GRegex)
         totals = g_regex_new("Total of (\\d+) licenses? issued; +Total of (\\d+) (?:floating "
                              ")?(?:non-reserved )?licenses? in use",
-                             G_REGEX_RAW, 0, NULL),
+                             G_REGEX_RAW, 0, nullptr),
         checkout = g_regex_new(
             "^(\\S+) (\\S+) .*\\), start \\S+ \\d+/\\d+ \\d+:\\d+(?:.*?, (\\d+) licenses?)?",
-            G_REGEX_RAW, 0, NULL);
+            G_REGEX_RAW, 0, nullptr);
     g_autofree char *heading = g_strdup_printf("Users of %s:", feature);
     g_auto(GStrv) lines = text_words(output, "\r\n");
-    const char *complaint = NULL;
+    const char *complaint = nullptr;
     bool is_inside = false, has_counts = false;
     reading->checkouts = checkouts_create();
     for (char **each = lines; *each; each++) {
         const char *line = g_strstrip(*each);
-        g_autoptr(GMatchInfo) match = NULL;
+        g_autoptr(GMatchInfo) match = nullptr;
         if (g_str_has_prefix(line, "Error getting status"))
             complaint = line;
         if (!g_str_has_prefix(line, "Users of ")) {
@@ -71,7 +72,7 @@ static void read_counts(const char *list, GArray *counts)
     for (char **item = items; *item && counts->len <= MAX_LICENCES; item++) {
         char *colon = strrchr(*item, ':');
         double count;
-        if (!colon || !number_parse(colon + 1, &count, NULL))
+        if (!colon || !number_parse(colon + 1, &count, nullptr))
             continue;
         *colon = '\0';
         licences_add(counts, *item, (amount_t)CLAMP(count, 0, AMOUNT_MAX));
@@ -86,7 +87,7 @@ int script_output_read(const char *output, seconds_t time, GPtrArray *readings)
         if (!g_ascii_strncasecmp(*word + 1, "RES=", 4) && strchr("CcAa", **word))
             read_counts(*word + 5, g_ascii_toupper(**word) == 'C' ? configured : available);
     if (MAX(configured->len, available->len) > MAX_LICENCES) {
-        licence_readings_add(readings, NULL, time)->problem =
+        licence_readings_add(readings, nullptr, time)->problem =
             g_strdup_printf("the script lists more than the limit of %d licences", MAX_LICENCES);
         return 1;
     }

@@ -7,7 +7,7 @@
 static bool is_whole(json_object *document, GError **error)
 {
     g_autoptr(policy_t) policy = policy_from_texts(document, error);
-    return policy != NULL;
+    return policy != nullptr;
 }
 
 const struct stored_file policy_file = {"policy.json", "lanai-policy", 1, is_whole};
@@ -35,7 +35,7 @@ struct policy *policy_from_texts(json_object *object, GError **error)
                                 g_strdup(get_text(file, "text")));
     struct policy *policy = policy_load_texts(get_text(object, "path"), texts, findings);
     g_autofree char *problem =
-        policy ? NULL : finding_text(findings_first(findings, SEVERITY_ERROR));
+        policy ? nullptr : finding_text(findings_first(findings, SEVERITY_ERROR));
     if (problem)
         fail(error, "the saved policy does not load: %s", problem);
     return policy;

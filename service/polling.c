@@ -15,15 +15,15 @@ static const char *text_of(const struct record *record, enum key key, const char
 
 static char **command_for(const struct policy *policy, const struct record *record)
 {
-    const char *server = text_of(record, KEY_LICENCE_SERVER, NULL),
+    const char *server = text_of(record, KEY_LICENCE_SERVER, nullptr),
                *url = record_licence_script(record);
     if (server)
         return g_strdupv((char *[]){(char *)text_of(record, KEY_LMUTIL, "lmutil"), "lmstat", "-a",
-                                    "-c", (char *)server, NULL});
+                                    "-c", (char *)server, nullptr});
     if (!url)
-        return NULL;
+        return nullptr;
     g_autofree char *home = g_path_get_dirname(policy->path),
-                    *fallback = g_build_filename(home, "tools", NULL);
+                    *fallback = g_build_filename(home, "tools", nullptr);
     g_autoptr(GString) path = g_string_new(url);
     g_string_replace(path, "$TOOLSDIR",
                      policy->globals[KEY_TOOLS_DIRECTORY]
@@ -32,7 +32,7 @@ static char **command_for(const struct policy *policy, const struct record *reco
                      0);
     g_string_replace(path, "$HOME", home, 0);
     g_autofree char *whole = g_canonicalize_filename(path->str, home);
-    return g_strdupv((char *[]){whole, NULL});
+    return g_strdupv((char *[]){whole, nullptr});
 }
 
 /* Licences on one server share one run of lmutil. */
@@ -62,7 +62,7 @@ static void read_script(const struct child *child, seconds_t time, GHashTable *c
     }
     char **names = g_hash_table_lookup(covered, child->argv[0]);
     do
-        licence_readings_add(readings, names ? *names : NULL, time)->problem =
+        licence_readings_add(readings, names ? *names : nullptr, time)->problem =
             child->problem ? g_strdup(child->problem)
                            : g_strdup_printf("%s %s", child->argv[0],
                                              child->status ? "failed" : "printed no CRES");
@@ -83,7 +83,7 @@ static GPtrArray *take_readings(const struct service *service, const struct poli
             g_ptr_array_add(sources, child_for(children, argv));
         }
     }
-    seconds_t began = time(NULL);
+    seconds_t began = time(nullptr);
     children_run(children, stuck, (seconds_t)policy_number(policy, KEY_LICENCE_TIMEOUT),
                  service->stop_fd);
     GPtrArray *readings = licence_readings_create();
@@ -119,11 +119,11 @@ void *run_polling(void *data)
     struct service *service = data;
     g_autoptr(GHashTable) covered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                           (GDestroyNotify)g_strfreev),
-                          logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+                          logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GPtrArray) stuck = children_create();
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&service->lock);
     while (!service_is_stopping(service)) {
-        g_autoptr(policy_t) policy = service->policy ? policy_ref(service->policy) : NULL;
+        g_autoptr(policy_t) policy = service->policy ? policy_ref(service->policy) : nullptr;
         if (!policy || !(policy->uses[KEY_LICENCE_SERVER] || policy_has_licence_script(policy))) {
             g_cond_wait(&service->probes_wanted, &service->lock);
             continue;
@@ -143,5 +143,5 @@ void *run_polling(void *data)
                && g_cond_wait_until(&service->probes_wanted, &service->lock, next))
             continue;
     }
-    return NULL;
+    return nullptr;
 }

@@ -77,7 +77,7 @@ static void judge_start(struct rehearsal *rehearsal, const struct engine *engine
                         const struct job *job, bool agrees, seconds_t now)
 {
     const seconds_t *since = g_hash_table_lookup(rehearsal->startable, &job->key);
-    g_autofree char *reason = agrees ? NULL : engine_reason(engine, job->key);
+    g_autofree char *reason = agrees ? nullptr : engine_reason(engine, job->key);
     seconds_t lead = since ? job->allocation->start - *since : 0;
     record(rehearsal, agrees ? AGREES : WOULD_WAIT, job, now,
            !agrees
@@ -115,11 +115,11 @@ void rehearsal_note(struct rehearsal *rehearsal, const struct cluster *cluster,
     rehearsal->startable = startable_create();
     for (guint i = 0; i < decisions->starts->len; i++) {
         const struct start *start = &g_array_index(decisions->starts, struct start, i);
-        const seconds_t *since = before ? g_hash_table_lookup(before, &start->job->key) : NULL;
+        const seconds_t *since = before ? g_hash_table_lookup(before, &start->job->key) : nullptr;
         g_hash_table_insert(rehearsal->startable, g_memdup2(&start->job->key, sizeof(uint64_t)),
                             g_memdup2(since ? since : &now, sizeof now));
         g_autofree char *nodes =
-            since ? NULL
+            since ? nullptr
                   : hostrange_of_nodes(cluster, start->booking->nodes, start->booking->n_nodes);
         if (!since)
             record(rehearsal, WOULD_START, start->job, now,

@@ -12,7 +12,7 @@ void report_put_source(json_object *object, const char *key, const struct settin
     put_own_text(object, key,
                  setting && setting->source.file
                      ? g_strdup_printf("%s:%d", setting->source.file, setting->source.line)
-                     : NULL);
+                     : nullptr);
 }
 
 json_object *report_reservation(const struct reservation *reservation,
@@ -34,12 +34,13 @@ json_object *report_reservation(const struct reservation *reservation,
     put_text(object, "origin", origins[reservation->origin]);
     put_integer(object, "start", reservation->start);
     put_object(object, "end",
-               reservation->end < NEVER ? json_object_new_int64(reservation->end) : NULL);
+               reservation->end < NEVER ? json_object_new_int64(reservation->end) : nullptr);
     put_own_text(object, "hosts", hostrange_join(names, (int)reservation->shares->len));
     put_integer(object, "nodes", reservation->shares->len);
     put_integer(object, "procs", procs);
     put_own_text(object, "attributes",
-                 reservation->definition ? record_print_attributes(reservation->definition) : NULL);
+                 reservation->definition ? record_print_attributes(reservation->definition)
+                                         : nullptr);
     return object;
 }
 
@@ -51,7 +52,7 @@ static void put_reservations(json_object *report, const struct snapshot *snapsho
         const struct setting *users =
             reservation->definition
                 ? settings_find(reservation->definition->settings, KEY_USER_LIST)
-                : NULL;
+                : nullptr;
         if (reservation->end > snapshot->now
             && (!(request->hidden & PRIVATE_RESERVATIONS)
                 || setting_has_item(users, request->user, false)))
@@ -70,8 +71,8 @@ static void put_account(json_object *object, const struct snapshot *snapshot,
     put_text(object, "type", scope_noun(account->scope));
     put_text(object, "name", account->name);
     put_number(object, "percent", ledger_percent(snapshot->ledger, account));
-    put_text(object, "target", target ? target->text : NULL);
-    put_text(object, "cap", cap ? cap->text : NULL);
+    put_text(object, "target", target ? target->text : nullptr);
+    put_text(object, "cap", cap ? cap->text : nullptr);
     json_object *windows = put_object(object, "windows", json_object_new_array());
     for (int window = 0; window < snapshot->ledger->depth; window++)
         json_object_array_add(windows, json_number(account->windows[window]));
@@ -96,11 +97,11 @@ static void put_fairshare(json_object *report, const struct snapshot *snapshot,
             put_account(append_object(accounts), snapshot, account);
     json_object *branches = put_object(object, "tree", json_object_new_array());
     POINTERS_FOREACH (share_tree_branches(snapshot->share_tree), const struct branch, branch) {
-        json_object *entry = branch->parent && !hides_others ? append_object(branches) : NULL;
+        json_object *entry = branch->parent && !hides_others ? append_object(branches) : nullptr;
         if (!entry)
             continue;
         put_text(entry, "name", branch->name);
-        put_text(entry, "parent", branch->parent->parent ? branch->parent->name : NULL);
+        put_text(entry, "parent", branch->parent->parent ? branch->parent->name : nullptr);
         put_number(entry, "shares", branch->shares);
         put_number(entry, "target", branch->target);
         put_number(entry, "percent", branch->percent);
@@ -134,7 +135,7 @@ static void put_summary(json_object *report, const struct snapshot *snapshot)
     g_autofree int64_t *dedicated = situation_dedicated(&snapshot->situation);
     put_integer(report, "now", snapshot->now);
     put_text(report, "policy", snapshot->site->policy->path);
-    put_text(report, "policy_problem", NULL);
+    put_text(report, "policy_problem", nullptr);
     if (snapshot->hands_back_until)
         put_integer(report, "hands_back_until", snapshot->hands_back_until);
     if (snapshot->bar.code == REASON_PAUSED)

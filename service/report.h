@@ -34,10 +34,10 @@ enum section {
 
 struct report_request {
     unsigned sections;
-    char **jobs; /* only these, or these arrays'; NULL for all */
-    const char *node; /* only it, and the jobs on it; may be NULL */
-    const char *columns; /* of the jobs, with commas between; NULL for all */
-    json_object *question; /* about a job that has not been submitted; may be NULL */
+    char **jobs; /* only these, or these arrays'; null for all */
+    const char *node; /* only it, and the jobs on it; may be null */
+    const char *columns; /* of the jobs, with commas between; null for all */
+    json_object *question; /* about a job that has not been submitted; may be null */
     unsigned hidden; /* enum privacy: what the host keeps from the reader */
     uint32_t uid;
     const char *user;
@@ -88,7 +88,7 @@ void report_put_jobs(json_object *report, struct inquiry *inquiry,
 void report_put_formula(json_object *report, const struct formula *formula);
 void report_put_answers(json_object *report, struct inquiry *inquiry,
                         const struct report_request *request);
-/* The snapshot may be NULL. */
+/* The snapshot may be null. */
 void report_put_nodes(json_object *report, const struct layout *layout,
                       const struct snapshot *snapshot, const char *only);
 void report_put_partitions(json_object *report, const struct snapshot *snapshot);
@@ -109,7 +109,7 @@ void report_put_evictions(json_object *report, const struct snapshot *snapshot,
                           const struct report_request *request);
 json_object *report_reservation(const struct reservation *reservation,
                                 const struct cluster *cluster);
-/* "file:line", or null for a default. The setting may be NULL. */
+/* "file:line", or null for a default. The setting may be null. */
 void report_put_source(json_object *object, const char *key, const struct setting *setting);
 /* As the reader may see it, for a job of this user. The caller frees it. */
 char *report_reason(const struct reason *reason, seconds_t now, uint32_t uid,

@@ -107,8 +107,8 @@ static void describe_request(struct request *request, const json_object *questio
     part->per_task[RESOURCE_MEMORY] = (amount_t)figure(question, "memory", AMOUNT_MAX);
     part->min_nodes = MAX(nodes, 1);
     part->features = g_strdup(get_text(question, "features"));
-    part->filter = partition < 0 ? NULL : nodeset_ref(layout->partitions[partition].nodes);
-    request->has_features = part->features != NULL;
+    part->filter = partition < 0 ? nullptr : nodeset_ref(layout->partitions[partition].nodes);
+    request->has_features = part->features != nullptr;
     request->tier = job_class ? job_class->tier : 1;
     request->nodes = nodes;
     request->time_limit = figure(question, "duration", MOST_DURATION);
@@ -148,11 +148,11 @@ static struct submission *submission_for(const struct report_request *request,
         fail(error, "there is no partition %s; diagnose -t lists them, and -c takes one of Slurm's",
              partition);
     if (*error)
-        return NULL;
+        return nullptr;
     struct submission *submission = submission_create((int)MAX(classes->len, 1));
     for (int i = 0; i < submission->n_requests; i++)
         describe_request(&submission->requests[i], question, layout,
-                         classes->len ? classes->pdata[i] : NULL);
+                         classes->len ? classes->pdata[i] : nullptr);
     submission->user = g_strdup(user);
     submission->group = g_strdup(get_text(question, "group"));
     submission->account = g_strdup(get_text(question, "account"));
@@ -207,9 +207,9 @@ void report_put_answers(json_object *report, struct inquiry *inquiry,
     const struct snapshot *snapshot = inquiry_snapshot(inquiry);
     if (request->sections & SECTION_EXPLANATIONS && request->jobs)
         put_explanations(report, inquiry, request);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(submission_t) submission =
-        request->question ? submission_for(request, snapshot, &error) : NULL;
+        request->question ? submission_for(request, snapshot, &error) : nullptr;
     if (error)
         put_text(report, "error", error->message);
     if (!submission)
@@ -225,6 +225,6 @@ void report_put_answers(json_object *report, struct inquiry *inquiry,
         json_object *window = append_object(windows);
         put_place(window, snapshot->site->layout, submission, booking, request);
         if (booking->end - booking->start >= YEAR)
-            put_object(window, "end", NULL);
+            put_object(window, "end", nullptr);
     }
 }

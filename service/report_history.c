@@ -46,8 +46,8 @@ void report_put_statistics(json_object *report, const struct snapshot *snapshot,
         history_to_json(snapshot->history,
                         request_hides_usage(request) || request->hidden & PRIVATE_CREDENTIALS
                             ? request->user
-                            : NULL));
-    double counts[2] = {0}, backlog = 0, active = 0;
+                            : nullptr));
+    double counts[2] = {}, backlog = 0, active = 0;
     for (guint i = 0; i < snapshot->waiting->len; i++) {
         const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
         if (request->hidden && request_hides_job(request, status->claim->job->submission->uid))

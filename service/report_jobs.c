@@ -78,7 +78,7 @@ char *report_reason(const struct reason *reason, seconds_t now, uint32_t uid,
 
 char *report_spread(const struct booking *booking)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (int first = 0, end = 0; first < booking->n_nodes; first = end) {
         amount_t procs = booking_amounts(booking, first)[RESOURCE_PROCS];
         while (end < booking->n_nodes && booking_amounts(booking, end)[RESOURCE_PROCS] == procs)
@@ -107,7 +107,7 @@ static char *flags_of(const struct option *option)
     return g_strchomp(
         g_strconcat(option->claim->job->submission->cannot_requeue ? "" : "RESTARTABLE ",
                     flags & FLAG_PREEMPTEE ? "PREEMPTEE " : "",
-                    flags & FLAG_PREEMPTOR ? "PREEMPTOR " : "", NULL));
+                    flags & FLAG_PREEMPTOR ? "PREEMPTOR " : "", nullptr));
 }
 
 static void put_own(GString *text, char *value)
@@ -150,7 +150,7 @@ static void put_word(const struct writer *writer, const struct job_status *statu
     case JOB_REASON_LINE:
         return put_own(text, line && line->source.file
                                  ? g_strdup_printf("%s:%d", line->source.file, line->source.line)
-                                 : NULL);
+                                 : nullptr);
     case JOB_HOSTS:
         return put_own(text, hostrange_of_nodes(layout->cluster, booking->nodes, booking->n_nodes));
     case JOB_SPREAD:
@@ -164,7 +164,7 @@ static void put_word(const struct writer *writer, const struct job_status *statu
         return table_put_text(text, status->overtaken_by);
     default:
         credential = status->option->identity->credentials[column];
-        table_put_text(text, credential ? credential->name : NULL);
+        table_put_text(text, credential ? credential->name : nullptr);
     }
 }
 
@@ -309,7 +309,7 @@ static void order_factors(const struct formula *formula, int order[N_FACTORS])
 static void head_value(struct writer *writer, const char *component, const char *factor, int value)
 {
     g_autofree char *name =
-        g_strconcat("components.", component, factor ? ".factors." : ".value", factor, NULL);
+        g_strconcat("components.", component, factor ? ".factors." : ".value", factor, nullptr);
     table_put_heading(writer->text, CELL_NUMBER, name);
     writer->values[writer->n_values++] = value;
 }
@@ -319,11 +319,11 @@ static void head_breakdown(struct writer *writer, const struct formula *formula)
     int order[N_FACTORS];
     order_factors(formula, order);
     for (int i = 0; formula->from_host && i <= MAX_HOST_FACTORS; i++)
-        head_value(writer, "Host", i ? host_factor_names[i - 1] : NULL, i);
+        head_value(writer, "Host", i ? host_factor_names[i - 1] : nullptr, i);
     for (int i = 0; i < formula->n_factors; i++) {
         enum component component = component_of(formula->factors[i]);
         if (!i || component_of(formula->factors[i - 1]) != component)
-            head_value(writer, component_names[component], NULL, (int)component);
+            head_value(writer, component_names[component], nullptr, (int)component);
         head_value(writer, component_names[component], factor_names[formula->factors[order[i]]],
                    N_COMPONENTS + order[i]);
     }
@@ -347,7 +347,7 @@ void report_put_formula(json_object *report, const struct formula *formula)
         }
         put_object(get_object(component, "factors"),
                    formula->from_host ? host_factor_names[i] : factor_names[factor],
-                   formula->from_host ? NULL : json_number(formula->weights[factor]));
+                   formula->from_host ? nullptr : json_number(formula->weights[factor]));
     }
 }
 
@@ -356,7 +356,7 @@ void report_put_jobs(json_object *report, struct inquiry *inquiry,
 {
     const struct snapshot *snapshot = inquiry_snapshot(inquiry);
     struct writer writer = {table, snapshot, request};
-    g_auto(GStrv) wanted = request->columns ? text_words(request->columns, ",") : NULL;
+    g_auto(GStrv) wanted = request->columns ? text_words(request->columns, ",") : nullptr;
     /* The id comes first, for those who read the JSON. */
     for (int i = 0; i < (snapshot->predictor ? N_JOB_COLUMNS : JOB_PREDICTED_RUN); i++) {
         enum job_column column = i == 0 ? JOB_ID : i <= JOB_ID ? i - 1 : i;

@@ -9,7 +9,7 @@
 void report_put_load(json_object *object, const struct snapshot *snapshot,
                      const struct nodeset *nodes, const int64_t *dedicated)
 {
-    int64_t counts[2][3] = {0};
+    int64_t counts[2][3] = {};
     NODESET_FOREACH (nodes, node) {
         int64_t busy = dedicated[(size_t)node * snapshot->site->cluster->n_resources],
                 procs = snapshot->site->layout->nodes[node].capacity[RESOURCE_PROCS],
@@ -121,7 +121,7 @@ static void put_condition(json_object *object, const struct snapshot *snapshot, 
     put_integer(object, "busy_seconds", past->busy);
     put_integer(object, "reservations",
                 snapshot->site->posts[node] ? snapshot->site->posts[node]->len : 0);
-    g_autoptr(GString) classes = g_string_new(NULL);
+    g_autoptr(GString) classes = g_string_new(nullptr);
     for (guint i = 0; i < cluster->classes->len; i++) {
         const struct job_class *job_class = &g_array_index(cluster->classes, struct job_class, i);
         if (nodeset_has(job_class->nodes, node))
@@ -134,7 +134,7 @@ void report_put_nodes(json_object *report, const struct layout *layout,
                       const struct snapshot *snapshot, const char *only)
 {
     json_object *nodes = put_object(report, "nodes", json_object_new_array());
-    g_autofree int64_t *dedicated = snapshot ? situation_dedicated(&snapshot->situation) : NULL;
+    g_autofree int64_t *dedicated = snapshot ? situation_dedicated(&snapshot->situation) : nullptr;
     for (int node = 0; node < layout->cluster->n_nodes; node++) {
         if (only && !g_str_equal(only, layout->cluster->nodes[node].name))
             continue;

@@ -30,16 +30,16 @@ static bool hides_record(const struct record *record, const struct report_reques
 static void put_record(json_object *object, const struct record *record)
 {
     put_text(object, "type",
-             record->scope == SCOPE_BUCKET ? NULL : record_kind_name(record->scope));
+             record->scope == SCOPE_BUCKET ? nullptr : record_kind_name(record->scope));
     put_text(object, "name", record->name);
     put_own_text(object, "text", record_print(record));
     put_own_text(object, "source",
                  g_strdup_printf("%s:%d", record->source.file, record->source.line));
-    GString *overrides = g_string_new(NULL);
+    GString *overrides = g_string_new(nullptr);
     POINTERS_FOREACH (record->settings, const struct setting, setting)
         if (is_override(setting))
             g_string_append_printf(overrides, "%s%s", overrides->len ? "," : "", setting->keyword);
-    put_text(object, "overrides", overrides->len ? overrides->str : NULL);
+    put_text(object, "overrides", overrides->len ? overrides->str : nullptr);
     g_string_free(overrides, true);
 }
 
@@ -55,7 +55,7 @@ void report_put_settings(json_object *report, const struct policy *policy,
             continue;
         json_object *object = append_object(list);
         put_text(object, "name", keyword->name);
-        put_text(object, "value", setting ? setting->text : NULL);
+        put_text(object, "value", setting ? setting->text : nullptr);
         report_put_source(object, "source", setting);
         put_flag(object, "override", setting && is_override(setting));
         /* Maui prints these with the index of its first partition. */
@@ -87,7 +87,7 @@ static struct activity *activity_of(GTree *named, const char *name)
 static void count_jobs(GTree *named, enum scope scope, const struct snapshot *snapshot,
                        const struct report_request *request)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(nullptr, nullptr);
     const GArray *lists[] = {snapshot->running, snapshot->waiting};
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
         for (guint i = 0; i < lists[list]->len; i++) {
@@ -116,21 +116,21 @@ static void put_credential(json_object *object, const struct layout *layout, enu
 {
     g_autoptr(GPtrArray) settings = layout_settings(layout, scope, name);
     const struct job_class *job_class =
-        scope == SCOPE_CLASS ? cluster_find_class(layout->cluster, name) : NULL;
+        scope == SCOPE_CLASS ? cluster_find_class(layout->cluster, name) : nullptr;
     put_text(object, "type", scope_noun(scope));
     put_text(object, "name", name);
     put_number(object, "priority",
                settings_number(settings, KEY_PRIORITY, job_class ? job_class->priority : 0));
     json_object *attributes = put_object(object, "attributes", json_object_new_object());
-    g_autoptr(GString) limits = g_string_new(NULL);
+    g_autoptr(GString) limits = g_string_new(nullptr);
     POINTERS_FOREACH (settings, const struct setting, setting) {
-        g_autofree char *text = setting->key >= KEY_LIMITS ? setting_print(setting) : NULL;
+        g_autofree char *text = setting->key >= KEY_LIMITS ? setting_print(setting) : nullptr;
         if (text)
             g_string_append_printf(limits, "%s%s", limits->len ? " " : "", text);
         else
             put_text(attributes, setting->keyword, setting->text);
     }
-    put_text(object, "limits", limits->len ? limits->str : NULL);
+    put_text(object, "limits", limits->len ? limits->str : nullptr);
     put_number(object, "running_jobs", activity->jobs);
     put_number(object, "running_procs", activity->procs);
     put_number(object, "remaining_work", activity->proc_seconds);
@@ -144,7 +144,7 @@ void report_put_credentials(json_object *report, const struct snapshot *snapshot
     json_object *list = put_object(report, "credentials", json_object_new_array());
     for (enum scope scope = 0; scope < SCOPE_SYSTEM; scope++) {
         g_autoptr(GTree) named =
-            g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free, g_free);
+            g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, nullptr, g_free, g_free);
         bool lists_all = scope == SCOPE_CLASS ? !(request->hidden & PRIVATE_PARTITIONS)
                                               : scope == SCOPE_QOS || !hides_policy(request);
         count_jobs(named, scope, snapshot, request);

@@ -15,7 +15,7 @@ static void put_group(json_object *rows, const struct snapshot *snapshot, int in
     json_object *row = append_object(rows);
     put_text(row, "name", group->name ? group->name : is_own_leaf ? "(other)" : "(all)");
     put_integer(row, "depth", group->depth);
-    put_text(row, "configured", group->quota ? group->quota->text : NULL);
+    put_text(row, "configured", group->quota ? group->quota->text : nullptr);
     put_number(row, "guarantee", figures->guarantee);
     put_number(row, "share", figures->share);
     put_number(row, "use", figures->use);
@@ -42,7 +42,7 @@ void report_put_quotas(json_object *report, const struct snapshot *snapshot,
         json_object *object = append_object(trees);
         put_text(object, "resource", tree->resource_name);
         put_own_text(object, "hosts",
-                     tree->nodes == site->all_nodes ? NULL
+                     tree->nodes == site->all_nodes ? nullptr
                                                     : hostrange_of_set(site->cluster, tree->nodes));
         put_group(put_object(object, "groups", json_object_new_array()), snapshot, tree->root);
     }
@@ -86,8 +86,8 @@ static void put_evictions(json_object *rows, const GPtrArray *evictions, bool ar
         json_object *row = append_object(rows);
         put_integer(row, "time", eviction->time);
         put_flag(row, "done", are_done);
-        put_text(row, "job", shows_victim ? eviction->victim : NULL);
-        put_text(row, "for", shows_claimant ? eviction->claimant : NULL);
+        put_text(row, "job", shows_victim ? eviction->victim : nullptr);
+        put_text(row, "for", shows_claimant ? eviction->claimant : nullptr);
         put_text(row, "outcome", eviction_mode_word(eviction->mode));
         put_text(row, "rule", eviction->rule);
         put_text(row, "line", eviction->line);

@@ -8,12 +8,13 @@
 static char **addresses_of(const char *host)
 {
     struct addrinfo *found;
-    if (getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
-        return NULL;
+    if (getaddrinfo(host, nullptr, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return nullptr;
     g_autoptr(GStrvBuilder) addresses = g_strv_builder_new();
     char text[NI_MAXHOST];
     for (const struct addrinfo *each = found; each; each = each->ai_next)
-        if (getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST)
+        if (getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof text, nullptr, 0,
+                        NI_NUMERICHOST)
             == 0)
             g_strv_builder_add(addresses, text);
     freeaddrinfo(found);
@@ -27,7 +28,7 @@ void resolving_ask(struct service *service)
     if (!hosts)
         return;
     g_hash_table_iter_init(&iterator, hosts);
-    for (void *host; g_hash_table_iter_next(&iterator, &host, NULL);) {
+    for (void *host; g_hash_table_iter_next(&iterator, &host, nullptr);) {
         if (!g_hash_table_add(service->hosts_asked, g_strdup(host)))
             continue;
         g_queue_push_tail(&service->hosts_to_resolve, g_strdup(host));
@@ -57,5 +58,5 @@ void *run_resolving(void *data)
             engine_set_addresses(service->engine, host, addresses);
         service->wants_step = true;
     }
-    return NULL;
+    return nullptr;
 }

@@ -30,7 +30,7 @@ static const struct service {
 
 struct level {
     const char *name;
-    const struct setting *users[2], *groups; /* any may be NULL */
+    const struct setting *users[2], *groups; /* any may be null */
     unsigned rights;
     bool is_trusted; /* even as ALL, its users see past PrivateData */
 };
@@ -41,7 +41,7 @@ static unsigned rights_listed(const struct setting *list)
     for (guint i = 0; i < list->items->len; i++) {
         g_autofree char *name =
                             g_ascii_strdown(g_array_index(list->items, struct item, i).name, -1),
-                        *word = g_strconcat(" ", name, " ", NULL);
+                        *word = g_strconcat(" ", name, " ", nullptr);
         for (size_t k = 0; k < G_N_ELEMENTS(services); k++)
             rights |= strstr(services[k].names, word) ? services[k].rights : 0;
     }
@@ -75,7 +75,7 @@ static GArray *levels_of(const struct policy *policy)
 unsigned rights_of_user(const struct policy *policy, uid_t uid, const char *user)
 {
     g_autoptr(GArray) levels = levels_of(policy);
-    g_auto(GStrv) groups = policy->uses[KEY_ADMIN_GROUPS] ? group_names_of(uid) : NULL;
+    g_auto(GStrv) groups = policy->uses[KEY_ADMIN_GROUPS] ? group_names_of(uid) : nullptr;
     unsigned rights = 0;
     for (guint i = 0; i < levels->len; i++) {
         const struct level *level = &g_array_index(levels, struct level, i);
@@ -111,7 +111,7 @@ char **rights_describe(const struct policy *policy)
     for (guint i = 0; i < levels->len; i++) {
         const struct level *level = &g_array_index(levels, struct level, i);
         const struct setting *lists[] = {level->users[0], level->users[1], level->groups};
-        g_autoptr(GString) line = g_string_new(NULL);
+        g_autoptr(GString) line = g_string_new(nullptr);
         bool has_everyone = false;
         for (size_t k = 0; k < G_N_ELEMENTS(lists); k++) {
             if (!lists[k] || !lists[k]->items->len)

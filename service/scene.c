@@ -21,18 +21,18 @@ static const struct field cluster_fields[] = {FIELD(cluster, n_levels, WHOLE, 0,
                                               FIELD(cluster, is_real, FLAG),
                                               FIELD(cluster, max_overrun, WHOLE, 0, NEVER),
                                               CAPS_FIELDS(cluster),
-                                              {0}},
+                                              {}},
                           node_fields[] = {FIELD(node, host_name, TEXT),
                                            FIELD(node, grain, WHOLE, 1, AMOUNT_MAX),
                                            FIELD(node, swap, WHOLE, 0, NEVER),
                                            FIELD(node, disk, WHOLE, 0, NEVER),
                                            FIELD(node, weight, WHOLE, 0, UINT32_MAX),
                                            FIELD(node, extra_jobs, WHOLE, 0, UINT16_MAX),
-                                           {0}},
+                                           {}},
                           status_fields[] = {FIELD(node_status, state, WHOLE, 0, NODE_DOWN),
                                              FIELD(node_status, load, REAL),
                                              FIELD(node_status, is_asleep, FLAG),
-                                             {0}};
+                                             {}};
 static const struct field class_fields[] = {
     FIELD(job_class, priority, WHOLE, -AMOUNT_MAX, AMOUNT_MAX),
     FIELD(job_class, tier, WHOLE, 0, AMOUNT_MAX),
@@ -40,22 +40,22 @@ static const struct field class_fields[] = {
     FIELD(job_class, max_time, WHOLE, 0, NEVER),
     FIELD(job_class, is_default, FLAG),
     CAPS_FIELDS(job_class),
-    {0}};
+    {}};
 static const struct field reservation_fields[] = {FIELD(reservation, start, WHOLE, 0, NEVER),
                                                   FIELD(reservation, end, WHOLE, 0, NEVER),
                                                   FIELD(reservation, lends_for, WHOLE, 0, NEVER),
                                                   FIELD(reservation, is_maintenance, FLAG),
                                                   FIELD(reservation, overlaps, FLAG),
                                                   FIELD(reservation, confines, FLAG),
-                                                  {0}};
+                                                  {}};
 static const struct field reading_fields[] = {FIELD(licence_reading, problem, TEXT),
                                               FIELD(licence_reading, issued, WHOLE, 0, AMOUNT_MAX),
                                               FIELD(licence_reading, in_use, WHOLE, 0, AMOUNT_MAX),
-                                              {0}};
+                                              {}};
 static const struct field checkout_fields[] = {FIELD(checkout, user, TEXT),
                                                FIELD(checkout, host, TEXT),
                                                FIELD(checkout, count, WHOLE, 0, AMOUNT_MAX),
-                                               {0}};
+                                               {}};
 
 static const char *name_in(const json_object *object, const char *key)
 {
@@ -66,8 +66,8 @@ static const char *name_in(const json_object *object, const char *key)
 json_object *nodes_to_json(const struct nodeset *nodes)
 {
     if (!nodes)
-        return NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
+        return nullptr;
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (int first = nodeset_next(nodes, 0), last; first >= 0;
          first = nodeset_next(nodes, last + 1)) {
         for (last = first; last + 1 < nodes->size && nodeset_has(nodes, last + 1);)
@@ -81,7 +81,7 @@ struct nodeset *nodes_from_json(const struct scene_codec *codec, json_object *te
 {
     const char *cursor = json_object_get_string(text);
     if (!cursor)
-        return NULL;
+        return nullptr;
     struct nodeset *nodes = g_hash_table_lookup(codec->sets, cursor);
     if (nodes)
         return nodeset_ref(nodes);
@@ -110,7 +110,7 @@ void amounts_from_json(json_object *array, amount_t *amounts, int count)
 
 json_object *licences_to_json(const GArray *licences)
 {
-    json_object *array = licences ? json_object_new_array() : NULL;
+    json_object *array = licences ? json_object_new_array() : nullptr;
     for (guint i = 0; licences && i < licences->len; i++) {
         json_object *object = append_object(array);
         put_text(object, "name", g_array_index(licences, struct licence, i).name);
@@ -138,7 +138,7 @@ static json_object *make_node(void *context, guint index)
     put_own_text(object, "features", g_strjoinv(",", node->features));
     put_object(object, "capacity", amounts_to_json(node->capacity, scene->cluster->n_resources));
     json_object *switches =
-        node->switches ? put_object(object, "switches", json_object_new_array()) : NULL;
+        node->switches ? put_object(object, "switches", json_object_new_array()) : nullptr;
     for (int level = 0; switches && level < scene->cluster->n_levels; level++)
         json_object_array_add(switches, json_object_new_int(node->switches[level]));
     return object;
@@ -203,7 +203,7 @@ static void put_readings(json_object *list, const GPtrArray *readings)
     POINTERS_FOREACH (readings, const struct licence_reading, reading) {
         json_object *object = fields_write(append_object(list), reading_fields, reading),
                     *checkouts = put_object(object, "checkouts",
-                                            reading->checkouts ? json_object_new_array() : NULL);
+                                            reading->checkouts ? json_object_new_array() : nullptr);
         put_text(object, "name", reading->name);
         put_integer(object, "time", reading->time);
         for (guint i = 0; reading->checkouts && i < reading->checkouts->len; i++)
@@ -214,16 +214,16 @@ static void put_readings(json_object *list, const GPtrArray *readings)
 
 static GPtrArray *read_readings(json_object *list)
 {
-    GPtrArray *readings = list ? licence_readings_create() : NULL;
+    GPtrArray *readings = list ? licence_readings_create() : nullptr;
     JSON_FOREACH (list, object) {
         struct licence_reading *reading = licence_readings_add(
             readings, get_text(object, "name"), get_within(object, "time", 0, NEVER));
         fields_read(object, reading_fields, reading);
-        reading->checkouts = get_object(object, "checkouts") ? checkouts_create() : NULL;
+        reading->checkouts = get_object(object, "checkouts") ? checkouts_create() : nullptr;
         JSON_FOREACH (get_object(object, "checkouts"), entry) {
             if (!get_text(entry, "user") || !get_text(entry, "host"))
                 continue;
-            struct checkout checkout = {0};
+            struct checkout checkout = {};
             fields_read(entry, checkout_fields, &checkout);
             g_array_append_val(reading->checkouts, checkout);
         }
@@ -265,7 +265,7 @@ struct scene *scene_from_json(json_object *object, GError **error)
     struct scene_codec codec = {.sets = sets};
     if (!(scene->zone = g_time_zone_new_identifier(get_text(object, "zone")))) {
         fail(error, "this machine does not know the time zone %s", name_in(object, "zone"));
-        return NULL;
+        return nullptr;
     }
     read_cluster(scene, &codec, get_object(object, "cluster"));
     JSON_FOREACH (get_object(object, "reservations"), entry) {
@@ -284,5 +284,5 @@ struct scene *scene_from_json(json_object *object, GError **error)
                    && (scene->memory = state_from_json(get_object(object, "memory"), error))
                    && jobs_from_json(&codec, get_object(object, "jobs"), scene->jobs, error)
                ? g_steal_pointer(&scene)
-               : NULL;
+               : nullptr;
 }

@@ -19,7 +19,7 @@ struct scene_codec {
 };
 
 json_object *nodes_to_json(const struct nodeset *nodes);
-/* NULL for JSON's null. */
+/* null for JSON's null. */
 struct nodeset *nodes_from_json(const struct scene_codec *codec, json_object *text);
 json_object *amounts_to_json(const amount_t *amounts, int count);
 void amounts_from_json(json_object *array, amount_t *amounts, int count);

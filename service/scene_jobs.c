@@ -9,7 +9,7 @@ static const struct field job_fields[] = {FIELD(job, state, WHOLE, 0, JOB_IS_SUS
                                           FIELD(job, host_held, FLAG),
                                           FIELD(job, not_before, WHOLE, 0, NEVER),
                                           FIELD(job, suspended_at, WHOLE, 0, NEVER),
-                                          {0}};
+                                          {}};
 static const struct field submission_fields[] = {
     FIELD(submission, name, TEXT),
     FIELD(submission, user, TEXT),
@@ -31,7 +31,7 @@ static const struct field submission_fields[] = {
     FIELD(submission, recurs, FLAG),
     FIELD(submission, overtime, WHOLE, 0, NEVER),
     FIELD(submission, efficiency, REAL),
-    {0}};
+    {}};
 static const struct field request_fields[] = {
     FIELD(request, reservation, TEXT),
     FIELD(request, tier, WHOLE, 0, AMOUNT_MAX),
@@ -50,7 +50,7 @@ static const struct field request_fields[] = {
     FIELD(request, memory, WHOLE, 0, INT64_MAX),
     FIELD(request, swap, WHOLE, 0, INT64_MAX),
     FIELD(request, disk, WHOLE, 0, INT64_MAX),
-    {0}};
+    {}};
 static const struct field rights_fields[] = {FIELD(host_rights, caste, WHOLE, 0, UINT32_MAX),
                                              FIELD(host_rights, needs_higher_priority, FLAG),
                                              FIELD(host_rights, mode, WHOLE, 0, EVICT_CANCEL),
@@ -58,7 +58,7 @@ static const struct field rights_fields[] = {FIELD(host_rights, caste, WHOLE, 0,
                                              FIELD(host_rights, grace, WHOLE, 0, NEVER),
                                              FIELD(host_rights, min_run, WHOLE, 0, NEVER),
                                              FIELD(host_rights, notice, WHOLE, 0, NEVER),
-                                             {0}};
+                                             {}};
 static const struct field part_fields[] = {
     FIELD(part, tasks, WHOLE, 1, UNLIMITED_COUNT),
     FIELD(part, min_nodes, WHOLE, 1, UNLIMITED_COUNT),
@@ -73,14 +73,14 @@ static const struct field part_fields[] = {
     FIELD(part, min_procs_per_node, WHOLE, 0, AMOUNT_MAX + 1),
     FIELD(part, memory_per_proc, WHOLE, 0, AMOUNT_MAX + 1),
     FIELD(part, features, TEXT),
-    {0}};
+    {}};
 static const struct field quorum_fields[] = {
-    FIELD(quorum, count, WHOLE, 1, UNLIMITED_COUNT), FIELD(quorum, is_apart, FLAG), {0}};
+    FIELD(quorum, count, WHOLE, 1, UNLIMITED_COUNT), FIELD(quorum, is_apart, FLAG), {}};
 static const struct field booking_fields[] = {FIELD(booking, start, WHOLE, 0, NEVER),
                                               FIELD(booking, end, WHOLE, 0, NEVER),
                                               FIELD(booking, request, WHOLE, 0, AMOUNT_MAX),
                                               FIELD(booking, whole_nodes, FLAG),
-                                              {0}};
+                                              {}};
 
 static void put_if_any(json_object *object, const char *key, json_object *value)
 {
@@ -96,7 +96,7 @@ static void put_part(json_object *object, const struct part *part, int n_resourc
     put_if_any(object, "filter", nodes_to_json(part->filter));
     put_if_any(object, "required", nodes_to_json(part->required));
     json_object *quorums =
-        part->quorums ? put_object(object, "quorums", json_object_new_array()) : NULL;
+        part->quorums ? put_object(object, "quorums", json_object_new_array()) : nullptr;
     for (const struct quorum *quorum = part->quorums; quorum && quorum->count; quorum++)
         put_object(fields_write(append_object(quorums), quorum_fields, quorum), "nodes",
                    nodes_to_json(quorum->nodes));
@@ -111,7 +111,7 @@ static void read_part(const struct scene_codec *codec, json_object *object, stru
     part->required = nodes_from_json(codec, get_object(object, "required"));
     json_object *quorums = get_object(object, "quorums");
     struct quorum *quorum = part->quorums =
-        quorums ? g_new0(struct quorum, array_length(quorums) + 1) : NULL;
+        quorums ? g_new0(struct quorum, array_length(quorums) + 1) : nullptr;
     JSON_FOREACH (quorums, entry)
         if ((quorum->nodes = nodes_from_json(codec, get_object(entry, "nodes"))))
             fields_read(entry, quorum_fields, quorum++);
@@ -123,7 +123,7 @@ static void put_request(json_object *object, const struct request *request, int 
     json_object *list = put_object(object, "parts", json_object_new_array());
     for (int i = 0; i < request->n_parts; i++)
         put_part(append_object(list), &request->parts[i], n_resources);
-    list = request->islands ? put_object(object, "islands", json_object_new_array()) : NULL;
+    list = request->islands ? put_object(object, "islands", json_object_new_array()) : nullptr;
     for (guint i = 0; list && i < request->islands->len; i++)
         json_object_array_add(list, nodes_to_json(request->islands->pdata[i]));
     if (!request->rights)
@@ -147,7 +147,7 @@ static bool read_request(const struct scene_codec *codec, json_object *object,
     fields_read(object, request_fields, request);
     JSON_FOREACH (parts, part)
         read_part(codec, part, &request->parts[part_index]);
-    request->islands = get_object(object, "islands") ? nodesets_create() : NULL;
+    request->islands = get_object(object, "islands") ? nodesets_create() : nullptr;
     JSON_FOREACH (get_object(object, "islands"), island)
         if (island)
             g_ptr_array_add(request->islands, nodes_from_json(codec, island));
@@ -168,8 +168,8 @@ static json_object *submission_to_json(const struct submission *submission, int 
     put_if_any(object, "licences", licences_to_json(submission->licences));
     for (int i = 0; i < submission->n_requests; i++)
         put_request(append_object(list), &submission->requests[i], n_resources);
-    list =
-        submission->components ? put_object(object, "components", json_object_new_array()) : NULL;
+    list = submission->components ? put_object(object, "components", json_object_new_array())
+                                  : nullptr;
     for (guint i = 0; list && i < submission->components->len; i++)
         json_object_array_add(list,
                               submission_to_json(submission->components->pdata[i], n_resources));
@@ -191,20 +191,20 @@ static struct submission *read_submission(const struct scene_codec *codec, json_
             && (!components
                 || array_length(components) == (size_t)submission->requests[request_index].n_parts);
     submission->components =
-        components ? g_ptr_array_new_with_free_func((GDestroyNotify)submission_unref) : NULL;
+        components ? g_ptr_array_new_with_free_func((GDestroyNotify)submission_unref) : nullptr;
     JSON_FOREACH (components, entry) {
         struct submission *component = read_submission(codec, entry);
-        is_whole &= component != NULL;
+        is_whole &= component != nullptr;
         g_ptr_array_add(submission->components, component);
     }
-    return is_whole ? g_steal_pointer(&submission) : NULL;
+    return is_whole ? g_steal_pointer(&submission) : nullptr;
 }
 
 static json_object *make_job(void *context, guint index)
 {
     const struct scene *scene = context;
     const struct job *job = scene->jobs->pdata[index],
-                     *before = index ? scene->jobs->pdata[index - 1] : NULL;
+                     *before = index ? scene->jobs->pdata[index - 1] : nullptr;
     const struct booking *booking = job->allocation;
     json_object *object = fields_write(json_object_new_object(), job_fields, job);
     put_object(object, "key", json_object_new_uint64(job->key));
@@ -244,7 +244,7 @@ static bool read_allocation(const struct cluster *cluster, json_object *object, 
 bool jobs_from_json(const struct scene_codec *codec, json_object *array, GPtrArray *jobs,
                     GError **error)
 {
-    g_autoptr(submission_t) submission = NULL;
+    g_autoptr(submission_t) submission = nullptr;
     JSON_FOREACH (array, object) {
         if (get_object(object, "submission")) {
             submission_unref(submission);
@@ -253,7 +253,7 @@ bool jobs_from_json(const struct scene_codec *codec, json_object *array, GPtrArr
         struct job *job = submission && get_text(object, "id")
                               ? job_create(json_object_get_uint64(get_object(object, "key")),
                                            get_text(object, "id"), submission)
-                              : NULL;
+                              : nullptr;
         if (job) {
             g_ptr_array_add(jobs, job);
             fields_read(object, job_fields, job);

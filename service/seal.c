@@ -29,7 +29,7 @@ static munge_ctx_t open_context(const struct realm *realm)
 /* Takes over MUNGE's own allocation. */
 static char *finish(munge_ctx_t context, munge_err_t code, char *result, GError **error)
 {
-    char *copy = code == EMUNGE_SUCCESS ? g_strdup(result ? result : "") : NULL;
+    char *copy = code == EMUNGE_SUCCESS ? g_strdup(result ? result : "") : nullptr;
     if (!copy)
         fail(error, "MUNGE says: %s",
              munge_ctx_strerror(context) ? munge_ctx_strerror(context) : munge_strerror(code));
@@ -41,7 +41,7 @@ static char *finish(munge_ctx_t context, munge_err_t code, char *result, GError 
 char *seal_make(const struct realm *realm, const char *digest, uid_t reader, GError **error)
 {
     munge_ctx_t context = open_context(realm);
-    char *seal = NULL;
+    char *seal = nullptr;
     munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, reader);
     munge_err_t code = munge_encode(&seal, context, digest, (int)strlen(digest));
     return finish(context, code, seal, error);
@@ -50,9 +50,9 @@ char *seal_make(const struct realm *realm, const char *digest, uid_t reader, GEr
 char *seal_open(const struct realm *realm, const char *seal, uid_t *maker, GError **error)
 {
     munge_ctx_t context = open_context(realm);
-    void *digest = NULL;
+    void *digest = nullptr;
     int length;
-    munge_err_t code = munge_decode(seal, context, &digest, &length, maker, NULL);
+    munge_err_t code = munge_decode(seal, context, &digest, &length, maker, nullptr);
     return finish(context, code, digest, error);
 }
 
@@ -62,5 +62,5 @@ char *munge_socket_in(const char *auth_info)
     for (char **word = words; *word; word++)
         if (g_str_has_prefix(*word, "socket=") || **word == '/')
             return g_strdup(*word + (**word == '/' ? 0 : strlen("socket=")));
-    return NULL;
+    return nullptr;
 }

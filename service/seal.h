@@ -10,7 +10,7 @@
 
 struct realm {
     const char *name; /* see socket_name */
-    const char *munge_socket; /* NULL: MUNGE's default */
+    const char *munge_socket; /* null: MUNGE's default */
 };
 
 /* What a credential carries: a digest of the message and of its `context`. The caller frees it. */
@@ -21,7 +21,7 @@ char *seal_make(const struct realm *realm, const char *digest, uid_t reader, GEr
 /* Returns the digest in it, which the caller frees, and says who made it. */
 char *seal_open(const struct realm *realm, const char *seal, uid_t *maker, GError **error);
 
-/* The socket that Slurm's AuthInfo names, or NULL. The caller frees it. */
+/* The socket that Slurm's AuthInfo names, or null. The caller frees it. */
 char *munge_socket_in(const char *auth_info);
 
 #endif

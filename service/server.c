@@ -22,13 +22,13 @@ enum {
     PRESSED_SECONDS = 2, /* for reading a reply, while other requests wait for the memory */
 };
 /* Replies that are waiting to be read, in all. Past it, no request is answered. */
-#define MAX_UNREAD_BYTES ((size_t)64 << 20)
-#define STRANGER ((uid_t)-1)
+constexpr size_t MAX_UNREAD_BYTES = 64 << 20;
+constexpr uid_t STRANGER = (uid_t)-1;
 
 struct connection {
     int fd;
     uid_t uid;
-    char *digest; /* of the request, as its seal has it; NULL on the local socket */
+    char *digest; /* of the request, as its seal has it; null on the local socket */
     size_t limit;
     GString *request;
     bool is_complete;
@@ -108,7 +108,7 @@ bool server_listen_on_tcp(struct server *server, const char *address, unsigned p
                           const char *munge_socket, GError **error)
 {
     g_autofree char *service = g_strdup_printf("%u", port),
-                    *endpoint = g_strconcat(address ? address : "*", ":", service, NULL);
+                    *endpoint = g_strconcat(address ? address : "*", ":", service, nullptr);
     g_free((char *)server->realm.munge_socket);
     server->realm.munge_socket = g_strdup(munge_socket);
     if (!g_strcmp0(endpoint, server->endpoint))
@@ -116,7 +116,7 @@ bool server_listen_on_tcp(struct server *server, const char *address, unsigned p
     close_listeners(server, 1);
     if (!port)
         return true;
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     int code = getaddrinfo(address, service,
                            &(struct addrinfo){AI_PASSIVE, .ai_socktype = SOCK_STREAM}, &found),
         count = 1, cause = 0;
@@ -136,7 +136,7 @@ bool server_listen_on_tcp(struct server *server, const char *address, unsigned p
 static void turn_away(struct connection *connection, const char *why)
 {
     connection->seal = g_strdup_printf("%c%s\n", REFUSAL_MARK, why);
-    connection->reply = g_bytes_new(NULL, 0);
+    connection->reply = g_bytes_new(nullptr, 0);
 }
 
 /* Its next turn finds it closed. */
@@ -186,10 +186,10 @@ static void admit(struct server *server, int listener)
     guint spare;
     if (!has_room(server, &spare))
         return;
-    int fd = accept4(server->listeners[listener], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(server->listeners[listener], nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     /* With no descriptor to be had, the listener stays ready, and the loop would spin. */
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-        poll(NULL, 0, TICK_MILLISECONDS);
+        poll(nullptr, 0, TICK_MILLISECONDS);
     if (fd < 0)
         return;
     if (server->connections->len == MAX_CONNECTIONS) {
@@ -198,7 +198,7 @@ static void admit(struct server *server, int listener)
     }
     struct connection *connection = g_new(struct connection, 1);
     *connection =
-        (struct connection){fd, .request = g_string_new(NULL), .since = g_get_monotonic_time()};
+        (struct connection){fd, .request = g_string_new(nullptr), .since = g_get_monotonic_time()};
     g_ptr_array_add(server->connections, connection);
     identify(server, connection, listener ? STRANGER : socket_peer(fd));
 }
@@ -207,7 +207,7 @@ static void read_seal(struct server *server, struct connection *connection)
 {
     char *end =
         memchr(connection->request->str, '\n', MIN(connection->request->len, MAX_SEAL_BYTES));
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     uid_t uid;
     if (!end) {
         if (connection->is_complete || connection->request->len > connection->limit)
@@ -228,25 +228,25 @@ static void answer(struct server *server, struct connection *connection)
     const GString *request = connection->request;
     bool too_long = request->len > connection->limit;
     g_autofree char *digest =
-        connection->digest ? seal_digest(&server->realm, "", request->str, request->len) : NULL;
+        connection->digest ? seal_digest(&server->realm, "", request->str, request->len) : nullptr;
     if (digest && !too_long && strcmp(digest, connection->digest) != 0) {
         turn_away(connection, "the credential is for another request, or another cluster");
         return;
     }
     g_autoptr(GBytes) reply = server->handlers.answer(server->handlers.context, connection->uid,
-                                                      too_long ? NULL : request->str);
-    g_autoptr(GError) error = NULL;
-    g_autofree char *own = digest
-                               ? seal_digest(&server->realm, connection->digest,
-                                             g_bytes_get_data(reply, NULL), g_bytes_get_size(reply))
-                               : NULL,
-                    *seal = own ? seal_make(&server->realm, own, connection->uid, &error) : NULL;
+                                                      too_long ? nullptr : request->str);
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *own = digest ? seal_digest(&server->realm, connection->digest,
+                                                g_bytes_get_data(reply, nullptr),
+                                                g_bytes_get_size(reply))
+                                  : nullptr,
+                    *seal = own ? seal_make(&server->realm, own, connection->uid, &error) : nullptr;
     connection->since = g_get_monotonic_time();
     if (error) {
         turn_away(connection, error->message);
         return;
     }
-    connection->seal = seal ? g_strconcat(seal, "\n", NULL) : g_strdup("");
+    connection->seal = seal ? g_strconcat(seal, "\n", nullptr) : g_strdup("");
     connection->reply = g_steal_pointer(&reply);
 }
 
@@ -281,7 +281,7 @@ static bool send_more(struct connection *connection)
 
 static bool is_pressed(const struct server *server)
 {
-    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) counted = g_hash_table_new(nullptr, nullptr);
     size_t unread = 0;
     POINTERS_FOREACH (server->connections, const struct connection, connection)
         if (connection->reply && g_hash_table_add(counted, connection->reply))
@@ -294,7 +294,7 @@ static struct connection *next_to_answer(const struct server *server)
     POINTERS_FOREACH (server->connections, struct connection, connection)
         if (connection->is_complete && !connection->reply)
             return connection;
-    return NULL;
+    return nullptr;
 }
 
 static bool serve(struct server *server, struct connection *connection, short events, bool presses,

@@ -9,7 +9,7 @@
 struct server_handlers {
     /* May this user send long requests? */
     bool (*is_trusted)(void *context, uid_t uid);
-    /* A NULL request was too long. */
+    /* A null request was too long. */
     GBytes *(*answer)(void *context, uid_t uid, const char *request);
     void *context;
 };
@@ -19,7 +19,7 @@ struct server;
 struct server *server_create(const char *name, struct server_handlers handlers);
 void server_destroy(struct server *server);
 
-/* These do nothing if it listens so already. A NULL address is every one; port 0 is none. */
+/* These do nothing if it listens so already. A null address is every one; port 0 is none. */
 bool server_listen_locally(struct server *server, GError **error);
 bool server_listen_on_tcp(struct server *server, const char *address, unsigned port,
                           const char *munge_socket, GError **error);

@@ -43,13 +43,13 @@ bool service_save(struct service *service, GError **error)
     g_mutex_lock(&service->lock);
     /* Before the first step the engine has not yet been told of the jobs that it remembers. */
     g_autoptr(memory_t) memory =
-        service->steps && !service->state_problem ? engine_remember(service->engine) : NULL;
+        service->steps && !service->state_problem ? engine_remember(service->engine) : nullptr;
     service->wants_save = false;
     g_mutex_unlock(&service->lock);
     if (!memory)
         return fail(error, "the saved state has not been read");
     g_autoptr(json_object) document = state_to_json(memory);
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     bool fails = !store_write(service->host->state_directory, &state_file, document, &cause);
     if (fails && !service->fails_to_save)
         host_log(service->host, MESSAGE_ERROR,
@@ -97,7 +97,7 @@ static void *run_planning(void *data)
         g_cond_signal(&service->scheduler_wanted);
     }
     g_mutex_unlock(&service->lock);
-    return NULL;
+    return nullptr;
 }
 
 static void *run_saving(void *data)
@@ -110,7 +110,7 @@ static void *run_saving(void *data)
         is_last = service_is_stopping(service);
         g_mutex_unlock(&service->lock);
         int64_t began = g_get_monotonic_time();
-        bool is_saved = service_save(service, NULL);
+        bool is_saved = service_save(service, nullptr);
         /* A large state is saved less often, so that saving takes a small part of the time. */
         int64_t now = g_get_monotonic_time(),
                 rested = now
@@ -123,18 +123,18 @@ static void *run_saving(void *data)
             continue;
         g_mutex_unlock(&service->lock);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct service *service_start(const struct host *host)
 {
     struct service *service = g_new0(struct service, 1);
     service->host = host;
-    service->rehearsal = host->only_watches ? rehearsal_create(host) : NULL;
+    service->rehearsal = host->only_watches ? rehearsal_create(host) : nullptr;
     service->stop_fd = eventfd(0, EFD_CLOEXEC);
     service->answerer_wanted = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    service->started = time(NULL);
-    service->hosts_asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    service->started = time(nullptr);
+    service->hosts_asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     service->scheduling = g_thread_new("lanai-sched", run_scheduling, service);
     service->planning = g_thread_new("lanai-plan", run_planning, service);
     service->saving = g_thread_new("lanai-save", run_saving, service);

@@ -37,7 +37,7 @@ struct service {
     GMutex lock; /* for all that follows */
     GCond scheduler_wanted, planner_wanted, saver_wanted, probes_wanted, step_done;
     struct engine *engine;
-    struct rehearsal *rehearsal; /* NULL unless the host only watches */
+    struct rehearsal *rehearsal; /* null unless the host only watches */
     struct host_settings *settings;
     struct cluster *cluster;
     struct policy *policy;

@@ -10,14 +10,14 @@
 static char *policy_parameters(const char *parameters)
 {
     g_auto(GStrv) words = text_words(parameters ? parameters : "", ", ");
-    g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(1, nullptr, true);
     for (char **word = words; *word; word++)
         if (g_regex_match_simple(
                 "^(bf_max_job_(user|part|assoc)|bf_min_|bf_job_part|bf_hetjob_prio|"
                 "assoc_limit_stop|partition_job_depth|time_min_as_soft)",
                 *word, G_REGEX_CASELESS, 0))
             g_ptr_array_add(found, *word);
-    return found->len ? g_strjoinv(",", (char **)found->pdata) : NULL;
+    return found->len ? g_strjoinv(",", (char **)found->pdata) : nullptr;
 }
 
 char **slurm_limits(const struct slurm_features *features)
@@ -41,6 +41,6 @@ char **slurm_limits(const struct slurm_features *features)
                         g_strdup_printf("the plan knows the rules of topology/tree only; under %s, "
                                         "a job that Slurm refuses waits for nodes that Slurm names",
                                         topology));
-    g_ptr_array_add(limits, NULL);
+    g_ptr_array_add(limits, nullptr);
     return (char **)g_ptr_array_free(limits, false);
 }

@@ -20,7 +20,7 @@ static inline struct short_text slurm_job_id(uint64_t key)
 
 struct slurm_features {
     bool is_federated;
-    const char *scheduler_parameters, *topology_plugin; /* either may be NULL */
+    const char *scheduler_parameters, *topology_plugin; /* either may be null */
 };
 
 /* What Lanai cannot serve there, a sentence each; that of a federation comes first. */

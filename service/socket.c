@@ -65,7 +65,7 @@ ssize_t socket_receive(int fd, GString *text)
 /* Closes the socket. */
 static GString *converse(int fd, const char *request, GError **error)
 {
-    g_autoptr(GString) reply = g_string_new(NULL);
+    g_autoptr(GString) reply = g_string_new(nullptr);
     struct timeval patience = {CLIENT_PATIENCE_SECONDS, 0};
     ssize_t length;
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
@@ -89,7 +89,7 @@ static GString *converse(int fd, const char *request, GError **error)
                     "the scheduler turns the request down: %.300s", g_strchomp(reply->str + 1));
     else
         return g_steal_pointer(&reply);
-    return NULL;
+    return nullptr;
 }
 
 char *socket_call(const char *name, uid_t server_uid, const char *request, GError **error)
@@ -97,7 +97,7 @@ char *socket_call(const char *name, uid_t server_uid, const char *request, GErro
     int fd = socket_open_local(name, 0, connect);
     if (fd < 0) {
         g_set_error(error, LANAI_ERROR, SOCKET_UNREACHED, "%s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     if (socket_peer(fd) != 0 && socket_peer(fd) != server_uid) {
         fail(error,
@@ -105,16 +105,16 @@ char *socket_call(const char *name, uid_t server_uid, const char *request, GErro
              "@%s; end that process",
              socket_peer(fd), name);
         close(fd);
-        return NULL;
+        return nullptr;
     }
     GString *reply = converse(fd, request, error);
-    return reply ? g_string_free(reply, false) : NULL;
+    return reply ? g_string_free(reply, false) : nullptr;
 }
 
 static int connect_to(const char *host, unsigned port, GError **error)
 {
     g_autofree char *service = g_strdup_printf("%u", port);
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     int code = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found),
         fd = -1, cause = 0;
     for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next) {
@@ -151,30 +151,30 @@ static char *call_sealed(const struct realm *realm, const char *host, unsigned p
 {
     int fd = connect_to(host, port, error);
     if (fd < 0)
-        return NULL;
+        return nullptr;
     g_autofree char *digest = seal_digest(realm, "", request, strlen(request)),
                     *seal = seal_make(realm, digest, server_uid, error),
-                    *message = seal ? g_strconcat(seal, "\n", request, NULL) : NULL;
+                    *message = seal ? g_strconcat(seal, "\n", request, nullptr) : nullptr;
     if (!message) {
         close(fd);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GString) reply = converse(fd, message, error);
     if (reply && unseal(realm, digest, server_uid, reply, error))
         return g_string_free(g_steal_pointer(&reply), false);
     g_prefix_error(error, "%s:%u: ", host, port);
-    return NULL;
+    return nullptr;
 }
 
 char *socket_call_host(const struct realm *realm, const char *host, unsigned port, uid_t server_uid,
                        const char *request, GError **error)
 {
-    GError *problem = NULL;
+    GError *problem = nullptr;
     char *reply = call_sealed(realm, host, port, server_uid, request, &problem);
     /* A server that runs as root cannot open another user's seal. No server can open both, so none
      * acts twice. */
     if (server_uid && g_error_matches(problem, LANAI_ERROR, SOCKET_REFUSED))
-        reply = call_sealed(realm, host, port, 0, request, NULL);
+        reply = call_sealed(realm, host, port, 0, request, nullptr);
     if (reply)
         g_clear_error(&problem);
     else

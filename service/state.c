@@ -10,7 +10,7 @@
 static bool is_whole(json_object *document, GError **error)
 {
     g_autoptr(memory_t) memory = state_from_json(document, error);
-    return memory != NULL;
+    return memory != nullptr;
 }
 
 const struct stored_file state_file = {"state.json", "lanai-state", 1, is_whole, true};
@@ -125,10 +125,10 @@ json_object *state_to_json(const struct memory *memory)
     if (memory->paused_by)
         put_text(document, "paused_by", memory->paused_by);
     if (memory->history)
-        put_object(document, "statistics", history_to_json(memory->history, NULL));
+        put_object(document, "statistics", history_to_json(memory->history, nullptr));
     if (memory->predictor && g_hash_table_size(memory->predictor->users))
         put_object(document, "learned", predictor_to_json(memory->predictor));
-    put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : NULL);
+    put_object(document, "fairshare", memory->ledger ? ledger_to_json(memory->ledger) : nullptr);
     json_object *list = put_object(document, "jobs", json_object_new_array());
     for (guint i = 0; i < memory->jobs->len; i++)
         put_job(append_object(list), &g_array_index(memory->jobs, struct job_memory, i));
@@ -152,7 +152,7 @@ bool reservation_define_from_text(struct reservation *reservation, const char *a
 {
     if (strpbrk(attributes, "\r\n"))
         return fail(error, "a reservation's attributes must be on one line");
-    g_autofree char *line = g_strconcat("RSVPROFILE[it] ", attributes, NULL);
+    g_autofree char *line = g_strconcat("RSVPROFILE[it] ", attributes, nullptr);
     g_autoptr(GPtrArray) findings = findings_create();
     g_autoptr(policy_t) policy = policy_parse("lanai.cfg", line, findings);
     const struct finding *finding = findings_first(findings, SEVERITY_WARNING);
@@ -186,7 +186,7 @@ static struct reservation *read_reservation(json_object *object, GError **error)
                *attributes = get_text(object, "attributes");
     if (!id || !name) {
         fail(error, "a reservation has no name");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(reservation_t) reservation =
         reservation_create(id, name, attributes ? ORIGIN_ADMIN : ORIGIN_STANDING);
@@ -196,7 +196,7 @@ static struct reservation *read_reservation(json_object *object, GError **error)
     reservation_read_shares(object, reservation);
     return !attributes || reservation_define_from_text(reservation, attributes, error)
                ? g_steal_pointer(&reservation)
-               : NULL;
+               : nullptr;
 }
 
 static char *copy_text(const json_object *object, const char *key)
@@ -222,7 +222,7 @@ static struct eviction *read_eviction(json_object *object)
 static struct doom_memory read_doom(json_object *object)
 {
     if (!eviction_mode_named(get_text(object, "outcome")))
-        return (struct doom_memory){0};
+        return (struct doom_memory){};
     return (struct doom_memory){read_eviction(object),
                                 json_object_get_uint64(get_object(object, "for_key")),
                                 time_of(object, "run"), time_of(object, "ordered_at")};
@@ -232,11 +232,11 @@ static struct hold_memory read_hold(json_object *object)
 {
     json_object *shares = get_object(object, "shares");
     if (!array_length(shares))
-        return (struct hold_memory){0};
+        return (struct hold_memory){};
     size_t n_resources = array_length(get_object(json_object_array_get_idx(shares, 0), "amounts"));
     JSON_FOREACH (shares, share)
         if (array_length(get_object(share, "amounts")) != n_resources)
-            return (struct hold_memory){0};
+            return (struct hold_memory){};
     struct booking *booking = booking_create((int)array_length(shares), (int)n_resources);
     char **nodes = g_new0(char *, booking->n_nodes + 1);
     booking->request = small_count(object, "request");
@@ -261,7 +261,7 @@ struct memory *state_from_json(json_object *document, GError **error)
     if (!json_object_is_type(get_object(document, "jobs"), json_type_array)
         || !json_object_is_type(get_object(document, "reservations"), json_type_array)) {
         fail(error, "it has no list of jobs, or of reservations");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(memory_t) memory = memory_create();
     memory->charged_until = time_of(document, "charged_until");
@@ -273,7 +273,7 @@ struct memory *state_from_json(json_object *document, GError **error)
         memory->predictor = predictor_from_json(get_object(document, "learned"));
     if (get_object(document, "fairshare")
         && !(memory->ledger = ledger_from_json(get_object(document, "fairshare"), error)))
-        return NULL;
+        return nullptr;
     JSON_FOREACH (get_object(document, "jobs"), entry) {
         struct job_memory job = {json_object_get_uint64(get_object(entry, "key")),
                                  time_of(entry, "queued_since"),
@@ -301,7 +301,7 @@ struct memory *state_from_json(json_object *document, GError **error)
     JSON_FOREACH (get_object(document, "reservations"), entry) {
         struct reservation *reservation = read_reservation(entry, error);
         if (!reservation)
-            return NULL;
+            return nullptr;
         g_ptr_array_add(memory->reservations, reservation);
     }
     JSON_FOREACH (get_object(document, "evictions"), entry)

@@ -11,7 +11,7 @@
 
 struct copy {
     char *path;
-    json_object *document; /* NULL if it is missing or damaged */
+    json_object *document; /* null if it is missing or damaged */
     char *damage;
     bool is_json; /* of the right format, though it may not load */
 };
@@ -28,11 +28,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(copy_t, copy_clear)
 /* Fails if the file may be good, but cannot be read. */
 static bool read_copy(struct copy *copy, const struct stored_file *file, GError **error)
 {
-    g_autoptr(GError) problem = NULL;
+    g_autoptr(GError) problem = nullptr;
     g_autofree char *text = file_read_text(copy->path, MAX_DOCUMENT_MEGABYTES, &problem);
     g_autoptr(json_object) document =
-        text ? document_parse(text, file->format, file->version, &problem) : NULL;
-    copy->is_json = document != NULL;
+        text ? document_parse(text, file->format, file->version, &problem) : nullptr;
+    copy->is_json = document != nullptr;
     if (document && file->is_whole(document, &problem))
         copy->document = g_steal_pointer(&document);
     else if (document)
@@ -51,7 +51,7 @@ static bool read_copy(struct copy *copy, const struct stored_file *file, GError 
 static bool set_aside(const struct copy *copy, const struct copy *successor, GString *remarks,
                       GError **error)
 {
-    g_autofree char *aside = NULL;
+    g_autofree char *aside = nullptr;
     for (int64_t stamp = g_get_real_time(); !aside || access(aside, F_OK) == 0; stamp++) {
         g_free(aside);
         aside = g_strdup_printf("%s.damaged-%" G_GINT64_FORMAT, copy->path, stamp);
@@ -68,25 +68,26 @@ static bool set_aside(const struct copy *copy, const struct copy *successor, GSt
 json_object *store_read(const char *directory, const struct stored_file *file, char **remark,
                         GError **error)
 {
-    g_auto(copy_t) latest = {g_build_filename(directory, file->name, NULL)},
-                   previous = {g_strconcat(latest.path, ".previous", NULL)};
-    g_autoptr(GString) remarks = g_string_new(NULL);
-    *remark = NULL;
+    g_auto(copy_t) latest = {g_build_filename(directory, file->name, nullptr)},
+                   previous = {g_strconcat(latest.path, ".previous", nullptr)};
+    g_autoptr(GString) remarks = g_string_new(nullptr);
+    *remark = nullptr;
     if (!read_copy(&latest, file, error) || !latest.damage)
         return g_steal_pointer(&latest.document);
     if (!read_copy(&previous, file, error))
-        return NULL;
+        return nullptr;
     /* It is then more likely that this Lanai is stricter than the one that wrote it. */
     if (file->is_irreplaceable && latest.is_json && !previous.document) {
         fail(error, "%s: %s", latest.path, latest.damage);
-        return NULL;
+        return nullptr;
     }
-    if ((previous.damage && !set_aside(&previous, NULL, remarks, error))
-        || !set_aside(&latest, previous.document ? &previous : NULL, remarks, error))
-        return NULL;
-    *remark = g_strconcat(
-        remarks->str,
-        previous.document ? "its previous copy is used" : "there is no good previous copy", NULL);
+    if ((previous.damage && !set_aside(&previous, nullptr, remarks, error))
+        || !set_aside(&latest, previous.document ? &previous : nullptr, remarks, error))
+        return nullptr;
+    *remark = g_strconcat(remarks->str,
+                          previous.document ? "its previous copy is used"
+                                            : "there is no good previous copy",
+                          nullptr);
     return g_steal_pointer(&previous.document);
 }
 
@@ -134,9 +135,9 @@ static bool write_new(const char *path, const char *text)
 bool store_write(const char *directory, const struct stored_file *file, json_object *document,
                  GError **error)
 {
-    g_autofree char *path = g_build_filename(directory, file->name, NULL),
-                    *fresh = g_strconcat(path, ".new", NULL),
-                    *previous = g_strconcat(path, ".previous", NULL);
+    g_autofree char *path = g_build_filename(directory, file->name, nullptr),
+                    *fresh = g_strconcat(path, ".new", nullptr),
+                    *previous = g_strconcat(path, ".previous", nullptr);
     if (!make_directory(directory))
         return fail(error, "cannot make %s: %s", directory, g_strerror(errno));
     if (!write_new(fresh, document_text(document))) {
@@ -147,7 +148,7 @@ bool store_write(const char *directory, const struct stored_file *file, json_obj
     /* The previous copy is a precaution: a file system without links still gets the new one. */
     if (access(path, F_OK) == 0)
         unlink(previous);
-    G_GNUC_UNUSED int ignored = link(path, previous);
+    [[maybe_unused]] int ignored = link(path, previous);
     return (rename(fresh, path) == 0 && sync_directory(directory))
            || fail(error, "cannot replace %s: %s", path, g_strerror(errno));
 }

@@ -14,7 +14,7 @@ struct stored_file {
     bool is_irreplaceable; /* so one that an admin could mend is not given up for nothing */
 };
 
-/* Gives NULL with no error where nothing has been saved. A damaged file is set aside and its
+/* Gives null with no error where nothing has been saved. A damaged file is set aside and its
  * previous copy takes its place; `remark` then says so. A file from a newer Lanai is an error, and
  * is left alone. It loads policy text; see cfgparse/load.h. */
 json_object *store_read(const char *directory, const struct stored_file *file, char **remark,

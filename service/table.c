@@ -41,7 +41,7 @@ static char empty_text[] = "";
 static char *unescape(char *cell)
 {
     if (!strcmp(cell, NULL_CELL) || !strcmp(cell, EMPTY_CELL))
-        return cell[1] == 'N' ? NULL : empty_text;
+        return cell[1] == 'N' ? nullptr : empty_text;
     char *plain = cell;
     for (const char *at = cell; *at; at++) {
         bool is_escaped = *at == '\\' && at[1];
@@ -71,7 +71,7 @@ struct table *table_read(char *text, size_t offset)
         g_ptr_array_add(cells, has_escapes && table->n_columns ? unescape(cell) : cell);
     }
     guint count = table->n_columns ? cells->len / table->n_columns - 1 : 0;
-    table->cells = (char **)g_ptr_array_steal(cells, NULL);
+    table->cells = (char **)g_ptr_array_steal(cells, nullptr);
     table->rows = g_ptr_array_sized_new(count);
     for (size_t row = 1; row <= count; row++)
         g_ptr_array_add(table->rows, table->cells + row * table->n_columns);
@@ -107,7 +107,7 @@ double cell_number(char *const *row, int column)
     int64_t whole = 0;
     for (; g_ascii_isdigit(*at) && at - text < 18; at++)
         whole = whole * 10 + (*at - '0');
-    return *at ? g_ascii_strtod(text, NULL) : (double)whole;
+    return *at ? g_ascii_strtod(text, nullptr) : (double)whole;
 }
 
 void table_keep(struct table *table, const char *name, const char *value, bool equal)
@@ -174,7 +174,7 @@ static void flatten(json_object *object, const char *prefix, GHashTable *columns
     MEMBERS_FOREACH (object, key) {
         json_object *value = get_object(object, key);
         g_autofree char *path =
-            g_strdelimit(g_strconcat(prefix, *prefix ? "." : "", key, NULL), "\t\n", ' ');
+            g_strdelimit(g_strconcat(prefix, *prefix ? "." : "", key, nullptr), "\t\n", ' ');
         if (json_object_is_type(value, json_type_object)) {
             flatten(value, path, columns, headings, values);
             continue;
@@ -196,12 +196,12 @@ static void flatten(json_object *object, const char *prefix, GHashTable *columns
 
 struct table *table_from_json(json_object *objects)
 {
-    GString *text = g_string_new(NULL);
-    g_autoptr(GHashTable) columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GString *text = g_string_new(nullptr);
+    g_autoptr(GHashTable) columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
-    g_autoptr(GString) unused = g_string_new(NULL);
+    g_autoptr(GString) unused = g_string_new(nullptr);
     JSON_FOREACH (objects, object)
-        flatten(object, "", columns, text, NULL);
+        flatten(object, "", columns, text, nullptr);
     table_end_row(text);
     int n_columns = (int)g_hash_table_size(columns);
     JSON_FOREACH (objects, object) {
@@ -210,7 +210,7 @@ struct table *table_from_json(json_object *objects)
         flatten(object, "", columns, unused, members);
         for (int column = 0; column < n_columns; table_end_cell(text), column++) {
             struct lh_entry *member = members->pdata[column];
-            json_object *value = member ? lh_entry_v(member) : NULL;
+            json_object *value = member ? lh_entry_v(member) : nullptr;
             if (json_object_is_type(value, json_type_boolean))
                 table_put_number(text, json_object_get_boolean(value));
             else if (member)

@@ -14,7 +14,7 @@ enum cell_type { CELL_TEXT = 't', CELL_NUMBER = 'n', CELL_FLAG = 'f' };
 
 /* Writing. Each cell is followed by table_end_cell, and each line by table_end_row. */
 void table_put_heading(GString *text, enum cell_type type, const char *name);
-/* NULL is JSON's null. */
+/* null is JSON's null. */
 void table_put_text(GString *text, const char *value);
 /* To six decimals. */
 void table_put_number(GString *text, double value);
@@ -35,7 +35,7 @@ typedef char *row_t;
 struct table {
     char *text;
     int n_columns;
-    char **cells; /* the headings, then every row's; NULL for null */
+    char **cells; /* the headings, then every row's; null for null */
     GPtrArray *rows; /* of pointers into those; the reader may drop and sort them */
 };
 
@@ -48,7 +48,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(table_t, table_destroy)
 
 /* -1 if there is none; its cells are then all empty. */
 int table_column(const struct table *table, const char *name);
-/* Keeps the rows that have that value, or that have not; NULL keeps them all. */
+/* Keeps the rows that have that value, or that have not; null keeps them all. */
 void table_keep(struct table *table, const char *column, const char *value, bool equal);
 json_object *table_row_to_json(const struct table *table, char *const *row);
 json_object *table_to_json(const struct table *table);

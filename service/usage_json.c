@@ -36,7 +36,7 @@ struct ledger *ledger_from_json(json_object *object, GError **error)
     if (interval < 1 || interval > NEVER || depth < 1 || depth > MAX_DEPTH || start < 0
         || start > NEVER) {
         fail(error, "the fairshare usage has no valid windows");
-        return NULL;
+        return nullptr;
     }
     struct ledger *ledger =
         ledger_create(interval, (int)depth, CLAMP(get_number(object, "decay"), 0, 1), start);
@@ -107,7 +107,8 @@ json_object *predictor_to_json(const struct predictor *predictor)
     list = put_object(object, "users", json_object_new_array());
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, predictor->users);
-    for (const struct habits *habits; g_hash_table_iter_next(&iterator, NULL, (void **)&habits);) {
+    for (const struct habits *habits;
+         g_hash_table_iter_next(&iterator, nullptr, (void **)&habits);) {
         json_object *user = append_object(list);
         put_text(user, "name", habits->user);
         put_integer(user, "last_event", habits->last_event);

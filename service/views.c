@@ -32,7 +32,7 @@ static void refresh(struct service *service, bool must_be_fresh)
         g_mutex_lock(&service->lock);
         began = g_get_monotonic_time();
     }
-    g_autoptr(snapshot_t) snapshot = is_good ? NULL : engine_snapshot(service->engine, true);
+    g_autoptr(snapshot_t) snapshot = is_good ? nullptr : engine_snapshot(service->engine, true);
     views->steps = is_good ? views->steps : service->steps;
     g_mutex_unlock(&service->lock);
     if (is_good)
@@ -53,7 +53,7 @@ static void put_service(json_object *report, const struct service *service,
                      : g_strconcat(service->has_good_policy
                                        ? "the last good policy is in force, because of "
                                        : "no job starts, because of ",
-                                   service->policy_problem, NULL));
+                                   service->policy_problem, nullptr));
     if (service->views.expires)
         put_flag(report, "may_lag", true);
     put_text(report, "mode", service->rehearsal ? "TEST" : "NORMAL");
@@ -75,12 +75,12 @@ static void put_service(json_object *report, const struct service *service,
 
 static GBytes *make_reply(struct service *service, const struct report_request *request)
 {
-    GString *text = g_string_new(NULL);
-    g_autoptr(scene_t) scene = NULL;
+    GString *text = g_string_new(nullptr);
+    g_autoptr(scene_t) scene = nullptr;
     g_autoptr(json_object) report = report_create(service->views.inquiry, request, text);
     g_mutex_lock(&service->lock);
     put_service(report, service, request);
-    scene = request->sections & SECTION_SCENE ? engine_scene(service->engine) : NULL;
+    scene = request->sections & SECTION_SCENE ? engine_scene(service->engine) : nullptr;
     g_mutex_unlock(&service->lock);
     if (scene)
         put_object(report, "scene", scene_to_json(scene));

@@ -26,7 +26,7 @@ static const struct setting *program_in(const struct policy *policy)
     POINTERS_FOREACH (policy->records[SCOPE_LICENCE], const struct record, record)
         if (settings_find(record->settings, KEY_LMUTIL))
             return settings_find(record->settings, KEY_LMUTIL);
-    return NULL;
+    return nullptr;
 }
 
 /* Only the main file's word counts, or an included file could vouch for its own writer. */
@@ -34,7 +34,7 @@ static bool lists(const struct policy *policy, const struct setting *list, const
 {
     const struct record *level = policy_find(policy, SCOPE_ADMIN, "1");
     const struct setting *services =
-        level ? settings_find(level->settings, KEY_ADMIN_SERVICES) : NULL;
+        level ? settings_find(level->settings, KEY_ADMIN_SERVICES) : nullptr;
     return (!services || setting_has_item(services, "ALL", true)) && list
            && !g_strcmp0(list->source.file, policy->path) && setting_has_item(list, name, false);
 }
@@ -70,7 +70,7 @@ static bool check_mode(const struct guard *guard, const char *path, const struct
     if (!(status->st_mode & S_IWGRP))
         return true;
     /* With an ACL, the group's bits stand for every user and group that it names. */
-    if (getxattr(path, "system.posix_acl_access", NULL, 0) > 0)
+    if (getxattr(path, "system.posix_acl_access", nullptr, 0) > 0)
         return fail(error, "the ACL of %s can let others write it; run chmod g-w on it", path);
     g_autofree char *group = group_name_of(status->st_gid);
     return status->st_gid == 0 || first_level_lists(guard->policy, KEY_ADMIN_GROUPS, group)
@@ -120,8 +120,8 @@ static bool walk(struct guard *guard, char **place, const char *path, GError **e
 
 static bool check_path(struct guard guard, const char *path, GError **error)
 {
-    g_autofree char *here = g_get_current_dir(), *place = NULL,
-                    *whole = *path == '/' ? g_strdup(path) : g_build_filename(here, path, NULL);
+    g_autofree char *here = g_get_current_dir(), *place = nullptr,
+                    *whole = *path == '/' ? g_strdup(path) : g_build_filename(here, path, nullptr);
     if (walk(&guard, &place, whole, error))
         return true;
     g_prefix_error(error,
@@ -146,11 +146,11 @@ void review_writers(const struct policy *policy, uid_t scheduler, uid_t author, 
     const struct setting *program = program_in(policy);
     if (!program)
         return;
-    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_keys(policy->files), (GCompareFunc)strcmp);
     for (const GList *each = names; each; each = each->next) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (is_on_disk(each->data)
             && !check_path((struct guard){policy, scheduler, author}, each->data, &error)
             && g_hash_table_add(said, g_strdup(error->message)))

@@ -25,7 +25,7 @@ extern const char not_a_record[];
 struct format {
     /* Looks at a line near the top. If it sets `error`, the log is this format, but unusable. */
     bool (*recognises)(struct log_state *state, const char *line, GError **error);
-    /* May change the line. Returns NULL, not_a_record, or why the record is skipped. */
+    /* May change the line. Returns null, not_a_record, or why the record is skipped. */
     const char *(*read)(struct log_state *state, char *line, struct logged_job *job);
 };
 

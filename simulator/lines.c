@@ -23,13 +23,13 @@ char *line_read(FILE *file, struct line_buffer *buffer, GError **error)
         bool has_read = fgets(buffer->text + length, (int)(buffer->size - length), file);
         if (!has_read && ferror(file)) {
             fail(error, "%s", g_strerror(errno));
-            return NULL;
+            return nullptr;
         }
         if (!has_read && !length)
-            return NULL;
+            return nullptr;
         if (*last || last[-1] == '\n')
             return g_strchomp((char *)text_after_mark(buffer->text));
     }
     fail(error, "a line is longer than the limit of %d MB", MAX_LINE_MEGABYTES);
-    return NULL;
+    return nullptr;
 }

@@ -22,7 +22,7 @@ typedef struct line_buffer line_buffer_t;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(line_buffer_t, line_buffer_clear)
 
 /* Returns the next line, in the buffer, without a byte order mark or the blanks at its end. Gives
- * NULL with no error at the end of the file. */
+ * null with no error at the end of the file. */
 char *line_read(FILE *file, struct line_buffer *buffer, GError **error);
 
 #endif

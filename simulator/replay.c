@@ -37,7 +37,7 @@ static void free_job(void *data)
     g_free(data);
 }
 
-static int compare_ends(const void *first, const void *second, void *unused G_GNUC_UNUSED)
+static int compare_ends(const void *first, const void *second, void *)
 {
     const struct simulated_job *a = first, *b = second;
     return a->end != b->end ? (a->end > b->end) - (a->end < b->end)
@@ -47,7 +47,7 @@ static int compare_ends(const void *first, const void *second, void *unused G_GN
 static struct simulated_job *first_to_end(const struct simulation *simulation)
 {
     GSequenceIter *first = g_sequence_get_begin_iter(simulation->running);
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+    return g_sequence_iter_is_end(first) ? nullptr : g_sequence_get(first);
 }
 
 static void end_run(struct simulation *simulation, struct simulated_job *simulated,
@@ -93,7 +93,8 @@ static void begin_run(struct simulation *simulation, struct simulated_job *simul
     change_state(simulation, simulated, JOB_IS_RUNNING, allocation);
     simulated->start = simulation->now;
     simulated->end = MIN(simulation->now + simulated->run_time - simulated->done, allocation->end);
-    simulated->place = g_sequence_insert_sorted(simulation->running, simulated, compare_ends, NULL);
+    simulated->place =
+        g_sequence_insert_sorted(simulation->running, simulated, compare_ends, nullptr);
 
     struct replay_result *result = &simulation->result;
     seconds_t wait = simulation->now - simulated->waits_since,
@@ -131,7 +132,7 @@ static bool obey(struct simulation *simulation, const struct order *order)
         change_state(simulation, simulated, JOB_IS_SUSPENDED,
                      booking_ref(simulated->job->allocation));
     else if (mode == EVICT_REQUEUE)
-        change_state(simulation, simulated, JOB_IS_WAITING, NULL);
+        change_state(simulation, simulated, JOB_IS_WAITING, nullptr);
     return true;
 }
 
@@ -181,7 +182,7 @@ static void drop_hopeless(struct simulation *simulation, uint64_t first_key)
          key <= simulation->last_key && !simulation->options->wants_snapshot; key++) {
         g_autofree char *why = engine_refusal(simulation->engine, key);
         const struct simulated_job *simulated =
-            why ? g_hash_table_lookup(simulation->jobs, &key) : NULL;
+            why ? g_hash_table_lookup(simulation->jobs, &key) : nullptr;
         if (!simulated)
             continue;
         workload_skip(simulation->workload, why, "job", simulated->job->id);
@@ -250,7 +251,7 @@ static void skip_stuck_jobs(struct simulation *simulation, const struct snapshot
     for (guint i = 0; i < snapshot->waiting->len; i++) {
         const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
         g_autofree char *sentence = reason_sentence(&status->reason, snapshot->now),
-                        *why = g_strconcat("it never started: ", sentence, NULL);
+                        *why = g_strconcat("it never started: ", sentence, nullptr);
         workload_skip(simulation->workload, why, "job", status->claim->job->id);
     }
 }
@@ -270,8 +271,9 @@ struct replay_result replay(struct workload *workload, const struct world *world
 {
     seconds_t time_zero = workload_facts(workload)->time_zero,
               stop = MIN(time_zero + options->until, NEVER);
-    g_autoptr(GHashTable) jobs = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, free_job);
-    g_autoptr(GSequence) running = g_sequence_new(NULL);
+    g_autoptr(GHashTable) jobs =
+        g_hash_table_new_full(job_key_hash, g_int64_equal, nullptr, free_job);
+    g_autoptr(GSequence) running = g_sequence_new(nullptr);
     struct simulation simulation = {workload,
                                     world,
                                     options,
@@ -293,7 +295,7 @@ struct replay_result replay(struct workload *workload, const struct world *world
     schedule(&simulation, STEP_WHOLE_PLAN);
     struct replay_result *result = &simulation.result;
     result->snapshot = engine_snapshot(simulation.engine, true);
-    result->scene = options->wants_snapshot ? engine_scene(simulation.engine) : NULL;
+    result->scene = options->wants_snapshot ? engine_scene(simulation.engine) : nullptr;
     if (stop < NEVER)
         result->waiting = count_waiting(&simulation);
     else
@@ -313,13 +315,13 @@ struct ledger *replay_usage(struct workload *workload, const struct world *world
                             const struct policy *policy, seconds_t now)
 {
     if (policy_number(policy, KEY_FS_POLICY) == FS_OFF)
-        return NULL;
+        return nullptr;
     struct engine *engine = create_engine(workload, world, policy);
     uint64_t key = 0;
     for (const struct logged_job *logged; (logged = workload_next(workload));) {
         const char *problem = "it has no start time; add Start to sacct's --format";
         g_autoptr(submission_t) submission =
-            logged->start ? world_submit(world, logged, &problem) : NULL;
+            logged->start ? world_submit(world, logged, &problem) : nullptr;
         if (!submission) {
             workload_skip(workload, problem, "job", logged->id);
             continue;

@@ -28,7 +28,7 @@ struct replay_options {
     seconds_t until; /* since time 0; NEVER to run to the end */
     seconds_t fail_from, fail_until; /* every start in this span fails */
     bool wants_snapshot;
-    /* Either may be NULL. */
+    /* Either may be null. */
     void (*on_run)(void *context, const struct run *run);
     void (*on_progress)(void *context, int64_t jobs_read);
     void *context;
@@ -48,7 +48,7 @@ struct replay_result {
 struct replay_result replay(struct workload *workload, const struct world *world,
                             const struct policy *policy, const struct replay_options *options);
 
-/* What the log's jobs were really charged, as of `now`; or NULL if the policy has fairshare off. */
+/* What the log's jobs were really charged, as of `now`; or null if the policy has fairshare off. */
 struct ledger *replay_usage(struct workload *workload, const struct world *world,
                             const struct policy *policy, seconds_t now);
 

@@ -106,7 +106,7 @@ static seconds_t read_duration(const char *text)
 static seconds_t read_time(const char *text, GTimeZone *zone)
 {
     double seconds;
-    if (!text || number_parse(text, &seconds, NULL))
+    if (!text || number_parse(text, &seconds, nullptr))
         return text ? (seconds_t)seconds : -1;
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, zone);
     return time ? g_date_time_to_unix(time) : -1;
@@ -115,7 +115,7 @@ static seconds_t read_time(const char *text, GTimeZone *zone)
 /* sacct writes 1024 as "1K". */
 static int64_t read_count(const char *text)
 {
-    char *end = NULL;
+    char *end = nullptr;
     double count = text ? g_ascii_strtod(text, &end) : 0;
     if (end && *end)
         count *= !strcmp(end, "K") ? 1024 : !strcmp(end, "M") ? 1024 * 1024 : -1;
@@ -129,12 +129,12 @@ static bool read_resources(char *list, struct logged_job *job)
         double *size = !strcmp(name, "mem")       ? &job->memory
                        : !strcmp(name, "vmem")    ? &job->swap
                        : !strcmp(name, "fs/disk") ? &job->disk
-                                                  : NULL;
+                                                  : nullptr;
         GArray *counts = g_str_has_prefix(name, "gres/")      ? job->generic
                          : g_str_has_prefix(name, "license/") ? job->licences
-                                                              : NULL;
+                                                              : nullptr;
         int64_t count = counts ? read_count(value) : 0;
-        if (!value || count < 0 || (size && !megabytes_parse(value, size, NULL)))
+        if (!value || count < 0 || (size && !megabytes_parse(value, size, nullptr)))
             return false;
         if (count && counts->len <= MAX_NAMED_RESOURCES)
             licences_add(counts, strchr(name, '/') + 1, (amount_t)MIN(count, AMOUNT_MAX));
@@ -163,14 +163,14 @@ static bool split_row(const struct log_state *state, char *line, char **cells)
         }
         for (int column = 0; column < N_COLUMNS; column++)
             if (columns[column] == position)
-                cells[column] = *g_strstrip(cell) ? cell : NULL;
+                cells[column] = *g_strstrip(cell) ? cell : nullptr;
     }
     return true;
 }
 
 static const char *read_job(struct log_state *state, char *line, struct logged_job *job)
 {
-    char *cells[N_COLUMNS] = {0};
+    char *cells[N_COLUMNS] = {};
     if (!line[strspn(line, "| \t")])
         return not_a_record;
     if (!split_row(state, line, cells) || !cells[ID])
@@ -200,7 +200,7 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
         .generic = job->generic,
         .licences = job->licences,
         .host = cells[HOST],
-        .wckey = cells[WCKEY] ? cells[WCKEY] + (*cells[WCKEY] == '*') : NULL,
+        .wckey = cells[WCKEY] ? cells[WCKEY] + (*cells[WCKEY] == '*') : nullptr,
         .cannot_requeue = cells[FLAGS] && strcasestr(cells[FLAGS], "NoRequeue"),
         .cannot_suspend = cells[FLAGS] && strcasestr(cells[FLAGS], "NoSuspend")};
     if (job->submit < 0)
@@ -210,7 +210,7 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
     job->time_limit = MAX(job->time_limit, 0);
     if (job->nodes < 0)
         return "its NNodes is not a count";
-    return read_resources(cells[TRES], job) ? NULL
+    return read_resources(cells[TRES], job) ? nullptr
                                             : "its ReqTRES is not a list such as mem=4G,gres/gpu=1";
 }
 

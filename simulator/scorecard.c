@@ -16,7 +16,7 @@ struct entry {
 struct scorecard *scorecard_create(void)
 {
     struct scorecard *card = g_new0(struct scorecard, 1);
-    card->widths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    card->widths = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
     card->users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     card->classes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     card->first_submit = NEVER;
@@ -66,7 +66,7 @@ void scorecard_add_run(struct scorecard *card, const struct run *run)
 {
     const struct submission *submission = run->job->submission;
     const struct request *request = &submission->requests[run->job->allocation->request];
-    struct score score = {0};
+    struct score score = {};
     if (run->is_last)
         score = (struct score){1, (double)run->waited, run->slowdown, .max_wait = run->waited};
     score.work = run->work;
@@ -79,7 +79,7 @@ void scorecard_add_log(struct scorecard *card, struct workload *workload, const 
     for (const struct logged_job *job; (job = workload_next(workload));) {
         const char *problem;
         g_autoptr(submission_t) submission =
-            job->has_start ? world_submit(world, job, &problem) : NULL;
+            job->has_start ? world_submit(world, job, &problem) : nullptr;
         if (!submission)
             continue;
         /* An hour can be lost to a change of the clocks. */
@@ -94,7 +94,7 @@ void scorecard_add_log(struct scorecard *card, struct workload *workload, const 
 
 struct score scorecard_of_widths(const struct scorecard *card, int64_t least, int64_t most)
 {
-    struct score sum = {0};
+    struct score sum = {};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, card->widths);
     for (void *procs, *score; g_hash_table_iter_next(&iterator, &procs, &score);)

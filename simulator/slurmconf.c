@@ -46,14 +46,14 @@ static void note_controller(struct slurmconf *conf, GHashTable *line)
 {
     g_auto(GStrv) words = text_words(slurmconf_value(line, "slurmctldhost", ""), "()");
     if (*words)
-        g_ptr_array_add(conf->controllers, g_strdup(words[words[1] != NULL]));
+        g_ptr_array_add(conf->controllers, g_strdup(words[words[1] != nullptr]));
 }
 
 static void note_controllers_by_old_names(struct slurmconf *conf)
 {
     const char *addresses[] = {
-        slurmconf_get(conf, "controladdr", slurmconf_get(conf, "controlmachine", NULL)),
-        slurmconf_get(conf, "backupaddr", slurmconf_get(conf, "backupcontroller", NULL))};
+        slurmconf_get(conf, "controladdr", slurmconf_get(conf, "controlmachine", nullptr)),
+        slurmconf_get(conf, "backupaddr", slurmconf_get(conf, "backupcontroller", nullptr))};
     for (size_t i = 0; i < G_N_ELEMENTS(addresses) && addresses[i]; i++)
         g_ptr_array_add(conf->controllers, g_strdup(addresses[i]));
 }
@@ -63,14 +63,14 @@ static void read_line(struct reader *reader, const char *line)
     static const char *const kinds[] = {"nodename", "partitionname", "nodeset"};
     GPtrArray *lists[] = {reader->conf->nodes, reader->conf->partitions, reader->conf->nodesets};
     g_autoptr(GHashTable) table = create_table();
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GMatchInfo) match = nullptr;
     for (g_regex_match(reader->pair, line, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+         g_match_info_next(match, nullptr)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_hash_table_insert(table, g_ascii_strdown(name, -1), g_match_info_fetch(match, 2));
     }
     for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
-        const char *name = slurmconf_value(table, kinds[kind], NULL);
+        const char *name = slurmconf_value(table, kinds[kind], nullptr);
         if (!name)
             continue;
         g_hash_table_foreach(reader->defaults[kind], copy_missing, table);
@@ -87,15 +87,15 @@ static void read_line(struct reader *reader, const char *line)
     g_hash_table_foreach(table, copy, reader->conf->settings);
 }
 
-/* Those that are not empty, whichever way they end; or NULL. */
+/* Those that are not empty, whichever way they end; or null. */
 static char **lines_of(struct reader *reader, const char *path, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GError) problem = NULL;
+    g_autoptr(GString) text = g_string_new(nullptr);
+    g_autoptr(GError) problem = nullptr;
     FILE *file = fopen(path, "re");
     if (!file) {
         fail(error, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     for (const char *line; !problem && (line = line_read(file, reader->buffer, &problem));) {
         g_string_append_c(g_string_append(text, line), '\n');
@@ -105,7 +105,7 @@ static char **lines_of(struct reader *reader, const char *path, GError **error)
     fclose(file);
     if (problem) {
         fail(error, "%s: %s", path, problem->message);
-        return NULL;
+        return nullptr;
     }
     g_autofree char *valid = g_utf8_make_valid(text->str, -1);
     return text_words(valid, "\r\n");
@@ -119,7 +119,7 @@ static bool read_file(struct reader *reader, const char *path, int depth, GError
     g_auto(GStrv) lines = lines_of(reader, path, error);
     if (!lines)
         return false;
-    g_autoptr(GString) joined = g_string_new(NULL);
+    g_autoptr(GString) joined = g_string_new(nullptr);
     for (char **line = lines; *line; line++) {
         (*line)[strcspn(*line, "#")] = '\0';
         g_string_append(joined, g_strstrip(*line));
@@ -129,7 +129,7 @@ static bool read_file(struct reader *reader, const char *path, int depth, GError
         }
         if (!g_ascii_strncasecmp(joined->str, "include", 7) && g_ascii_isspace(joined->str[7])) {
             g_autofree char *directory = g_path_get_dirname(path),
-                            *absolute = g_canonicalize_filename(directory, NULL);
+                            *absolute = g_canonicalize_filename(directory, nullptr);
             g_autoptr(GString) name = g_string_new(g_strchug(joined->str + 7));
             g_string_replace(name, "%c", slurmconf_get(reader->conf, "clustername", ""), 0);
             g_autofree char *included = g_canonicalize_filename(name->str, absolute);
@@ -163,8 +163,8 @@ struct slurmconf *slurmconf_read(const char *path, GError **error)
         g_ptr_array_new_with_free_func(free_table), g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GRegex) pair = g_regex_new(
         "\\b(\\w++)\\s*+=\\s*(?|\"([^\"]*)\"|(?!\\w+=\\S*\\s)(?<=\\s)(\\S+)|(?<==)(\\S*))", 0, 0,
-        NULL);
-    g_auto(line_buffer_t) buffer = {0};
+        nullptr);
+    g_auto(line_buffer_t) buffer = {};
     struct reader reader = {conf, pair, {create_table(), create_table(), create_table()}, &buffer};
     bool read = read_file(&reader, conf->path, 0, error);
     for (size_t kind = 0; kind < G_N_ELEMENTS(reader.defaults); kind++)
@@ -172,7 +172,7 @@ struct slurmconf *slurmconf_read(const char *path, GError **error)
     note_controllers_by_old_names(conf);
     if (!read && !path)
         g_prefix_error(error, "no slurm.conf; set SLURM_CONF to its path: ");
-    return read ? g_steal_pointer(&conf) : NULL;
+    return read ? g_steal_pointer(&conf) : nullptr;
 }
 
 void slurmconf_destroy(struct slurmconf *conf)
@@ -197,6 +197,6 @@ const char *slurmconf_default_class(const struct slurmconf *conf)
 {
     POINTERS_FOREACH (conf->partitions, GHashTable, line)
         if (!g_ascii_strcasecmp(slurmconf_value(line, "default", ""), "YES"))
-            return slurmconf_value(line, "partitionname", NULL);
-    return NULL;
+            return slurmconf_value(line, "partitionname", nullptr);
+    return nullptr;
 }

@@ -13,7 +13,7 @@ struct slurmconf {
     GPtrArray *controllers; /* their addresses, the primary first */
 };
 
-/* A NULL path is the file that Slurm's own commands would use. */
+/* A null path is the file that Slurm's own commands would use. */
 struct slurmconf *slurmconf_read(const char *path, GError **error);
 void slurmconf_destroy(struct slurmconf *conf);
 typedef struct slurmconf slurmconf_t;
@@ -21,10 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(slurmconf_t, slurmconf_destroy)
 
 const char *slurmconf_get(const struct slurmconf *conf, const char *name, const char *otherwise);
 const char *slurmconf_value(GHashTable *line, const char *name, const char *otherwise);
-/* The partition marked Default=YES, or NULL. */
+/* The partition marked Default=YES, or null. */
 const char *slurmconf_default_class(const struct slurmconf *conf);
 
-/* `more_generic` names further resources that no node has yet; it may be NULL.
+/* `more_generic` names further resources that no node has yet; it may be null.
  * `statuses`, if given, gets a struct node_status for each node. */
 struct cluster *slurmconf_cluster(const struct slurmconf *conf, const char *const *more_generic,
                                   GArray *statuses, GError **error);

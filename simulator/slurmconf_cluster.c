@@ -12,10 +12,10 @@ enum { MAX_KINDS = 1000 }; /* of generic resource; every node has a count of eac
 static double get_number(GHashTable *line, const char *name, double otherwise, GError **error)
 {
     double number;
-    const char *text = slurmconf_value(line, name, NULL);
+    const char *text = slurmconf_value(line, name, nullptr);
     if (!text)
         return otherwise;
-    if (number_parse(text, &number, NULL) && number >= 0)
+    if (number_parse(text, &number, nullptr) && number >= 0)
         return MIN(number, AMOUNT_MAX);
     if (!*error)
         fail(error, "%s=%s is not a number", name, text);
@@ -33,9 +33,10 @@ static GArray *read_counts(const char *text)
         guint n_fields = g_strv_length(fields);
         bool has_count = n_fields > 1 && g_ascii_isdigit(fields[n_fields - 1][0]);
         amount_t count =
-            has_count ? (amount_t)MIN(g_ascii_strtod(fields[n_fields - 1], NULL), AMOUNT_MAX) : 1;
+            has_count ? (amount_t)MIN(g_ascii_strtod(fields[n_fields - 1], nullptr), AMOUNT_MAX)
+                      : 1;
         g_autofree char *typed =
-            n_fields - has_count > 1 ? g_strconcat(fields[0], ":", fields[1], NULL) : NULL;
+            n_fields - has_count > 1 ? g_strconcat(fields[0], ":", fields[1], nullptr) : nullptr;
         if (n_fields)
             licences_add(counts, fields[0], count);
         if (typed)
@@ -49,7 +50,7 @@ static struct node_status describe_node(struct cluster *cluster, int index, cons
 {
     struct node *node = cluster_define_node(
         cluster, index, name,
-        slurmconf_value(line, "features", slurmconf_value(line, "feature", NULL)));
+        slurmconf_value(line, "features", slurmconf_value(line, "feature", nullptr)));
     double sockets = get_number(line, "sockets",
                                 get_number(line, "boards", 1, error)
                                     * get_number(line, "socketsperboard", 1, error),
@@ -77,7 +78,7 @@ static bool add_listed(const struct slurmconf *conf, const struct cluster *clust
 {
     g_auto(GStrv) names = hostrange_expand(list, error);
     for (char **name = names; name && *name; name++) {
-        GHashTable *set = NULL;
+        GHashTable *set = nullptr;
         for (guint i = 0; conf && i < conf->nodesets->len; i++)
             set = strcmp(slurmconf_value(conf->nodesets->pdata[i], "nodeset", ""), *name)
                       ? set
@@ -91,12 +92,13 @@ static bool add_listed(const struct slurmconf *conf, const struct cluster *clust
                 nodeset_put(nodes, i, true);
         if (node >= 0)
             nodeset_put(nodes, node, true);
-        else if (set ? !add_listed(NULL, cluster, slurmconf_value(set, "nodes", ""), nodes, error)
+        else if (set ? !add_listed(nullptr, cluster, slurmconf_value(set, "nodes", ""), nodes,
+                                   error)
                      : !all)
             return set ? false
                        : fail(error, "%s is in a partition, but on no NodeName line", *name);
     }
-    return names != NULL;
+    return names != nullptr;
 }
 
 static char **generic_names(const struct slurmconf *conf, const char *const *more, GError **error)
@@ -108,7 +110,7 @@ static char **generic_names(const struct slurmconf *conf, const char *const *mor
             licences_add(all, g_array_index(counts, struct licence, i).name, 0);
         if (all->len > MAX_KINDS) {
             fail(error, "it has more than the limit of %d kinds of Gres", MAX_KINDS);
-            return NULL;
+            return nullptr;
         }
     }
     for (; more && *more; more++)
@@ -138,13 +140,13 @@ static struct cluster *build_cluster(const struct slurmconf *conf, const char *c
                                      GArray *statuses, GError **error)
 {
     int n_nodes = count_nodes(conf, error);
-    g_auto(GStrv) generic = n_nodes < 0 ? NULL : generic_names(conf, more_generic, error);
+    g_auto(GStrv) generic = n_nodes < 0 ? nullptr : generic_names(conf, more_generic, error);
     if (!generic)
-        return NULL;
+        return nullptr;
     struct cluster *cluster = cluster_create(n_nodes, (const char *const *)generic);
     for (guint line = 0, index = 0; line < conf->nodes->len; line++) {
         g_auto(GStrv) names =
-            hostrange_expand(slurmconf_value(conf->nodes->pdata[line], "nodename", ""), NULL);
+            hostrange_expand(slurmconf_value(conf->nodes->pdata[line], "nodename", ""), nullptr);
         for (char **name = names; *name; name++) {
             if (cluster_find_node(cluster, *name) >= 0 && !*error)
                 fail(error, "%s is on two NodeName lines", *name);
@@ -175,9 +177,9 @@ static struct cluster *build_cluster(const struct slurmconf *conf, const char *c
 struct cluster *slurmconf_cluster(const struct slurmconf *conf, const char *const *more_generic,
                                   GArray *statuses, GError **error)
 {
-    GError *problem = NULL;
+    GError *problem = nullptr;
     g_autoptr(cluster_t) cluster = build_cluster(conf, more_generic, statuses, &problem);
     if (problem)
         g_propagate_prefixed_error(error, problem, "%s: ", conf->path);
-    return problem ? NULL : g_steal_pointer(&cluster);
+    return problem ? nullptr : g_steal_pointer(&cluster);
 }

@@ -28,24 +28,26 @@ enum field {
     N_FIELDS,
 };
 
-static bool recognises(struct log_state *state, const char *line, GError **error G_GNUC_UNUSED)
+static bool recognises(struct log_state *state, const char *line, GError **)
 {
     g_auto(GStrv) fields = text_words(line, " \t");
     double number;
     return state->has_time_zero = fields[0]
                                   && (fields[0][0] == ';'
                                       || (g_strv_length(fields) >= N_FIELDS
-                                          && number_parse(fields[0], &number, NULL)));
+                                          && number_parse(fields[0], &number, nullptr)));
 }
 
 /* "; Note: users 1=alice 2=bob; groups 1=phys" names the numbers. */
 static void read_names(struct log_state *state, char **words)
 {
-    const char *kind = NULL;
+    const char *kind = nullptr;
     for (; *words; words++) {
         char *equals = strchr(*words, '=');
         if (!equals)
-            kind = !strcmp(*words, "users") ? "user" : !strcmp(*words, "groups") ? "group" : NULL;
+            kind = !strcmp(*words, "users")    ? "user"
+                   : !strcmp(*words, "groups") ? "group"
+                                               : nullptr;
         else if (kind)
             g_hash_table_insert(state->names,
                                 g_strdup_printf("%s %.*s", kind, (int)(equals - *words), *words),
@@ -57,7 +59,7 @@ static void read_names(struct log_state *state, char **words)
 static GTimeZone *zone_named(const char *name)
 {
     return g_ascii_islower(*name) || *name == '/' || strchr(name, '.')
-               ? NULL
+               ? nullptr
                : g_time_zone_new_identifier(name);
 }
 
@@ -72,16 +74,17 @@ static const char *read_header(struct log_state *state, const char *line)
         return g_ascii_strcasecmp(words[0], "UnixStartTime")
                    ? not_a_record
                    : "it is a UnixStartTime after the first job, and moves no job's time";
-    GTimeZone *zone = g_ascii_strcasecmp(words[0], "TimeZoneString") ? NULL : zone_named(words[1]);
+    GTimeZone *zone =
+        g_ascii_strcasecmp(words[0], "TimeZoneString") ? nullptr : zone_named(words[1]);
     if (zone) {
         g_time_zone_unref(facts->zone);
         facts->zone = zone;
     } else if (!g_ascii_strcasecmp(words[0], "MaxProcs")) {
-        facts->max_procs = g_ascii_strtoll(words[1], NULL, 10);
+        facts->max_procs = g_ascii_strtoll(words[1], nullptr, 10);
     } else if (!g_ascii_strcasecmp(words[0], "UnixStartTime")) {
-        facts->time_zero = CLAMP(g_ascii_strtoll(words[1], NULL, 10), 0, UINT32_MAX);
+        facts->time_zero = CLAMP(g_ascii_strtoll(words[1], nullptr, 10), 0, UINT32_MAX);
     } else if (!g_ascii_strcasecmp(words[0], "Queue") && words[2]) {
-        g_hash_table_insert(state->names, g_strconcat("queue ", words[1], NULL),
+        g_hash_table_insert(state->names, g_strconcat("queue ", words[1], nullptr),
                             g_strdup(words[2]));
     } else if (!g_ascii_strcasecmp(words[0], "Note")) {
         read_names(state, words + 1);
@@ -92,7 +95,7 @@ static const char *read_header(struct log_state *state, const char *line)
 static const char *name_of(const struct log_state *state, const char *kind, const char *number)
 {
     if (*number == '-')
-        return NULL;
+        return nullptr;
     if (!g_hash_table_size(state->names))
         return number;
     const char *name = g_hash_table_lookup(
@@ -108,7 +111,7 @@ static bool read_number(const char *text, double *number)
     for (int count = 0; g_ascii_isdigit(*digit) && count < 12; count++)
         whole = 10 * whole + (*digit++ - '0');
     *number = (double)(*text == '-' ? -whole : whole);
-    return (!*digit && g_ascii_isdigit(digit[-1])) || number_parse(text, number, NULL);
+    return (!*digit && g_ascii_isdigit(digit[-1])) || number_parse(text, number, nullptr);
 }
 
 static const char *read_job(struct log_state *state, char *line, struct logged_job *job)
@@ -139,7 +142,7 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
     job->procs = numbers[PROCS] > 0 ? (int64_t)numbers[PROCS] : job->procs_given;
     job->memory = MAX(numbers[MEMORY], 0) * (double)job->procs / 1024;
     job->cpu_seconds = numbers[CPU_TIME] * (double)job->procs;
-    return job->time_limit > 0 ? NULL : "it has no time limit";
+    return job->time_limit > 0 ? nullptr : "it has no time limit";
 }
 
 const struct format swf_format = {recognises, read_job};

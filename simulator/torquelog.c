@@ -7,28 +7,27 @@
 #include "model/text.h"
 #include "simulator/formats.h"
 
-static bool recognises(struct log_state *state G_GNUC_UNUSED, const char *line,
-                       GError **error G_GNUC_UNUSED)
+static bool recognises(struct log_state *, const char *line, GError **)
 {
     return g_regex_match_simple("^\\d+/\\d+/\\d+ [\\d:]+;[A-Z];", line, G_REGEX_RAW, 0);
 }
 
 static int64_t count_of(const char *text)
 {
-    return CLAMP(g_ascii_strtoll(text, NULL, 10), 0, AMOUNT_MAX);
+    return CLAMP(g_ascii_strtoll(text, nullptr, 10), 0, AMOUNT_MAX);
 }
 
 static seconds_t duration_of(const char *text)
 {
     seconds_t duration = 0;
-    return duration_parse(text, &duration, NULL) ? duration : 0;
+    return duration_parse(text, &duration, nullptr) ? duration : 0;
 }
 
 /* A size with no unit is bytes. */
 static double megabytes_of(const char *text)
 {
     double size = 0;
-    return megabytes_parse(text, &size, NULL) && g_ascii_isdigit(text[strlen(text) - 1])
+    return megabytes_parse(text, &size, nullptr) && g_ascii_isdigit(text[strlen(text) - 1])
                ? size / (1 << 20)
                : size;
 }
@@ -53,7 +52,7 @@ static void read_nodes(struct log_state *state, char *request, struct logged_job
         job->nodes += nodes;
         job->procs = MIN(job->procs + nodes * procs, (int64_t)AMOUNT_MAX + 1);
     }
-    job->features = features->len ? features->str : NULL;
+    job->features = features->len ? features->str : nullptr;
 }
 
 enum attribute {
@@ -119,7 +118,7 @@ static void find_attributes(char *text, char **values)
 
 static const char *read_job(struct log_state *state, char *line, struct logged_job *job)
 {
-    char *values[N_ATTRIBUTES] = {0};
+    char *values[N_ATTRIBUTES] = {};
     strsep(&line, ";");
     const char *type = strsep(&line, ";");
     char *id = strsep(&line, ";");
@@ -131,25 +130,25 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
     const char *submit = values[QUEUED] ? values[QUEUED] : values[CREATED];
     if (!submit || !values[START] || !values[END])
         return "it lacks its qtime, start or end";
-    *job = (struct logged_job){strsep(&id, "."),
-                               values[NAME],
-                               values[USER],
-                               values[GROUP],
-                               values[ACCOUNT],
-                               values[QUEUE],
-                               values[QOS],
-                               .reservation = values[RESERVATION],
-                               .submit = g_ascii_strtoll(submit, NULL, 10),
-                               .start = CLAMP(g_ascii_strtoll(values[START], NULL, 10), 0, NEVER),
-                               .time_limit = values[WALL_TIME] ? duration_of(values[WALL_TIME]) : 0,
-                               .cpu_seconds =
-                                   values[CPU_TIME] ? (double)duration_of(values[CPU_TIME]) : -1,
-                               .generic = job->generic,
-                               .licences = job->licences};
-    char *host = values[OWNER] ? strchr(values[OWNER], '@') : NULL;
-    job->host = host ? strsep(&(char *){host + 1}, ".") : NULL;
+    *job = (struct logged_job){
+        strsep(&id, "."),
+        values[NAME],
+        values[USER],
+        values[GROUP],
+        values[ACCOUNT],
+        values[QUEUE],
+        values[QOS],
+        .reservation = values[RESERVATION],
+        .submit = g_ascii_strtoll(submit, nullptr, 10),
+        .start = CLAMP(g_ascii_strtoll(values[START], nullptr, 10), 0, NEVER),
+        .time_limit = values[WALL_TIME] ? duration_of(values[WALL_TIME]) : 0,
+        .cpu_seconds = values[CPU_TIME] ? (double)duration_of(values[CPU_TIME]) : -1,
+        .generic = job->generic,
+        .licences = job->licences};
+    char *host = values[OWNER] ? strchr(values[OWNER], '@') : nullptr;
+    job->host = host ? strsep(&(char *){host + 1}, ".") : nullptr;
     job->run_time =
-        job->start ? CLAMP(g_ascii_strtoll(values[END], NULL, 10), 0, NEVER) - job->start : 0;
+        job->start ? CLAMP(g_ascii_strtoll(values[END], nullptr, 10), 0, NEVER) - job->start : 0;
     if (values[NODES] || (values[NODE_COUNT] && !values[PROCS] && !values[CPUS])) {
         read_nodes(state, values[NODES] ? values[NODES] : values[NODE_COUNT], job);
     } else {
@@ -167,7 +166,7 @@ static const char *read_job(struct log_state *state, char *line, struct logged_j
     if (licence)
         licences_add(job->licences, licence,
                      values[SOFTWARE] ? (amount_t)count_of(values[SOFTWARE]) : 1);
-    return NULL;
+    return nullptr;
 }
 
 const struct format torque_format = {recognises, read_job};

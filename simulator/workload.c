@@ -45,7 +45,7 @@ void workload_skip(struct workload *workload, const char *why, const char *kind,
 {
     struct skip *skip = g_hash_table_lookup(workload->skip_by_cause, why);
     if (!skip) {
-        skip = g_memdup2(&(struct skip){g_strdup(why), g_strconcat(kind, " ", example, NULL)},
+        skip = g_memdup2(&(struct skip){g_strdup(why), g_strconcat(kind, " ", example, nullptr)},
                          sizeof *skip);
         g_ptr_array_add(workload->skips, skip);
         g_hash_table_insert(workload->skip_by_cause, skip->why, skip);
@@ -77,7 +77,7 @@ static FILE *open_seekable(const char *path, GError **error)
     FILE *source = fopen(strcmp(path, "-") ? path : "/dev/stdin", "rbe");
     if (source && fseeko(source, 0, SEEK_CUR) == 0)
         return source;
-    FILE *copy = source ? tmpfile() : NULL;
+    FILE *copy = source ? tmpfile() : nullptr;
     char block[1 << 16];
     for (size_t length; copy && (length = fread(block, 1, sizeof block, source)) > 0;)
         fwrite(block, 1, length, copy);
@@ -100,7 +100,7 @@ static bool find_format(struct workload *workload, GError **error)
         if (strchr(line, '\r'))
             return fail(error, "its lines end in CR alone; pipe it through tr '\\r' '\\n'");
         for (size_t i = 0; *line && i < G_N_ELEMENTS(formats); i++) {
-            GError *problem = NULL;
+            GError *problem = nullptr;
             workload->format = formats[i];
             if (formats[i]->recognises(&workload->state, line, &problem))
                 return true;
@@ -127,15 +127,15 @@ static const char *check_job(const struct logged_job *job)
         return "it has no submit time";
     if (job->generic->len + job->licences->len > MAX_NAMED_RESOURCES)
         return "it is past the limit of " G_STRINGIFY(MAX_NAMED_RESOURCES) " kinds of resource";
-    return job->run_time > 0 ? NULL : "it has no run time";
+    return job->run_time > 0 ? nullptr : "it has no run time";
 }
 
 /* Reads the next line into workload->job. Returns false at the end. */
 static bool read_record(struct workload *workload, const char **problem)
 {
     struct logged_job *job = &workload->job;
-    char *line =
-        workload->problem ? NULL : line_read(workload->file, &workload->line, &workload->problem);
+    char *line = workload->problem ? nullptr
+                                   : line_read(workload->file, &workload->line, &workload->problem);
     if (!line)
         return false;
     if (job->generic->len || job->licences->len) {
@@ -193,7 +193,7 @@ struct workload *workload_open(const char *path, GTimeZone *zone, GError **error
     g_autoptr(workload_t) workload = g_new0(struct workload, 1);
     workload->state =
         (struct log_state){.facts.zone = g_time_zone_ref(zone),
-                           .scratch = g_string_new(NULL),
+                           .scratch = g_string_new(nullptr),
                            .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     workload->job =
         (struct logged_job){.generic = licences_create(), .licences = licences_create()};
@@ -201,12 +201,12 @@ struct workload *workload_open(const char *path, GTimeZone *zone, GError **error
     workload->skip_by_cause = g_hash_table_new(g_str_hash, g_str_equal);
     if (!(workload->file = open_seekable(path, error)) || !find_format(workload, error)) {
         g_prefix_error(error, "%s: ", path);
-        return NULL;
+        return nullptr;
     }
-    bool is_in_order = survey(workload, NULL);
+    bool is_in_order = survey(workload, nullptr);
     if (workload->problem) {
         fail(error, "%s: %s", path, workload->problem->message);
-        return NULL;
+        return nullptr;
     }
     if (!is_in_order) {
         workload->order = g_array_new(false, false, sizeof(struct place));
@@ -250,10 +250,10 @@ const struct logged_job *workload_next(struct workload *workload)
                       g_array_index(workload->order, struct place, workload->next++).offset,
                       SEEK_SET)
                    != 0))
-        return NULL;
+        return nullptr;
     const char *problem;
     while (read_record(workload, &problem))
         if (!problem)
             return &workload->job;
-    return NULL;
+    return nullptr;
 }

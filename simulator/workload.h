@@ -7,7 +7,7 @@
 
 #include "model/cluster.h"
 
-/* Its strings last until the next job is read, and any of them may be NULL. */
+/* Its strings last until the next job is read, and any of them may be null. */
 struct logged_job {
     const char *id, *name, *user, *group, *account, *class_name, *qos;
     const char *features, *reservation, *comment;
@@ -42,7 +42,7 @@ typedef struct workload workload_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workload_t, workload_close)
 
 const struct workload_facts *workload_facts(const struct workload *workload);
-/* NULL at the end. */
+/* null at the end. */
 const struct logged_job *workload_next(struct workload *workload);
 
 /* Records that are left out, by cause. */

@@ -36,7 +36,7 @@ struct world *world_from_conf(const struct slurmconf *conf, const struct policy 
     g_auto(GStrv) node_resources = g_strv_builder_end(builder);
     if (!(world->cluster =
               slurmconf_cluster(conf, (const char *const *)node_resources, world->statuses, error)))
-        return NULL;
+        return nullptr;
     world->default_class = g_strdup(slurmconf_default_class(conf));
     for (int node = 0; node < world->cluster->n_nodes; node++) {
         world->tracks_memory |= world->cluster->nodes[node].capacity[RESOURCE_MEMORY] > 0;
@@ -47,11 +47,11 @@ struct world *world_from_conf(const struct slurmconf *conf, const struct policy 
 
 struct world *world_from_procs(int procs, const struct policy *policy)
 {
-    struct world *world = create_world(policy, NULL);
-    world->cluster = cluster_create(1, NULL);
+    struct world *world = create_world(policy, nullptr);
+    world->cluster = cluster_create(1, nullptr);
     world->cluster->is_pool = true;
-    world->procs = cluster_define_node(world->cluster, 0, "pool", NULL)->capacity[RESOURCE_PROCS] =
-        procs;
+    world->procs =
+        cluster_define_node(world->cluster, 0, "pool", nullptr)->capacity[RESOURCE_PROCS] = procs;
     g_array_set_size(world->statuses, 1);
     return world;
 }
@@ -123,7 +123,7 @@ static bool describe_request(const struct world *world, const struct logged_job 
     request->reservation =
         job->reservation ? g_strdup(job->reservation) : comment_value(job->comment, "advres");
     request->tier = job_class ? job_class->tier : 1;
-    request->has_features = job->features != NULL;
+    request->has_features = job->features != nullptr;
     request->time_limit = job->time_limit;
     request->procs = job->procs;
     request->nodes = job->nodes;
@@ -141,11 +141,11 @@ struct submission *world_submit(const struct world *world, const struct logged_j
                                                     : DEFAULT_NAME;
     g_auto(GStrv) classes = class_name[strspn(class_name, ",")] && strchr(class_name, ',')
                                 ? text_words(class_name, ",")
-                                : NULL;
+                                : nullptr;
     g_autoptr(submission_t) submission =
         submission_create(classes ? (int)g_strv_length(classes) : 1);
     *problem =
-        MAX(job->procs, job->procs_given) > world->procs ? "it is wider than the machine" : NULL;
+        MAX(job->procs, job->procs_given) > world->procs ? "it is wider than the machine" : nullptr;
     for (int i = 0; i < submission->n_requests; i++)
         if (!describe_request(world, job, classes ? classes[i] : class_name,
                               &submission->requests[i]))
@@ -168,5 +168,5 @@ struct submission *world_submit(const struct world *world, const struct logged_j
         submission->efficiency = job->cpu_seconds / (double)job->procs / (double)job->run_time;
     add_licences(world, job->licences, world->cluster->is_pool, submission);
     add_licences(world, job->generic, true, submission);
-    return *problem ? NULL : g_steal_pointer(&submission);
+    return *problem ? nullptr : g_steal_pointer(&submission);
 }

@@ -26,7 +26,7 @@ void world_destroy(struct world *world);
 typedef struct world world_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(world_t, world_destroy)
 
-/* Returns NULL, and says why, for a job that asks for what the cluster does not have. */
+/* Returns null, and says why, for a job that asks for what the cluster does not have. */
 struct submission *world_submit(const struct world *world, const struct logged_job *job,
                                 const char **problem);
 

@@ -62,6 +62,7 @@ ELSEWHERE = [
     Rule(r"build/objects/odd-bench ", SLOW, "make -sC build/objects odd-bench && {}", "partitions with alternatives"),
     Rule(r"bench/odd_jobs", SLOW, "{} --port PORT --nodes 400 --jobs 1 --samples 2", "components with alternatives"),
     Rule(r"bench/\w+\.py|build/objects/\w+-bench", SLOW),
+    Rule(r"scripts/install-gcc ", SLOW, "{} && build/gcc/bin/cc --version", r"\) 16\.\d"),
     Rule(r"scripts/test ", SLOW, prints=PASSED),
     Rule(r"scripts/test-checked$", SLOW, "{} tests/live/test_first_day.py -k the_first_day", PASSED),
     Rule(r"scripts/test-on-debian ", SLOW, "CFLAGS=-O0 {} tests/live/test_first_day.py -k the_first_day", PASSED),

@@ -15,14 +15,14 @@
 static void print_access(const struct policy *policy, const struct slurmconf *conf, bool has_torque)
 {
     unsigned port = (unsigned)policy_number(policy, KEY_SERVER_PORT);
-    const struct setting *host = has_torque ? policy->globals[KEY_SERVER_HOST] : NULL;
+    const struct setting *host = has_torque ? policy->globals[KEY_SERVER_HOST] : nullptr;
     const char *address = host                             ? host->text
                           : conf && conf->controllers->len ? conf->controllers->pdata[0]
-                                                           : NULL;
+                                                           : nullptr;
     bool binds_one =
         address
         && socket_binds_one_address(
-            address, conf ? slurmconf_get(conf, "communicationparameters", NULL) : NULL);
+            address, conf ? slurmconf_get(conf, "communicationparameters", nullptr) : nullptr);
     if (port)
         say("commands: on the controller, and with MUNGE on TCP port %u of %s\n", port,
             binds_one            ? address
@@ -40,7 +40,7 @@ static void print_access(const struct policy *policy, const struct slurmconf *co
 COMMAND(check)
 {
     gboolean strict = false, prints = false, installed = false;
-    g_autofree char *conf_path = NULL;
+    g_autofree char *conf_path = nullptr;
     const GOptionEntry entries[] = {
         {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Fail on warnings too"},
         {"print", 0, 0, G_OPTION_ARG_NONE, &prints, "Print the policy as it is understood"},
@@ -48,14 +48,15 @@ COMMAND(check)
          "Also check that the plugin, slurmctld and slurm.conf fit, as before a restart"},
         {"cluster", 0, 0, G_OPTION_ARG_FILENAME, &conf_path,
          "Check it against the nodes and partitions of this slurm.conf", "FILE"},
-        {0}};
-    char **operands = parse_options(command, argv, entries, NULL, 0, 1);
-    g_autoptr(GError) error = NULL;
+        {}};
+    char **operands = parse_options(command, argv, entries, nullptr, 0, 1);
+    g_autoptr(GError) error = nullptr;
     bool has_torque = !conf_path && !installed && site_has_torque();
     g_autoptr(slurmconf_t) conf = conf_path || installed || !(operands[0] || has_torque)
                                       ? slurmconf_read(conf_path, &error)
-                                      : NULL;
-    g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, &error) : NULL;
+                                      : nullptr;
+    g_autoptr(cluster_t) cluster =
+        conf ? slurmconf_cluster(conf, nullptr, nullptr, &error) : nullptr;
     if (error)
         return report_error(error);
     g_autofree char *path = operands[0] ? g_strdup(operands[0])
@@ -65,7 +66,7 @@ COMMAND(check)
         return complain("there is no lanai.cfg, maui.cfg or moab.cfg in %s; name the file",
                         POLICY_HOMES_TEXT);
     g_autoptr(GPtrArray) findings = findings_create();
-    g_autoptr(policy_t) policy = policy_load(path, NULL, findings);
+    g_autoptr(policy_t) policy = policy_load(path, nullptr, findings);
     if (has_torque)
         review_for_torque(findings);
     else if (policy)

@@ -6,7 +6,7 @@
 
 #include "tools/command.h"
 
-/* What a program prints, or NULL if it fails. The caller frees it. */
+/* What a program prints, or null if it fails. The caller frees it. */
 char *output_of(const struct slurmconf *conf, const char *program, ...) G_GNUC_NULL_TERMINATED;
 bool lanai_schedules(const struct slurmconf *conf);
 bool has_job_submit_plugin(const struct slurmconf *conf);

@@ -24,7 +24,7 @@ static void append_jobs(GString *line, json_object *group, const char *one, cons
 
 static void print_alternative(json_object *alternative)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     int64_t procs = get_integer(alternative, "procs"), nodes = get_integer(alternative, "nodes");
     if (procs)
         g_string_append_printf(line, "%" G_GINT64_FORMAT " processor%s", procs,
@@ -44,7 +44,7 @@ static void print_blockers(json_object *explanation)
 {
     json_object *running = get_object(explanation, "running"),
                 *ahead = get_object(explanation, "ahead");
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     append_jobs(line, running, "running job", "running jobs");
     append_jobs(line, ahead, "waiting job", "waiting jobs");
     if (get_flag(running, "has_private") || get_flag(ahead, "has_private"))
@@ -246,7 +246,7 @@ json_object *fetch_job(const struct reading_options *reading, unsigned sections,
     /* A job that was submitted a moment ago may not have reached the scheduler. */
     enum { PAUSE_MICROSECONDS = 300000, TRIES = 2, TRIES_ON_A_DEEP_QUEUE = 12 };
     sections |= SECTION_JOBS | SECTION_FINISHED | SECTION_EXPLANATIONS;
-    json_object *report = NULL;
+    json_object *report = nullptr;
     for (int try = 0; try < (reading->state                ? 1
                              : get_flag(report, "may_lag") ? TRIES_ON_A_DEEP_QUEUE
                                                            : TRIES);
@@ -255,7 +255,7 @@ json_object *fetch_job(const struct reading_options *reading, unsigned sections,
             g_usleep(PAUSE_MICROSECONDS);
         json_object_put(report);
         if (!(report = fetch_report(reading, sections, id, error)))
-            return NULL;
+            return nullptr;
         json_object *finished = get_object(report, "finished");
         if (!array_length(get_object(report, "jobs")) && array_length(finished))
             json_object_object_add(report, "jobs", json_object_get(finished));
@@ -273,7 +273,7 @@ json_object *job_to_show(json_object *report)
     JSON_FOREACH (jobs, job)
         if (get_object(job, "reason") || job_index + 1 == array_length(jobs))
             return job;
-    return NULL;
+    return nullptr;
 }
 
 int complain_of_job(const char *id)
@@ -285,17 +285,17 @@ int complain_of_job(const char *id)
 
 COMMAND(checkjob)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean verbose = false, terse = false;
-    g_autofree char *level = NULL;
+    g_autofree char *level = nullptr;
     const GOptionEntry entries[] = {
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,
          "Of an array, show every task and not only the first that waits"},
         {"attributes", 'A', 0, G_OPTION_ARG_NONE, &terse, "Print one line of NAME=value; pairs"},
         {"level", 'l', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &level},
-        {0}};
+        {}};
     const char *id = job_id_from(parse_options(command, argv, entries, &reading, 1, 1)[0]);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) report =
         fetch_job(&reading, SECTION_FACTORS | SECTION_EVICTIONS, id, &error);
     if (!report)

@@ -20,7 +20,7 @@ void print_node_table(json_object *report)
 {
     static const char *const resources[] = {"procs", "mem"};
     json_object *nodes = get_object(report, "nodes");
-    double totals[2][2] = {0};
+    double totals[2][2] = {};
     int active = 0, down = 0;
     say("diagnosing node table (%zu slots)\n", array_length(nodes));
     say_in(COLOUR_HEADING,
@@ -58,7 +58,7 @@ void print_node_table(json_object *report)
 
 static void print_resources(json_object *node, const char *label, const char *kind)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     MEMBERS_FOREACH (get_object(node, "resources"), name) {
         g_autofree char *capitals = g_ascii_strup(name, -1);
         if (amount(node, name, kind) > 0)
@@ -118,7 +118,7 @@ static void print_node(json_object *report, json_object *node, seconds_t now)
     say("\nReservations:\n");
     print_bookings(get_object(report, "jobs"), "Job", now);
     print_bookings(get_object(report, "reservations"), "User", now);
-    g_autoptr(GString) ids = g_string_new(NULL);
+    g_autoptr(GString) ids = g_string_new(nullptr);
     JSON_FOREACH (get_object(report, "jobs"), job)
         if (!get_object(job, "reason"))
             g_string_append_printf(ids, "%s%s", ids->len ? "," : "", text_or(job, "id", ""));
@@ -128,15 +128,16 @@ static void print_node(json_object *report, json_object *node, seconds_t now)
 
 COMMAND(checknode)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean verbose = false;
     const GOptionEntry entries[] = {
-        {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose}, {0}};
+        {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose}, {}};
     const char *name = parse_options(command, argv, entries, &reading, 1, 1)[0];
-    json_object *request = request_show(SECTION_NODES | SECTION_JOBS | SECTION_RESERVATIONS, NULL);
+    json_object *request =
+        request_show(SECTION_NODES | SECTION_JOBS | SECTION_RESERVATIONS, nullptr);
     put_text(request, "node", name);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = fetch(&reading, request, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(json_object) report = fetch(&reading, request, nullptr, &error);
     if (!report)
         return report_error(error);
     if (!array_length(get_object(report, "nodes")))
@@ -161,7 +162,7 @@ static char mark_of(json_object *node, const char *letter)
 static void print_frames(json_object *nodes, GHashTable *letters)
 {
     enum { FRAME_WIDTH = 16 };
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     JSON_FOREACH (nodes, node) {
         g_string_append_printf(
             line, "[%c]", mark_of(node, g_hash_table_lookup(letters, text_or(node, "name", ""))));
@@ -180,11 +181,11 @@ COMMAND(showstate)
 {
     static const char alphabet[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789=";
-    struct reading_options reading = {0};
-    parse_options(command, argv, NULL, &reading, 0, 0);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
-    json_object *request = request_show(SECTION_JOBS | SECTION_NODES, NULL);
+    struct reading_options reading = {};
+    parse_options(command, argv, nullptr, &reading, 0, 0);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
+    json_object *request = request_show(SECTION_JOBS | SECTION_NODES, nullptr);
     put_text(request, "columns", "section,state,user,group,procs,start,end,hosts");
     g_autoptr(json_object) report = fetch(&reading, request, &table, &error);
     if (!report)
@@ -194,7 +195,7 @@ COMMAND(showstate)
     if (reading.json)
         return print_json(report);
     seconds_t now = report_now(&reading, report);
-    g_autoptr(GHashTable) letters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) letters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     say("cluster state summary for %s\n\n\n", moment_text(now).text);
     say("    JobName            S      User    Group Procs   Remaining            StartTime\n");
     say("    ------------------ - --------- -------- ----- -----------  -------------------\n\n");

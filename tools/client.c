@@ -16,16 +16,16 @@ struct server_choice server_choice;
 
 char *policy_path_of(const struct slurmconf *conf)
 {
-    g_autofree char *path = g_canonicalize_filename(conf->path, NULL),
+    g_autofree char *path = g_canonicalize_filename(conf->path, nullptr),
                     *directory = g_path_get_dirname(path);
-    return policy_file_for(directory, slurmconf_get(conf, "schedulerparameters", NULL));
+    return policy_file_for(directory, slurmconf_get(conf, "schedulerparameters", nullptr));
 }
 
 uid_t slurm_user_of(const struct slurmconf *conf)
 {
-    g_autoptr(slurmconf_t) usual = conf ? NULL : slurmconf_read(NULL, NULL);
+    g_autoptr(slurmconf_t) usual = conf ? nullptr : slurmconf_read(nullptr, nullptr);
     conf = conf ? conf : usual;
-    const struct passwd *user = conf ? getpwnam(slurmconf_get(conf, "slurmuser", "root")) : NULL;
+    const struct passwd *user = conf ? getpwnam(slurmconf_get(conf, "slurmuser", "root")) : nullptr;
     return user ? user->pw_uid : 0;
 }
 
@@ -40,21 +40,21 @@ json_object *request_show(unsigned sections, char *const *ids)
 {
     json_object *request = request_create("show");
     put_integer(request, "sections", sections);
-    put_object(request, "jobs", json_words(ids && *ids ? ids : NULL));
+    put_object(request, "jobs", json_words(ids && *ids ? ids : nullptr));
     return request;
 }
 
 static struct policy *policy_at(const char *path)
 {
     g_autoptr(GPtrArray) findings = findings_create();
-    return path ? policy_load(path, NULL, findings) : NULL;
+    return path ? policy_load(path, nullptr, findings) : nullptr;
 }
 
 static unsigned tcp_port_of(const char *policy_path)
 {
     if (server_choice.port || g_getenv("LANAI_PORT"))
         return server_choice.port ? (unsigned)server_choice.port
-                                  : g_ascii_strtoull(g_getenv("LANAI_PORT"), NULL, 10);
+                                  : g_ascii_strtoull(g_getenv("LANAI_PORT"), nullptr, 10);
     g_autoptr(policy_t) policy = policy_at(policy_path);
     return policy ? (unsigned)policy_number(policy, KEY_SERVER_PORT) : 0;
 }
@@ -65,7 +65,7 @@ static char *call_controllers(const struct slurmconf *conf, const struct realm *
 {
     g_autofree char *path = policy_path_of(conf);
     unsigned port = tcp_port_of(path);
-    g_autoptr(GString) tried = g_string_new(NULL);
+    g_autoptr(GString) tried = g_string_new(nullptr);
     for (guint i = 0; port && i < (server_choice.host ? 1 : conf->controllers->len); i++) {
         const char *host = server_choice.host ? server_choice.host : conf->controllers->pdata[i];
         char *text = socket_call_host(realm, host, port, server_uid, request, error);
@@ -86,7 +86,7 @@ static char *call_controllers(const struct slurmconf *conf, const struct realm *
                     "slurmctld is up with SchedulerType=sched/lanai. On another host, the policy "
                     "needs a SERVERPORT, and this command its number: from a copy of the policy "
                     "file beside slurm.conf, from LANAI_PORT or from --port");
-    return NULL;
+    return nullptr;
 }
 
 bool site_has_torque(void)
@@ -99,17 +99,17 @@ bool site_has_torque(void)
         close(fd);
     if (fd < 0 && !path && !server_choice.host)
         return false;
-    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, NULL);
+    g_autoptr(slurmconf_t) conf = slurmconf_read(nullptr, nullptr);
     return !conf || (fd >= 0 && !lanai_schedules(conf) && !has_job_submit_plugin(conf));
 }
 
 /* As Maui does, it runs as root or as the first ADMIN1. */
 static uid_t lanaid_user(const struct policy *policy)
 {
-    const struct setting *admins = policy ? policy->globals[KEY_ADMIN1] : NULL;
+    const struct setting *admins = policy ? policy->globals[KEY_ADMIN1] : nullptr;
     const struct passwd *user = admins && admins->items->len
                                     ? getpwnam(g_array_index(admins->items, struct item, 0).name)
-                                    : NULL;
+                                    : nullptr;
     return user ? user->pw_uid : 0;
 }
 
@@ -124,14 +124,14 @@ static char *call_lanaid(const char *request, GError **error)
             return text;
         g_clear_error(error);
     }
-    const struct setting *written = policy ? policy->globals[KEY_SERVER_HOST] : NULL;
-    const char *host = server_choice.host ? server_choice.host : written ? written->text : NULL;
+    const struct setting *written = policy ? policy->globals[KEY_SERVER_HOST] : nullptr;
+    const char *host = server_choice.host ? server_choice.host : written ? written->text : nullptr;
     unsigned port = tcp_port_of(path);
     if (!host || !port) {
         fail(error, "lanaid is not running on this machine, or has yet to reach pbs_server. On "
                     "another host, this command needs its SERVERHOST and SERVERPORT: from a copy "
                     "of the policy file, or from --host and --port");
-        return NULL;
+        return nullptr;
     }
     char *text = socket_call_host(&(struct realm){name, g_getenv(MUNGE_SOCKET_VARIABLE)}, host,
                                   port, server_uid, request, error);
@@ -144,13 +144,13 @@ static char *call_scheduler(json_object *request, GError **error)
 {
     if (site_has_torque())
         return call_lanaid(document_text(request), error);
-    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, error);
+    g_autoptr(slurmconf_t) conf = slurmconf_read(nullptr, error);
     if (!conf && !g_getenv("SLURM_CONF"))
         g_prefix_error(error, "lanaid is not running here, and there is ");
     if (!conf)
-        return NULL;
+        return nullptr;
     uid_t server_uid = slurm_user_of(conf);
-    unsigned port = g_ascii_strtoull(slurmconf_get(conf, "slurmctldport", "0"), NULL, 10);
+    unsigned port = g_ascii_strtoull(slurmconf_get(conf, "slurmctldport", "0"), nullptr, 10);
     g_autofree char *name =
         socket_name(slurmconf_get(conf, "clustername", ""), port ? port : DEFAULT_SLURMCTLD_PORT);
     if (!server_choice.host && !server_choice.port) {
@@ -159,7 +159,7 @@ static char *call_scheduler(json_object *request, GError **error)
             return text;
         g_clear_error(error);
     }
-    g_autofree char *munge_socket = munge_socket_in(slurmconf_get(conf, "authinfo", NULL));
+    g_autofree char *munge_socket = munge_socket_in(slurmconf_get(conf, "authinfo", nullptr));
     return call_controllers(conf, &(struct realm){name, munge_socket}, server_uid,
                             document_text(request), error);
 }
@@ -168,7 +168,7 @@ static json_object *exchange(json_object *request, struct table **table, GError 
 {
     g_autofree char *text = call_scheduler(request, error);
     if (!text)
-        return NULL;
+        return nullptr;
     size_t length = strcspn(text, "\n"), rest = length + (text[length] != '\0');
     text[length] = '\0';
     json_object *reply = document_parse(text, REPORT_FORMAT, REPORT_VERSION, error);
@@ -183,7 +183,7 @@ static json_object *exchange(json_object *request, struct table **table, GError 
 
 json_object *ask_scheduler(json_object *request, GError **error)
 {
-    return exchange(request, NULL, error);
+    return exchange(request, nullptr, error);
 }
 
 static void warn_of(json_object *report)
@@ -203,7 +203,7 @@ static void warn_of(json_object *report)
 json_object *fetch(const struct reading_options *reading, json_object *request,
                    struct table **table, GError **error)
 {
-    g_autoptr(table_t) jobs = NULL;
+    g_autoptr(table_t) jobs = nullptr;
     unsigned sections = (unsigned)get_integer(request, "sections");
     g_autoptr(json_object) report = reading->state
                                         ? answer_from_file(reading->state, request, error)
@@ -214,7 +214,7 @@ json_object *fetch(const struct reading_options *reading, json_object *request,
     if (withheld && (withheld == sections || is_about_node))
         fail(error, "Slurm's PrivateData keeps that from you; an admin can see it");
     if (*error)
-        return NULL;
+        return nullptr;
     if (table) {
         *table = jobs ? g_steal_pointer(&jobs) : table_from_json(get_object(report, "jobs"));
     } else if (jobs && sections & SECTION_JOBS) {
@@ -227,12 +227,12 @@ json_object *fetch(const struct reading_options *reading, json_object *request,
 json_object *fetch_report(const struct reading_options *reading, unsigned sections, const char *job,
                           GError **error)
 {
-    return fetch(reading, request_show(sections, (char *[]){(char *)job, NULL}), NULL, error);
+    return fetch(reading, request_show(sections, (char *[]){(char *)job, nullptr}), nullptr, error);
 }
 
 seconds_t report_now(const struct reading_options *reading, json_object *report)
 {
-    return reading->state ? get_integer(report, "now") : time(NULL);
+    return reading->state ? get_integer(report, "now") : time(nullptr);
 }
 
 json_object *keep_elements(json_object *report, const char *array, const char *key,

@@ -24,19 +24,19 @@ extern struct server_choice {
 /* Is the scheduler lanaid? SLURM_CONF says no, and LANAI_HOME or LANAI_NAME yes. Otherwise it is
  * what this machine shows signs of. */
 bool site_has_torque(void);
-/* The policy file of the cluster that slurm.conf describes, or NULL. The caller frees it. */
+/* The policy file of the cluster that slurm.conf describes, or null. The caller frees it. */
 char *policy_path_of(const struct slurmconf *conf);
-/* With NULL, that of this machine's slurm.conf; root if there is none. */
+/* With null, that of this machine's slurm.conf; root if there is none. */
 uid_t slurm_user_of(const struct slurmconf *conf);
 
 json_object *request_create(const char *action);
-/* `ids` may be NULL, or empty, for every job. */
+/* `ids` may be null, or empty, for every job. */
 json_object *request_show(unsigned sections, char *const *ids);
 /* The scheduler's reply. One that has an error is returned too, and sets `error`. */
 json_object *ask_scheduler(json_object *request, GError **error);
 
 /* Answers a request_show, which it frees, and warns of what keeps jobs from starting. The jobs are
- * put in `table`; or, if that is NULL, in the report. */
+ * put in `table`; or, if that is null, in the report. */
 json_object *fetch(const struct reading_options *reading, json_object *request,
                    struct table **table, GError **error);
 json_object *fetch_report(const struct reading_options *reading, unsigned sections, const char *job,
@@ -44,7 +44,7 @@ json_object *fetch_report(const struct reading_options *reading, unsigned sectio
 /* The present; of a saved state, the moment at which it was saved. */
 seconds_t report_now(const struct reading_options *reading, json_object *report);
 
-/* Keeps the elements of an array whose `key` has that value, or has not; NULL keeps them all. */
+/* Keeps the elements of an array whose `key` has that value, or has not; null keeps them all. */
 json_object *keep_elements(json_object *report, const char *array, const char *key,
                            const char *value, bool equal);
 

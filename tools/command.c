@@ -8,20 +8,21 @@
 
 char *state_directory_of(const struct slurmconf *conf)
 {
-    return g_build_filename(slurmconf_get(conf, "statesavelocation", "/var/spool"), "lanai", NULL);
+    return g_build_filename(slurmconf_get(conf, "statesavelocation", "/var/spool"), "lanai",
+                            nullptr);
 }
 
 struct policy *load_policy(const char *path, enum severity least)
 {
     g_autoptr(GPtrArray) findings = findings_create();
-    struct policy *policy = policy_load(path, NULL, findings);
+    struct policy *policy = policy_load(path, nullptr, findings);
     print_findings(findings, least, stderr);
     return policy;
 }
 
 int act(json_object *request, bool json, const char *done)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) reply = ask_scheduler(request, &error);
     json_object_put(request);
     if (json && reply)

@@ -60,15 +60,9 @@ COMMAND(showstats);
 COMMAND(simulate);
 COMMAND(state);
 
-/* The text of a file in the source tree, as an array in the program. */
-#define EMBED_TEXT(name, path) \
-    extern const char name[]; \
-    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" SOURCE_DIRECTORY \
-            "/" path "\"\n.byte 0\n.popsection")
-
 /* Given alone, it makes a command print its man page. */
 #define MAN_PAGE_OPTION "--man-page"
-/* Either list may be NULL. */
+/* Either list may be null. */
 void print_command_page(const struct command *command, const GOptionEntry *own,
                         const GOptionEntry *common);
 /* Three columns of the reference. The caller frees each. */
@@ -99,11 +93,9 @@ enum colour { COLOUR_NONE, COLOUR_HEADING, COLOUR_GOOD, COLOUR_BAD };
 void say_in(enum colour colour, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int print_json(json_object *document);
 int print_json_with_jobs(json_object *report, const struct table *jobs);
-/* Replaces a file whole. A link stays and its target is replaced; a device or pipe is written to.
- */
+/* Replaces a file whole, or a link's target. A device or pipe is written to. */
 bool write_file(const char *path, const char *text, int mode, GError **error);
-extern const char compare_page[];
-/* Puts the data in the place of @DATA@. A NULL path is standard output. */
+/* Puts the data in the place of @DATA@. A null path is standard output. */
 int write_page(const char *page, json_object *data, const char *path);
 
 /* Sends the request, which it frees, and says how that went. */
@@ -113,13 +105,13 @@ int show_reservations(const struct reading_options *reading, const char *name, b
 /* A report with the job, or an array's tasks, each with its explanation; even if it has ended. */
 json_object *fetch_job(const struct reading_options *reading, unsigned sections, const char *id,
                        GError **error);
-/* Of those, the first that waits, or else the last; NULL if there is none. */
+/* Of those, the first that waits, or else the last; null if there is none. */
 json_object *job_to_show(json_object *report);
 int complain_of_job(const char *id);
 
 /* Where the plugin keeps its state. The caller frees it. */
 char *state_directory_of(const struct slurmconf *conf);
-/* Prints the findings from `least` up. Returns NULL if there is an error. */
+/* Prints the findings from `least` up. Returns null if there is an error. */
 struct policy *load_policy(const char *path, enum severity least);
 void print_findings(const GPtrArray *findings, enum severity least, FILE *stream);
 

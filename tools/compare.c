@@ -7,6 +7,10 @@
 #include "tools/comparison.h"
 #include "tools/replaying.h"
 
+static const char compare_page[] = {
+#embed "compare.html"
+    , 0};
+
 struct arguments {
     struct machine_choice machine;
     char *html;
@@ -86,14 +90,14 @@ static void *play_entries(void *data)
     struct contest *contest = data;
     for (int i; (i = g_atomic_int_add(&contest->next, 1)) <= contest->n_policies;)
         play(contest, &contest->entries[i]);
-    return NULL;
+    return nullptr;
 }
 
 static void play_in_parallel(struct contest *contest)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     while ((int)threads->len < MIN((int)g_get_num_processors() - 1, contest->n_policies)) {
-        GThread *thread = g_thread_try_new("lanai-compare", play_entries, contest, NULL);
+        GThread *thread = g_thread_try_new("lanai-compare", play_entries, contest, nullptr);
         if (!thread)
             break;
         g_ptr_array_add(threads, thread);
@@ -122,7 +126,7 @@ static json_object *judge(const struct contest *contest)
     }
     const struct contest_entry *logged = &contest->entries[contest->n_policies];
     if (logged->card->all.jobs)
-        schedules[count++] = (struct schedule){NULL, logged->card};
+        schedules[count++] = (struct schedule){nullptr, logged->card};
     else if (contest->entries->card->all.jobs)
         complain("note: the log has no start times, so what really happened is not shown; add "
                  "Start to sacct's --format");
@@ -132,7 +136,7 @@ static json_object *judge(const struct contest *contest)
 static int compare(const struct arguments *arguments, char **operands)
 {
     int n_policies = (int)g_strv_length(operands) - 1;
-    g_auto(contest_t) contest = {NULL, g_new0(struct contest_entry, n_policies + 1), n_policies};
+    g_auto(contest_t) contest = {nullptr, g_new0(struct contest_entry, n_policies + 1), n_policies};
     g_mutex_init(&contest.progress_lock);
     bool all_load = true;
     for (int i = 0; i < n_policies; i++) {
@@ -141,7 +145,7 @@ static int compare(const struct arguments *arguments, char **operands)
     }
     if (!all_load)
         return EXIT_FAILURE;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(workload_t) log = workload_open(operands[n_policies], zone, &error);
     for (int i = 0; !error && i < n_policies; i++)
@@ -191,9 +195,9 @@ COMMAND(compare)
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &arguments.verbose,
          "Show every user and class, not the ten with the most work"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &arguments.json, "Print JSON"},
-        {0}};
+        {}};
     complete_bare_html(argv);
-    char **operands = parse_options(command, argv, entries, NULL, 2, G_MAXINT);
+    char **operands = parse_options(command, argv, entries, nullptr, 2, G_MAXINT);
     check_machine_choice(&arguments.machine);
     if (arguments.json && !g_strcmp0(arguments.html, "-"))
         usage_error(

@@ -88,7 +88,7 @@ static void put_names(json_object *groups, const struct field *field, enum scope
         for (int i = 0; i < field->count; i++) {
             const struct scorecard *card = field->schedules[i].card;
             const struct score *score = g_hash_table_lookup(table_of(card, scope), name);
-            put_score(append_object(results), score ? score : &(struct score){0}, card,
+            put_score(append_object(results), score ? score : &(struct score){}, card,
                       field->procs);
         }
     }

@@ -8,7 +8,7 @@
 #include "simulator/scorecard.h"
 
 struct schedule {
-    const char *policy; /* its file; NULL for what the log says really happened */
+    const char *policy; /* its file; null for what the log says really happened */
     const struct scorecard *card;
     int64_t skipped;
 };

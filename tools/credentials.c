@@ -21,7 +21,7 @@ static void print_others(json_object *credential, const char *shown)
 {
     json_object *attributes = get_object(credential, "attributes");
     MEMBERS_FOREACH (attributes, name) {
-        g_autofree char *word = g_strconcat(" ", name, " ", NULL);
+        g_autofree char *word = g_strconcat(" ", name, " ", nullptr);
         if (!strstr(shown, word))
             say("  %s=%s\n", name, text_or(attributes, name, ""));
     }
@@ -31,10 +31,10 @@ static void print_rows(json_object *report, const char *format)
 {
     JSON_FOREACH (get_object(report, "credentials"), each) {
         g_autofree char *flags = list_of(each, "JOBFLAGS"), *qos = list_of(each, "QLIST"),
-                        *partitions = list_of(each, attribute(each, "PARTITION", NULL) ? "PARTITION"
-                                                                                       : "PLIST"),
+                        *partitions = list_of(
+                            each, attribute(each, "PARTITION", nullptr) ? "PARTITION" : "PLIST"),
                         *target = g_strdup_printf(
-                            "%.2f%s", g_ascii_strtod(attribute(each, "FSTARGET", "0"), NULL),
+                            "%.2f%s", g_ascii_strtod(attribute(each, "FSTARGET", "0"), nullptr),
                             strpbrk(attribute(each, "FSTARGET", ""), "+-")
                                 ? strpbrk(attribute(each, "FSTARGET", ""), "+-")
                                 : "");
@@ -62,10 +62,10 @@ void print_classes(json_object *report)
 
 static void print_members(json_object *report, const char *qos, const char *type, const char *label)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     JSON_FOREACH (get_object(report, "others"), other) {
         g_autofree char *both = g_strconcat(attribute(other, "QLIST", ""), ",",
-                                            attribute(other, "QDEF", ""), NULL),
+                                            attribute(other, "QDEF", ""), nullptr),
                         *folded = g_ascii_strdown(both, -1);
         g_auto(GStrv) allowed = text_words(folded, ",:&^ ");
         if (g_str_equal(text_or(other, "type", ""), type)
@@ -88,7 +88,7 @@ void print_qos(json_object *report)
         say("%-21s %8.0f %8s %8s %8s %8.2f %10s %10s %s\n", text_or(qos, "name", ""),
             get_number(qos, "priority"), attribute(qos, "QTWEIGHT", "0"),
             attribute(qos, "QTTARGET", "0"), attribute(qos, "XFWEIGHT", "0"),
-            g_ascii_strtod(attribute(qos, "XFTARGET", "0"), NULL), flags, job_flags,
+            g_ascii_strtod(attribute(qos, "XFTARGET", "0"), nullptr), flags, job_flags,
             text_or(qos, "limits", NONE));
         print_others(qos, " PRIORITY QTWEIGHT QTTARGET XFWEIGHT XFTARGET QFLAGS JOBFLAGS ");
         for (size_t i = 0; i < G_N_ELEMENTS(members); i++)

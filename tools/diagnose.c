@@ -18,7 +18,7 @@ bool has_every_job(const struct table *table, char **ids)
     return true;
 }
 
-static void print_blocked(const struct table *table, seconds_t now G_GNUC_UNUSED)
+static void print_blocked(const struct table *table, seconds_t)
 {
     int id = table_column(table, "id"), reason = table_column(table, "reason.text");
     say("Diagnosing blocked jobs (policylevel SOFT  partition ALL)\n\n");
@@ -82,8 +82,8 @@ static void print_jobs(const struct table *table, seconds_t now)
 static int list_jobs(const struct reading_options *reading, char **ids, const char *section,
                      void (*print)(const struct table *table, seconds_t now))
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
     g_autoptr(json_object) report = fetch(reading, request_show(SECTION_JOBS, ids), &table, &error);
     if (!report)
         return report_error(error);
@@ -98,7 +98,7 @@ static int list_jobs(const struct reading_options *reading, char **ids, const ch
 
 static int diagnose_jobs(const struct reading_options *reading, char **ids)
 {
-    return list_jobs(reading, ids, NULL, print_jobs);
+    return list_jobs(reading, ids, nullptr, print_jobs);
 }
 
 static int diagnose_blocked(const struct reading_options *reading, char **ids)
@@ -166,15 +166,15 @@ static bool narrow(json_object *report, const struct view *view, const char *nam
 static int show(const struct view *view, const struct reading_options *reading, char **names)
 {
     if (*names && (!view->array || names[1]))
-        usage_error("did not expect '%s'", names[view->array != NULL]);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = fetch_report(reading, view->sections, NULL, &error);
+        usage_error("did not expect '%s'", names[view->array != nullptr]);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(json_object) report = fetch_report(reading, view->sections, nullptr, &error);
     if (!report)
         return report_error(error);
     if (view->sections == SECTION_REHEARSAL && !get_object(report, "test"))
         return complain("Lanai is not in TEST mode; it is with JobSubmitPlugins=lanai beside "
                         "sched/backfill");
-    if (!narrow(report, view, g_strcmp0(*names, "ALL") ? *names : NULL))
+    if (!narrow(report, view, g_strcmp0(*names, "ALL") ? *names : nullptr))
         return complain("cannot locate '%s'; diagnose -%c alone lists them", *names, view->letter);
     if (reading->json) {
         json_object_object_del(report, "others");
@@ -187,9 +187,9 @@ static int show(const struct view *view, const struct reading_options *reading, 
 
 COMMAND(diagnose)
 {
-    struct reading_options reading = {0};
-    gboolean chosen[G_N_ELEMENTS(views)] = {0}, verbose = false;
-    g_autofree char *level = NULL;
+    struct reading_options reading = {};
+    gboolean chosen[G_N_ELEMENTS(views)] = {}, verbose = false;
+    g_autofree char *level = nullptr;
     GOptionEntry entries[G_N_ELEMENTS(views) + 3] = {
         {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose},
         {"level", 'l', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &level}};
@@ -197,7 +197,7 @@ COMMAND(diagnose)
         entries[i + 2] = (GOptionEntry){views[i].name,     views[i].letter, 0,
                                         G_OPTION_ARG_NONE, &chosen[i],      views[i].help};
     char **names = parse_options(command, argv, entries, &reading, 0, INT_MAX);
-    const struct view *view = NULL;
+    const struct view *view = nullptr;
     int count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         view = chosen[i] ? &views[i] : view;

@@ -25,7 +25,7 @@ void print_classes(json_object *report);
 void print_qos(json_object *report);
 void print_scheduler(json_object *report);
 
-/* Keeps the reservations, and the jobs that have one, with this name; or all for NULL. Returns how
+/* Keeps the reservations, and the jobs that have one, with this name; or all for null. Returns how
  * many there are. */
 size_t select_reservations(json_object *report, const char *name);
 

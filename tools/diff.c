@@ -69,7 +69,7 @@ static const struct booking *place_in(const struct outcome *outcome,
 
 static void put_moment(json_object *change, const char *key, const struct booking *booking)
 {
-    put_object(change, key, booking ? json_object_new_int64(booking->start) : NULL);
+    put_object(change, key, booking ? json_object_new_int64(booking->start) : nullptr);
 }
 
 static void compare_job(json_object *changes, const struct outcome *old, const struct outcome *new,
@@ -242,21 +242,21 @@ static struct policy *load_candidate(const char *path, const struct scene *scene
     if (policy)
         review_against_cluster(policy, scene->cluster, findings);
     print_findings(findings, SEVERITY_WARNING, stderr);
-    return findings_first(findings, SEVERITY_ERROR) ? NULL : g_steal_pointer(&policy);
+    return findings_first(findings, SEVERITY_ERROR) ? nullptr : g_steal_pointer(&policy);
 }
 
 COMMAND(diff)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean all = false;
     const GOptionEntry entries[] = {{"verbose", 'v', 0, G_OPTION_ARG_NONE, &all,
                                      "Show every change, not the first of each kind"},
-                                    {0}};
+                                    {}};
     const char *path = parse_options(command, argv, entries, &reading, 1, 1)[0];
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = fetch_report(&reading, SECTION_SCENE, NULL, &error);
-    g_autoptr(scene_t) before = report ? scene_of_report(report, &error) : NULL,
-                       after = before ? scene_of_report(report, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(json_object) report = fetch_report(&reading, SECTION_SCENE, nullptr, &error);
+    g_autoptr(scene_t) before = report ? scene_of_report(report, &error) : nullptr,
+                       after = before ? scene_of_report(report, &error) : nullptr;
     if (!after)
         return report_error(error);
     g_autoptr(policy_t) policy = load_candidate(path, after);

@@ -29,7 +29,7 @@ static void append_word(GString *command, const char *name, const char *value)
 
 static char *join_array(json_object *array)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     JSON_FOREACH (array, item)
         g_string_append_printf(text, "%s%s", text->len ? "," : "", json_object_get_string(item));
     return g_string_free(text, false);
@@ -41,7 +41,7 @@ static bool append_access(GString *command, json_object *reservation)
 {
     static const char *const types[][2] = {
         {"user", "Users"}, {"account", "Accounts"}, {"group", "Groups"}};
-    json_object *given = NULL;
+    json_object *given = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(types) && !given; i++)
         JSON_FOREACH (get_object(reservation, "access"), list) {
             g_autofree char *names = join_array(get_object(list, "names"));
@@ -55,7 +55,7 @@ static bool append_access(GString *command, json_object *reservation)
         if (list != given)
             say("# %s: Slurm cannot %sadmit jobs by its %s.\n", get_text(reservation, "id"),
                 given ? "also " : "", get_text(list, "keyword"));
-    return given != NULL;
+    return given != nullptr;
 }
 
 static void print_reservation(json_object *reservation, seconds_t now)
@@ -116,7 +116,7 @@ static void print_script(json_object *document, bool is_live)
         say("squeue -h -t PD -o %%A | xargs -r -I ID scontrol update JobId=ID SiteFactor=0\n");
 }
 
-static void ignore_message(enum message_kind level G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
+static void ignore_message(enum message_kind, const char *)
 {
 }
 
@@ -132,29 +132,30 @@ static struct policy *saved_policy(const char *directory)
 
 static json_object *describe_saved_state(GError **error)
 {
-    g_autoptr(slurmconf_t) conf = slurmconf_read(NULL, error);
-    g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, error) : NULL;
+    g_autoptr(slurmconf_t) conf = slurmconf_read(nullptr, error);
+    g_autoptr(cluster_t) cluster =
+        conf ? slurmconf_cluster(conf, nullptr, nullptr, error) : nullptr;
     if (!cluster)
-        return NULL;
-    g_autofree char *directory = state_directory_of(conf), *remark = NULL;
+        return nullptr;
+    g_autofree char *directory = state_directory_of(conf), *remark = nullptr;
     g_autoptr(json_object) saved = store_read(directory, &state_file, &remark, error);
     if (remark)
         complain("warning: %s", remark);
     if (!saved && !*error)
         fail(error, "no scheduler answers, and %s has no saved state", directory);
     /* The engine takes its copy apart, and forgets the jobs of which it is not told. */
-    g_autoptr(memory_t) memory = saved ? state_from_json(saved, error) : NULL;
-    g_autoptr(memory_t) copy = memory ? state_from_json(saved, error) : NULL;
+    g_autoptr(memory_t) memory = saved ? state_from_json(saved, error) : nullptr;
+    g_autoptr(memory_t) copy = memory ? state_from_json(saved, error) : nullptr;
     if (!copy)
-        return NULL;
+        return nullptr;
     g_autoptr(policy_t) policy = saved_policy(directory);
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     struct engine *engine = engine_create(policy, zone);
     engine_recall(engine, copy);
     engine_set_cluster(engine, cluster);
-    engine_step(engine, time(NULL), STEP_WHOLE_PLAN);
+    engine_step(engine, time(nullptr), STEP_WHOLE_PLAN);
     json_object *document = json_object_new_object();
-    handback_describe(document, engine, memory, time(NULL));
+    handback_describe(document, engine, memory, time(nullptr));
     engine_destroy(engine);
     return document;
 }
@@ -165,15 +166,15 @@ COMMAND(handback)
     const GOptionEntry entries[] = {
         {"undo", 0, 0, G_OPTION_ARG_NONE, &undo, "Stay with Lanai, and let it evict again"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, not a script"},
-        {0}};
-    parse_options(command, argv, entries, NULL, 0, 0);
+        {}};
+    parse_options(command, argv, entries, nullptr, 0, 0);
     if (site_has_torque())
         return complain("this is for Slurm; to go back to Maui, stop lanaid and start it");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) request = request_create("handback");
     put_flag(request, "undo", undo);
     g_autoptr(json_object) document = ask_scheduler(request, &error);
-    bool is_live = document != NULL;
+    bool is_live = document != nullptr;
     if (!is_live && !undo) {
         g_clear_error(&error);
         document = describe_saved_state(&error);

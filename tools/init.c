@@ -27,14 +27,15 @@ static void print_class_lines(const struct cluster *cluster)
 
 COMMAND(init)
 {
-    g_autofree char *conf_path = NULL;
+    g_autofree char *conf_path = nullptr;
     const GOptionEntry entries[] = {{"cluster", 0, 0, G_OPTION_ARG_FILENAME, &conf_path,
                                      "Describe the cluster of this slurm.conf", "FILE"},
-                                    {0}};
-    parse_options(command, argv, entries, NULL, 0, 0);
-    g_autoptr(GError) error = NULL;
+                                    {}};
+    parse_options(command, argv, entries, nullptr, 0, 0);
+    g_autoptr(GError) error = nullptr;
     g_autoptr(slurmconf_t) conf = slurmconf_read(conf_path, &error);
-    g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, &error) : NULL;
+    g_autoptr(cluster_t) cluster =
+        conf ? slurmconf_cluster(conf, nullptr, nullptr, &error) : nullptr;
     if (!cluster)
         return report_error(error);
     say("# Lanai's policy for %s: %d nodes, %u classes. Save it as lanai.cfg beside slurm.conf.\n",

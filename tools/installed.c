@@ -18,15 +18,15 @@ struct installation {
 
 static char *first_match(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
+    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : nullptr;
 }
 
 static char *find_slurmctld(void)
 {
-    g_autofree char *path =
-        g_strconcat(g_getenv("PATH") ? g_getenv("PATH") : "", ":/usr/sbin:/usr/local/sbin", NULL);
+    g_autofree char *path = g_strconcat(g_getenv("PATH") ? g_getenv("PATH") : "",
+                                        ":/usr/sbin:/usr/local/sbin", nullptr);
     g_setenv("PATH", path, true);
     return g_find_program_in_path("slurmctld");
 }
@@ -34,8 +34,8 @@ static char *find_slurmctld(void)
 /* Where PluginDir is not set, Slurm looks beside its own library. */
 static char **plugin_directories(const struct slurmconf *conf, const char *slurmctld)
 {
-    const char *listed = slurmconf_get(conf, "plugindir", NULL);
-    g_autofree char *libraries = listed ? NULL : output_of(conf, "ldd", slurmctld, NULL),
+    const char *listed = slurmconf_get(conf, "plugindir", nullptr);
+    g_autofree char *libraries = listed ? nullptr : output_of(conf, "ldd", slurmctld, nullptr),
                     *own = first_match("=> (\\S+)/libslurmfull", libraries);
     return g_strsplit(listed ? listed : own ? own : "", ":", -1);
 }
@@ -43,21 +43,21 @@ static char **plugin_directories(const struct slurmconf *conf, const char *slurm
 static char *find_plugin(const struct installation *installation, const char *name)
 {
     for (char **directory = installation->directories; *directory; directory++) {
-        g_autofree char *path = g_build_filename(*directory, name, NULL);
+        g_autofree char *path = g_build_filename(*directory, name, nullptr);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return g_steal_pointer(&path);
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *stamp_of(const char *path)
 {
-    g_autofree char *bytes = NULL;
+    g_autofree char *bytes = nullptr;
     gsize size;
-    const char *stamp = g_file_get_contents(path, &bytes, &size, NULL)
+    const char *stamp = g_file_get_contents(path, &bytes, &size, nullptr)
                             ? memmem(bytes, size, PLUGIN_STAMP, strlen(PLUGIN_STAMP))
-                            : NULL;
-    return stamp ? g_strdup(stamp + strlen(PLUGIN_STAMP)) : NULL;
+                            : nullptr;
+    return stamp ? g_strdup(stamp + strlen(PLUGIN_STAMP)) : nullptr;
 }
 
 static void check_plugin(const struct installation *installation, const char *name,
@@ -72,7 +72,7 @@ static void check_plugin(const struct installation *installation, const char *na
     }
     g_autofree char *stamp = stamp_of(path), *release = first_match(" for Slurm (.*)", stamp),
                     *version = first_match("^(\\S+)", stamp),
-                    *libraries = output_of(installation->conf, "ldd", path, NULL),
+                    *libraries = output_of(installation->conf, "ldd", path, nullptr),
                     *missing = first_match("(\\S+) => not found", libraries);
     if (!release)
         REPORT(
@@ -96,9 +96,9 @@ static void check_plugin(const struct installation *installation, const char *na
 static void check_state(const struct installation *installation)
 {
     g_autofree char *directory = state_directory_of(installation->conf),
-                    *path = g_build_filename(directory, state_file.name, NULL), *text = NULL;
-    g_autoptr(GError) error = NULL;
-    if (g_file_get_contents(path, &text, NULL, NULL))
+                    *path = g_build_filename(directory, state_file.name, nullptr), *text = nullptr;
+    g_autoptr(GError) error = nullptr;
+    if (g_file_get_contents(path, &text, nullptr, nullptr))
         json_object_put(document_parse(text, state_file.format, state_file.version, &error));
     if (error)
         REPORT(installation,
@@ -110,9 +110,9 @@ static void check_state(const struct installation *installation)
 void check_installation(const struct slurmconf *conf, GPtrArray *findings)
 {
     g_autofree char *slurmctld = find_slurmctld(),
-                    *banner = slurmctld ? output_of(conf, slurmctld, "-V", NULL) : NULL,
+                    *banner = slurmctld ? output_of(conf, slurmctld, "-V", nullptr) : nullptr,
                     *release = first_match("(\\d+\\.\\d+\\.\\d+)", banner);
-    g_auto(GStrv) directories = slurmctld ? plugin_directories(conf, slurmctld) : NULL;
+    g_auto(GStrv) directories = slurmctld ? plugin_directories(conf, slurmctld) : nullptr;
     struct installation installation = {conf, findings, release, directories};
     if (!release) {
         REPORT(&installation, SEVERITY_ERROR, "%s; run this on the controller",

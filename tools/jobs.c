@@ -16,13 +16,13 @@ static int act_on_jobs(json_object *request, char **ids, bool json, const char *
     bool says_each = strstr(done, "%s");
     int status = EXIT_SUCCESS;
     for (; *ids; ids++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         bool names_all = g_str_equal(*ids, "ALL") && get_object(request, "holds");
-        put_text(request, "job", names_all ? NULL : job_id_from(*ids));
+        put_text(request, "job", names_all ? nullptr : job_id_from(*ids));
         json_object_put(ask_scheduler(request, &error));
         json_object *outcome = append_object(outcomes);
         put_text(outcome, "id", *ids);
-        put_text(outcome, "error", error ? error->message : NULL);
+        put_text(outcome, "error", error ? error->message : nullptr);
         if (error)
             status = report_error(error);
         else if (says_each && !json)
@@ -62,7 +62,7 @@ static int hold(char **ids, bool json, bool sets, unsigned holds)
 static int prioritise(char **ids, bool json, const char *text, bool is_relative)
 {
     gint64 priority;
-    if (!g_ascii_string_to_signed(text, 10, -G_MAXINT, G_MAXINT, &priority, NULL))
+    if (!g_ascii_string_to_signed(text, 10, -G_MAXINT, G_MAXINT, &priority, nullptr))
         usage_error("'%s' is not a priority; write a whole number, then the job", text);
     json_object *request = request_create("setspri");
     put_integer(request, "priority", priority);
@@ -87,8 +87,8 @@ static int change_holds(const struct command *command, char **argv, bool sets)
         {"system", 's', 0, G_OPTION_ARG_NONE, &system, "A system hold"},
         {"batch", 'b', 0, G_OPTION_ARG_NONE, &batch, "A batch hold, as after too many deferrals"},
         {"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every kind"},
-        {sets ? NULL : "defer", 'd', 0, G_OPTION_ARG_NONE, &defer, "A deferral"},
-        {0}};
+        {sets ? nullptr : "defer", 'd', 0, G_OPTION_ARG_NONE, &defer, "A deferral"},
+        {}};
     char **ids = parse_action_options(command, argv, entries, &json, 1, INT_MAX);
     return hold(ids, json, sets,
                 all ? HOLD_USER | HOLD_SYSTEM | HOLD_BATCH | HOLD_DEFER
@@ -111,7 +111,7 @@ COMMAND(setspri)
     gboolean json = false, relative = false;
     const GOptionEntry entries[] = {{"relative", 'r', 0, G_OPTION_ARG_NONE, &relative,
                                      "Add it to the job's own priority; it may be negative"},
-                                    {0}};
+                                    {}};
     char **operands = parse_action_options(command, argv, entries, &json, 2, INT_MAX);
     return prioritise(operands + 1, json, operands[0], relative);
 }
@@ -119,27 +119,27 @@ COMMAND(setspri)
 COMMAND(setqos)
 {
     gboolean json = false;
-    char **operands = parse_action_options(command, argv, NULL, &json, 2, INT_MAX);
+    char **operands = parse_action_options(command, argv, nullptr, &json, 2, INT_MAX);
     return intervene_in(operands + 1, json, DEED_SET_QOS, operands[0], 0);
 }
 
 COMMAND(canceljob)
 {
     gboolean json = false;
-    char **ids = parse_action_options(command, argv, NULL, &json, 1, INT_MAX);
-    return intervene_in(ids, json, DEED_CANCEL, NULL, 0);
+    char **ids = parse_action_options(command, argv, nullptr, &json, 1, INT_MAX);
+    return intervene_in(ids, json, DEED_CANCEL, nullptr, 0);
 }
 
 COMMAND(runjob)
 {
     gboolean json = false, forces = false, overrides = false;
-    g_autofree char *nodes = NULL;
+    g_autofree char *nodes = nullptr;
     const GOptionEntry entries[] = {
         {"force", 'f', 0, G_OPTION_ARG_NONE, &forces, "Pass over limits and quotas"},
         {"extreme", 'x', 0, G_OPTION_ARG_NONE, &overrides,
          "Pass over Lanai's reservations and node policies too"},
         {"nodes", 'n', 0, G_OPTION_ARG_STRING, &nodes, "Use only these nodes", "HOSTLIST"},
-        {0}};
+        {}};
     char **ids = parse_action_options(command, argv, entries, &json, 1, INT_MAX);
     return run(ids, json,
                overrides ? FORCE_RESERVATIONS
@@ -163,7 +163,7 @@ static int signal_named(const char *text)
     const char *name = text + (g_str_has_prefix(text, "signal=") ? strlen("signal=") : 0);
     name += g_ascii_strncasecmp(name, "SIG", 3) ? 0 : 3;
     for (int number = 1; number < NSIG; number++)
-        if (g_ascii_strtoll(name, NULL, 10) == number
+        if (g_ascii_strtoll(name, nullptr, 10) == number
             || (sigabbrev_np(number) && !g_ascii_strcasecmp(name, sigabbrev_np(number))))
             return number;
     usage_error("'%s' is not a signal; write a number, or a name such as USR1", text);
@@ -173,24 +173,25 @@ static int modify(char **ids, bool json, const char *change)
 {
     size_t length = strcspn(change, "+-=");
     g_autofree char *name = g_ascii_strdown(change, (gssize)length);
-    const char *sign = change + length, *value = strchr(sign, '=') ? strchr(sign, '=') + 1 : NULL;
+    const char *sign = change + length,
+               *value = strchr(sign, '=') ? strchr(sign, '=') + 1 : nullptr;
     if (value && (g_str_equal(name, "priority") || g_str_equal(name, "sysprio"))) {
-        g_autofree char *number = g_strconcat(*sign == '-' ? "-" : "", value, NULL);
+        g_autofree char *number = g_strconcat(*sign == '-' ? "-" : "", value, nullptr);
         return prioritise(ids, json, number, *sign != '=');
     }
     if (*sign == '=' && g_str_equal(name, "qos"))
         return intervene_in(ids, json, DEED_SET_QOS, value, 0);
     if (*sign == '=' && (g_str_equal(name, "wclimit") || g_str_equal(name, "walltime")))
-        return intervene_in(ids, json, DEED_SET_TIME_LIMIT, NULL, duration_option(name, value));
+        return intervene_in(ids, json, DEED_SET_TIME_LIMIT, nullptr, duration_option(name, value));
     usage_error("-m takes qos=NAME, wclimit=H:MM:SS, priority=N, priority+=N or priority-=N; "
                 "scontrol update changes all else");
 }
 
 COMMAND(mjobctl)
 {
-    gboolean json = false, deeds[DEED_RESUME + 1] = {0}, holds = false, releases = false,
+    gboolean json = false, deeds[DEED_RESUME + 1] = {}, holds = false, releases = false,
              runs = false;
-    g_autofree char *change = NULL, *priority = NULL, *signal = NULL;
+    g_autofree char *change = nullptr, *priority = nullptr, *signal = nullptr;
     const GOptionEntry entries[] = {
         {"cancel", 'c', 0, G_OPTION_ARG_NONE, &deeds[DEED_CANCEL], "As canceljob"},
         {"hold", 'h', 0, G_OPTION_ARG_NONE, &holds,
@@ -206,10 +207,10 @@ COMMAND(mjobctl)
         {"suspend", 's', 0, G_OPTION_ARG_NONE, &deeds[DEED_SUSPEND], "Suspend, until -r"},
         {"resume", 'r', 0, G_OPTION_ARG_NONE, &deeds[DEED_RESUME], "Resume"},
         {"execute", 'x', 0, G_OPTION_ARG_NONE, &runs, "As runjob"},
-        {0}};
+        {}};
     char **ids = parse_action_options(command, argv, entries, &json, 1, INT_MAX);
     int count = holds + releases + runs + !!change + !!priority, chosen = 0;
-    deeds[DEED_SIGNAL] = signal != NULL;
+    deeds[DEED_SIGNAL] = signal != nullptr;
     for (int deed = 0; deed <= DEED_RESUME; deed++) {
         count += deeds[deed];
         chosen = deeds[deed] ? deed : chosen;
@@ -220,10 +221,10 @@ COMMAND(mjobctl)
         return hold_by_kind(ids, json, holds);
     if (priority) {
         const char *value = priority + strspn(priority, "+-=");
-        g_autofree char *number = g_strconcat(*priority == '-' ? "-" : "", value, NULL);
+        g_autofree char *number = g_strconcat(*priority == '-' ? "-" : "", value, nullptr);
         return prioritise(ids, json, number, *priority == '+' || *priority == '-');
     }
     return change ? modify(ids, json, change)
-           : runs ? run(ids, json, FORCE_NOTHING, NULL)
-                  : intervene_in(ids, json, chosen, NULL, signal ? signal_named(signal) : 0);
+           : runs ? run(ids, json, FORCE_NOTHING, nullptr)
+                  : intervene_in(ids, json, chosen, nullptr, signal ? signal_named(signal) : 0);
 }

@@ -42,8 +42,8 @@ char *keyword_values(const struct keyword *keyword)
 char *keyword_fallback(const struct keyword *keyword)
 {
     return g_strconcat(keyword->fallback ? keyword->fallback : "",
-                       keyword->maui_fallback ? "; in maui.cfg or moab.cfg, " : NULL,
-                       keyword->maui_fallback, NULL);
+                       keyword->maui_fallback ? "; in maui.cfg or moab.cfg, " : nullptr,
+                       keyword->maui_fallback, nullptr);
 }
 
 static void print_keyword(const struct keyword *keyword)
@@ -85,8 +85,8 @@ COMMAND(keywords)
 {
     gboolean json = false;
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, not Markdown"}, {0}};
-    parse_options(command, argv, entries, NULL, 0, 0);
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, not Markdown"}, {}};
+    parse_options(command, argv, entries, nullptr, 0, 0);
     if (!json) {
         print_reference();
         return EXIT_SUCCESS;

@@ -108,7 +108,7 @@ const struct command commands[] = {
      "  lanai keywords | less"},
     {"manual", command_manual, "PAGE", "Print the man page of a command, of lanai or of lanai.cfg.",
      "  lanai manual lanai.cfg | man -l -"},
-    {0},
+    {},
 };
 
 static const struct command *find_command(const char *name)
@@ -119,7 +119,7 @@ static const struct command *find_command(const char *name)
     for (size_t i = 0; commands[i].name; i++)
         if (g_str_equal(commands[i].name, own))
             return &commands[i];
-    return NULL;
+    return nullptr;
 }
 
 static int run_lanai(const char *word)
@@ -143,14 +143,14 @@ static int run_lanai(const char *word)
     return word ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
-int main(int argc G_GNUC_UNUSED, char **argv)
+int main(int, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
     g_autofree char *name = g_path_get_basename(argv[0]);
     const struct command *command = find_command(name);
     if (!command && argv[1] && (command = find_command(argv[1]))) {
         g_free(name);
-        name = g_strconcat("lanai ", *++argv, NULL);
+        name = g_strconcat("lanai ", *++argv, nullptr);
     }
     g_set_prgname(name);
     int status = command ? command->run(command, argv) : run_lanai(argv[1]);

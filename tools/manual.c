@@ -46,7 +46,7 @@ static void print_options(const GOptionEntry *entry)
 void print_command_page(const struct command *command, const GOptionEntry *own,
                         const GOptionEntry *common)
 {
-    g_autofree char *name = g_strconcat("lanai-", command->name, NULL);
+    g_autofree char *name = g_strconcat("lanai-", command->name, nullptr);
     print_title(name, 1, command->summary);
     printf(".SH SYNOPSIS\n.B lanai %s\n", command->name);
     print_line("[OPTION...]%s%s", *command->operands ? " " : "", command->operands);
@@ -55,7 +55,7 @@ void print_command_page(const struct command *command, const GOptionEntry *own,
     puts(".SH OPTIONS");
     print_options(own);
     print_options(common);
-    print_options((GOptionEntry[]){{"help", 'h', .description = "Show the options"}, {0}});
+    print_options((GOptionEntry[]){{"help", 'h', .description = "Show the options"}, {}});
     puts(".SH EXAMPLES\n.nf");
     print_line("%s", command->examples);
     puts(".fi\n.SH SEE ALSO\n.BR lanai (1),\n.BR lanai.cfg (5)");
@@ -118,10 +118,10 @@ static void print_policy_page(void)
 
 COMMAND(manual)
 {
-    char *page = parse_options(command, argv, NULL, NULL, 1, 1)[0];
+    char *page = parse_options(command, argv, nullptr, nullptr, 1, 1)[0];
     for (const struct command *each = commands; each->name; each++)
         if (g_str_equal(each->name, page))
-            return each->run(each, (char *[]){page, MAN_PAGE_OPTION, NULL});
+            return each->run(each, (char *[]){page, MAN_PAGE_OPTION, nullptr});
     if (!g_str_equal(page, "lanai") && !g_str_equal(page, "lanai.cfg"))
         usage_error("there is no page '%s'; give a command, lanai or lanai.cfg", page);
     (g_str_equal(page, "lanai") ? print_main_page : print_policy_page)();

@@ -6,7 +6,7 @@
 #include "model/text.h"
 #include "tools/command.h"
 
-/* Adds to the sample that has these labels, which are names and values up to a NULL. */
+/* Adds to the sample that has these labels, which are names and values up to a null. */
 static void G_GNUC_NULL_TERMINATED add(json_object *families, const char *name, const char *help,
                                        double value, ...)
 {
@@ -15,7 +15,7 @@ static void G_GNUC_NULL_TERMINATED add(json_object *families, const char *name, 
         put_text(family, "help", help);
         put_object(family, "samples", json_object_new_object());
     }
-    g_autoptr(GString) labels = g_string_new(NULL);
+    g_autoptr(GString) labels = g_string_new(nullptr);
     va_list arguments;
     va_start(arguments, value);
     for (const char *label; (label = va_arg(arguments, const char *));) {
@@ -54,15 +54,15 @@ static void add_jobs(json_object *families, const struct table *table, seconds_t
                 longest = MAX(longest, (double)now - cell_number(rows[end], since));
         }
         add(families, "lanai_jobs", "Jobs that are active, idle or blocked.", end - first, "state",
-            state, "class", name, NULL);
+            state, "class", name, nullptr);
         add(families, "lanai_job_processors", "Processors that those jobs have or ask for.", sum,
-            "state", state, "class", name, NULL);
+            "state", state, "class", name, nullptr);
         if (*code)
             add(families, "lanai_waiting_jobs", "Waiting jobs, by their reason.", end - first,
-                "reason", code, NULL);
+                "reason", code, nullptr);
     }
     add(families, "lanai_longest_wait_seconds", "Queue time of the oldest idle job.", longest,
-        NULL);
+        nullptr);
 }
 
 static void add_partitions(json_object *families, json_object *report)
@@ -72,10 +72,10 @@ static void add_partitions(json_object *families, json_object *report)
             const char *name = text_or(partition, "name", "");
             add(families, "lanai_processors", "Processors that are configured, up or dedicated.",
                 get_number(get_object(partition, "procs"), state), "partition", name, "state",
-                state, NULL);
+                state, nullptr);
             add(families, "lanai_nodes", "Nodes that are configured, up or dedicated.",
                 get_number(get_object(partition, "nodes"), state), "partition", name, "state",
-                state, NULL);
+                state, nullptr);
         }
 }
 
@@ -88,11 +88,11 @@ static void add_shares(json_object *families, json_object *report)
         if (g_str_equal(type, "system"))
             continue;
         add(families, "lanai_fairshare_usage_ratio", "A credential's part of all decayed usage.",
-            get_number(each, "percent") / 100, "type", type, "name", name, NULL);
+            get_number(each, "percent") / 100, "type", type, "name", name, nullptr);
         if (get_text(each, "target"))
             add(families, "lanai_fairshare_target_ratio", "Its FSTARGET.",
-                g_ascii_strtod(get_text(each, "target"), NULL) / 100, "type", type, "name", name,
-                NULL);
+                g_ascii_strtod(get_text(each, "target"), nullptr) / 100, "type", type, "name", name,
+                nullptr);
     }
     JSON_FOREACH (get_object(report, "quotas"), tree)
         JSON_FOREACH (get_object(tree, "groups"), group)
@@ -100,12 +100,12 @@ static void add_shares(json_object *families, json_object *report)
                  i++)
                 add(families, "lanai_quota", "A quota group's guarantee, share, use and demand.",
                     get_number(group, quota_figures[i]), "resource", text_or(tree, "resource", ""),
-                    "group", text_or(group, "name", ""), "figure", quota_figures[i], NULL);
+                    "group", text_or(group, "name", ""), "figure", quota_figures[i], nullptr);
     JSON_FOREACH (get_object(report, "licenses"), licence)
         for (size_t i = 0; i < G_N_ELEMENTS(licence_figures); i++)
             add(families, "lanai_licenses", "Licences that are issued, ours, outside or free.",
                 get_number(licence, licence_figures[i]), "name", text_or(licence, "name", ""),
-                "state", licence_figures[i], NULL);
+                "state", licence_figures[i], nullptr);
 }
 
 static void add_scheduler(json_object *families, json_object *report)
@@ -124,31 +124,31 @@ static void add_scheduler(json_object *families, json_object *report)
          "up_work"}};
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
         add(families, counters[i][0], counters[i][1],
-            get_number(get_object(report, counters[i][2]), counters[i][3]), NULL);
+            get_number(get_object(report, counters[i][2]), counters[i][3]), nullptr);
     JSON_FOREACH (get_object(get_object(report, "statistics"), "completed"), totals)
         if (g_str_equal(text_or(totals, "type", ""), "class")) {
             add(families, "lanai_ended_jobs_total", "Jobs that have run and ended.",
-                get_number(totals, "jobs"), "class", text_or(totals, "name", ""), NULL);
+                get_number(totals, "jobs"), "class", text_or(totals, "name", ""), nullptr);
             add(families, "lanai_wait_seconds_total", "Time for which those jobs waited.",
-                get_number(totals, "wait"), "class", text_or(totals, "name", ""), NULL);
+                get_number(totals, "wait"), "class", text_or(totals, "name", ""), nullptr);
         }
     add(families, "lanai_policy_problem", "1 if the policy file or the saved state cannot be read.",
-        get_text(report, "policy_problem") != NULL, NULL);
+        get_text(report, "policy_problem") != nullptr, nullptr);
     add(families, "lanai_paused", "1 if an admin has paused scheduling.",
-        get_text(report, "paused_by") != NULL, NULL);
+        get_text(report, "paused_by") != nullptr, nullptr);
 }
 
 COMMAND(metrics)
 {
-    struct reading_options reading = {0};
-    parse_options(command, argv, NULL, &reading, 0, 0);
+    struct reading_options reading = {};
+    parse_options(command, argv, nullptr, &reading, 0, 0);
     json_object *request =
         request_show(SECTION_JOBS | SECTION_PARTITIONS | SECTION_FAIRSHARE | SECTION_QUOTAS
                          | SECTION_LICENCES | SECTION_STATISTICS,
-                     NULL);
+                     nullptr);
     put_text(request, "columns", "section,class,procs,reason.code,queued_since");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
     g_autoptr(json_object) report = fetch(&reading, request, &table, &error),
                            families = json_object_new_object();
     if (!report)

@@ -11,32 +11,33 @@
 static json_object *nodes_from_conf(const char *conf_path, GError **error)
 {
     g_autoptr(slurmconf_t) conf = slurmconf_read(conf_path, error);
-    g_autoptr(cluster_t) cluster = conf ? slurmconf_cluster(conf, NULL, NULL, error) : NULL;
+    g_autoptr(cluster_t) cluster =
+        conf ? slurmconf_cluster(conf, nullptr, nullptr, error) : nullptr;
     if (!cluster)
-        return NULL;
+        return nullptr;
     g_autofree char *path = policy_path_of(conf);
     g_autoptr(policy_t) policy = load_policy(path, SEVERITY_ERROR);
-    g_autoptr(policy_t) fallback = policy ? NULL : load_policy(NULL, SEVERITY_ERROR);
+    g_autoptr(policy_t) fallback = policy ? nullptr : load_policy(nullptr, SEVERITY_ERROR);
     g_autoptr(layout_t) layout = layout_create(policy ? policy : fallback, cluster);
     json_object *report = document_create(REPORT_FORMAT, REPORT_VERSION);
-    report_put_nodes(report, layout, NULL, NULL);
+    report_put_nodes(report, layout, nullptr, nullptr);
     return report;
 }
 
 COMMAND(nodes)
 {
-    struct reading_options reading = {0};
-    g_autofree char *conf_path = NULL;
+    struct reading_options reading = {};
+    g_autofree char *conf_path = nullptr;
     const GOptionEntry entries[] = {{"cluster", 0, 0, G_OPTION_ARG_FILENAME, &conf_path,
                                      "Use the nodes of this slurm.conf", "FILE"},
-                                    {0}};
+                                    {}};
     char **operands = parse_options(command, argv, entries, &reading, 1, 1);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(pattern_t) pattern = pattern_compile(operands[0], SCOPE_NODE, &error);
     if (error)
         return report_error(error);
     g_autoptr(json_object) report =
-        conf_path ? NULL : fetch_report(&reading, SECTION_NODES, NULL, &error);
+        conf_path ? nullptr : fetch_report(&reading, SECTION_NODES, nullptr, &error);
     /* It is wanted most while the first policy is being written, with no scheduler running yet. */
     if (!report && !reading.state) {
         g_clear_error(&error);

@@ -103,7 +103,7 @@ bool write_file(const char *path, const char *text, int mode, GError **error)
 {
     struct stat status;
     if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {
-        char *target = realpath(path, NULL);
+        char *target = realpath(path, nullptr);
         bool is_written = g_file_set_contents_full(target ? target : path, text, -1,
                                                    G_FILE_SET_CONTENTS_CONSISTENT, mode, error);
         free(target);

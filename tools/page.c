@@ -7,8 +7,9 @@
 
 enum { MOST_WAITING_SHOWN = 20000 };
 
-EMBED_TEXT(compare_page, "tools/compare.html");
-EMBED_TEXT(report_page, "tools/report.html");
+static const char report_page[] = {
+#embed "report.html"
+    , 0};
 
 int write_page(const char *page, json_object *data, const char *path)
 {
@@ -16,7 +17,7 @@ int write_page(const char *page, json_object *data, const char *path)
     g_auto(GStrv) pieces = g_strsplit(document_text(data), "<", -1),
                   halves = g_strsplit(page, "@DATA@", 2);
     g_autofree char *safe = g_strjoinv("\\u003c", pieces), *whole = g_strjoinv(safe, halves);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!path || g_str_equal(path, "-"))
         fputs(whole, stdout);
     else if (!write_file(path, whole, 0666, &error))
@@ -26,21 +27,21 @@ int write_page(const char *page, json_object *data, const char *path)
 
 COMMAND(report)
 {
-    struct reading_options reading = {0};
-    g_autofree char *output = NULL;
+    struct reading_options reading = {};
+    g_autofree char *output = nullptr;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "In place of standard output", "FILE"},
-        {0}};
+        {}};
     const char *path = parse_options(command, argv, entries, &reading, 0, 1)[0];
     json_object *request =
         request_show(SECTION_JOBS | SECTION_FACTORS | SECTION_NODES | SECTION_RESERVATIONS
                          | SECTION_FAIRSHARE | SECTION_QUOTAS,
-                     NULL);
+                     nullptr);
     put_text(
         request, "columns",
         "name,user,class,state,section,procs,priority,reserved,reason.text,start,end,hosts,spread");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
     g_autoptr(json_object) report = fetch(&reading, request, &table, &error);
     if (!report)
         return report_error(error);

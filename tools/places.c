@@ -8,7 +8,7 @@
 struct place place_of(const json_object *object)
 {
     char **hosts =
-        get_text(object, "hosts") ? hostrange_expand(get_text(object, "hosts"), NULL) : NULL;
+        get_text(object, "hosts") ? hostrange_expand(get_text(object, "hosts"), nullptr) : nullptr;
     guint count = hosts ? g_strv_length(hosts) : 0, filled = 0;
     struct place place = {hosts ? hosts : g_new0(char *, 1), g_new0(int, count + 1)};
     g_auto(GStrv) runs =
@@ -16,7 +16,7 @@ struct place place_of(const json_object *object)
     for (char **run = runs; *run; run++) {
         char *rest;
         int procs = (int)g_ascii_strtoll(*run, &rest, 10);
-        for (int64_t left = *rest ? g_ascii_strtoll(rest + 1, NULL, 10) : 1;
+        for (int64_t left = *rest ? g_ascii_strtoll(rest + 1, nullptr, 10) : 1;
              left > 0 && filled < count; left--)
             place.procs[filled++] = procs;
     }
@@ -43,5 +43,5 @@ char *bracketed(const char *list)
 {
     g_auto(GStrv) words = text_words(list ? list : "", ",");
     g_autofree char *inner = g_strjoinv("][", words);
-    return g_strconcat("[", *words ? inner : "NONE", "]", NULL);
+    return g_strconcat("[", *words ? inner : "NONE", "]", nullptr);
 }

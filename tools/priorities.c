@@ -21,13 +21,13 @@ static GArray *terms_of(json_object *weights, const struct table *table)
     MEMBERS_FOREACH (weights, name) {
         json_object *component = get_object(weights, name),
                     *factors = get_object(component, "factors");
-        g_autofree char *path = g_strconcat("components.", name, ".value", NULL);
+        g_autofree char *path = g_strconcat("components.", name, ".value", nullptr);
         g_array_append_vals(terms,
-                            &(struct term){name, NULL, text_or(component, "weight", "-"),
+                            &(struct term){name, nullptr, text_or(component, "weight", "-"),
                                            table_column(table, path)},
                             1);
         MEMBERS_FOREACH (factors, factor) {
-            g_autofree char *own = g_strconcat("components.", name, ".factors.", factor, NULL);
+            g_autofree char *own = g_strconcat("components.", name, ".factors.", factor, nullptr);
             g_array_append_vals(terms,
                                 &(struct term){name, factor, text_or(factors, factor, "-"),
                                                table_column(table, own)},
@@ -83,7 +83,7 @@ static void print_table(const struct table *table, GArray *terms)
 {
     int id = table_column(table, "id"), priority = table_column(table, "priority"),
         fixed = table_column(table, "fixed_priority"), tier = table_column(table, "tier");
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     bool has_tiers = false;
     say("diagnosing job priority information (partition: ALL)\n\n");
     print_line(line, "Job                    PRIORITY* ", terms, CELLS_HEADINGS);
@@ -238,8 +238,8 @@ int diagnose_priorities(const struct reading_options *reading, char **ids)
     json_object *request = request_show(SECTION_JOBS | SECTION_FACTORS, ids);
     if (!reading->json && !*ids)
         put_text(request, "columns", "state,section,priority,fixed_priority,tier");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
     g_autoptr(json_object) report = fetch(reading, request, &table, &error);
     if (!report)
         return report_error(error);

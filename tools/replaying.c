@@ -20,14 +20,14 @@ struct world *create_world(const struct machine_choice *choice, const struct wor
 {
     if (choice->cluster) {
         g_autoptr(slurmconf_t) conf = slurmconf_read(choice->cluster, error);
-        g_autoptr(world_t) world = conf ? world_from_conf(conf, policy, error) : NULL;
+        g_autoptr(world_t) world = conf ? world_from_conf(conf, policy, error) : nullptr;
         g_autoptr(GPtrArray) findings = findings_create();
         if (world)
             review_against_cluster(policy, world->cluster, findings);
         print_findings(findings, SEVERITY_WARNING, stderr);
         if (findings_first(findings, SEVERITY_ERROR))
             fail(error, "the policy does not fit the cluster");
-        return *error ? NULL : g_steal_pointer(&world);
+        return *error ? nullptr : g_steal_pointer(&world);
     }
     int64_t procs =
         choice->procs != PROCS_UNSET ? choice->procs : workload_facts(workload)->max_procs;
@@ -37,7 +37,7 @@ struct world *create_world(const struct machine_choice *choice, const struct wor
          "the log does not say how large the machine is; give --cluster slurm.conf, or --procs "
          "with a count from 1 to %d",
          AMOUNT_MAX);
-    return NULL;
+    return nullptr;
 }
 
 int64_t print_skips(const struct workload *workload)

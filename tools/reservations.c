@@ -56,16 +56,16 @@ static void warn_of_running_jobs(json_object *reservation)
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **host = place.hosts; *host; host++)
         g_hash_table_add(hosts, *host);
-    json_object *request = request_show(SECTION_JOBS, NULL);
+    json_object *request = request_show(SECTION_JOBS, nullptr);
     put_text(request, "columns", "section,end,hosts");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
-    g_autoptr(json_object) report = fetch(&(struct reading_options){0}, request, &table, &error);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
+    g_autoptr(json_object) report = fetch(&(struct reading_options){}, request, &table, &error);
     if (!report)
         return;
     table_keep(table, "section", "active", true);
     g_autoptr(json_object) jobs = table_to_json(table);
-    g_autoptr(GString) ids = g_string_new(NULL);
+    g_autoptr(GString) ids = g_string_new(nullptr);
     seconds_t last = 0;
     int count = 0;
     JSON_FOREACH (jobs, job) {
@@ -107,11 +107,11 @@ static int reserve(void)
         "OWNER",        "HOSTLIST",  "TASKCOUNT"};
     if (given.end && given.duration)
         usage_error("give -e or -d, not both");
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (int i = 0; i < N_ATTRIBUTES; i++)
         append_attribute(text, attributes[i], given.values[i]);
-    seconds_t start = given.start ? moment_option("-s", given.start, time(NULL)) : time(NULL);
-    g_autoptr(GError) error = NULL;
+    seconds_t start = given.start ? moment_option("-s", given.start, time(nullptr)) : time(nullptr);
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) request = request_create("setres");
     put_text(request, "name", given.name ? given.name : given.profile ? given.profile : "SYSTEM");
     put_text(request, "profile", given.profile);
@@ -171,7 +171,7 @@ COMMAND(setres)
         {"flags", 'x', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
         {"jobsets", 'j', 0, G_OPTION_ARG_STRING, &given.values[JOB_SETS], "Job sets that it admits",
          "LIST"},
-        {0}};
+        {}};
     char *where = parse_action_options(command, argv, entries, &given.json, 0, 1)[0];
     if (!where && !given.profile)
         usage_error("it needs a pattern of nodes, such as ALL, or TASKS==N");
@@ -184,7 +184,7 @@ COMMAND(setres)
 
 COMMAND(releaseres)
 {
-    char **names = parse_action_options(command, argv, NULL, &given.json, 1, INT_MAX);
+    char **names = parse_action_options(command, argv, nullptr, &given.json, 1, INT_MAX);
     return release(names, given.json);
 }
 
@@ -204,8 +204,8 @@ static void read_access_list(const char *text)
         if (scope >= SCOPE_SYSTEM)
             usage_error("-a takes USER, GROUP, ACCT, CLASS or QOS, as in USER==ann");
         char *before = given.values[USERS + scope];
-        given.values[USERS + scope] =
-            g_strconcat(before ? before : "", before ? "," : "", names + strspn(names, "="), NULL);
+        given.values[USERS + scope] = g_strconcat(before ? before : "", before ? "," : "",
+                                                  names + strspn(names, "="), nullptr);
         g_free(before);
     }
 }
@@ -213,7 +213,7 @@ static void read_access_list(const char *text)
 COMMAND(mrsvctl)
 {
     gboolean creates = false, releases = false, lists = false, queries = false;
-    g_auto(GStrv) lists_given = NULL;
+    g_auto(GStrv) lists_given = nullptr;
     const GOptionEntry entries[] = {
         {"create", 'c', 0, G_OPTION_ARG_NONE, &creates, "Make a reservation"},
         {"release", 'r', 0, G_OPTION_ARG_NONE, &releases, "Remove those that are named"},
@@ -230,7 +230,7 @@ COMMAND(mrsvctl)
         {"resources", 'R', 0, G_OPTION_ARG_STRING, &given.values[RESOURCES],
          "The size of a task, as in PROCS=2; by default a node", "LIST"},
         {"flags", 'F', 0, G_OPTION_ARG_STRING, &given.values[FLAGS], "As SRCFG's FLAGS", "LIST"},
-        {0}};
+        {}};
     char **names = parse_action_options(command, argv, entries, &given.json, 0, INT_MAX);
     if (creates + releases + lists + queries != 1)
         usage_error("give one of -c, -r, -l and -q");
@@ -242,7 +242,7 @@ COMMAND(mrsvctl)
         usage_error("did not expect '%s'", names[!creates]);
     if (!creates)
         return show_reservations(&(struct reading_options){given.json},
-                                 g_strcmp0(*names, "ALL") ? *names : NULL, false, queries);
+                                 g_strcmp0(*names, "ALL") ? *names : nullptr, false, queries);
     if (!given.profile && !given.values[HOSTS] && !given.values[TASKS])
         usage_error("-c needs nodes (-h), a count of tasks (-t) or a profile (-P)");
     for (char **list = lists_given; list && *list; list++)

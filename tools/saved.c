@@ -13,7 +13,7 @@ struct scene *scene_of_report(json_object *report, GError **error)
          "that needs the whole queue, which only an admin has; run it as root, the SlurmUser "
          "or a user named in ADMIN1 to ADMIN3, or on a state that one of them saved with this "
          "release");
-    return NULL;
+    return nullptr;
 }
 
 static bool answer_from_scene(json_object *report, const struct report_request *request,
@@ -25,7 +25,7 @@ static bool answer_from_scene(json_object *report, const struct report_request *
     struct engine *engine = scene_stage(scene, scene->policy);
     engine_step(engine, scene->now, STEP_WHOLE_PLAN);
     g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, true);
-    struct inquiry *inquiry = inquiry_create(snapshot, NULL);
+    struct inquiry *inquiry = inquiry_create(snapshot, nullptr);
     report_put_answers(report, inquiry, request);
     inquiry_destroy(inquiry);
     engine_destroy(engine);
@@ -48,7 +48,7 @@ json_object *answer_from_file(const char *path, json_object *document, GError **
     g_auto(report_request_t) request = report_request_read(document);
     g_autofree char *text = file_read_text(path, MAX_DOCUMENT_MEGABYTES, error);
     g_autoptr(json_object) report =
-        text ? document_parse(text, REPORT_FORMAT, REPORT_VERSION, error) : NULL;
+        text ? document_parse(text, REPORT_FORMAT, REPORT_VERSION, error) : nullptr;
     bool explains = request.sections & SECTION_EXPLANATIONS && get_object(report, "scene");
     if (report && (request.question || explains))
         answer_from_scene(report, &request, error);
@@ -60,7 +60,7 @@ json_object *answer_from_file(const char *path, json_object *document, GError **
             fail(error, "it was saved without its %s; save it again", section_key(section));
     if (*error) {
         g_prefix_error(error, "%s%s", text ? path : "", text ? ": " : "");
-        return NULL;
+        return nullptr;
     }
     keep_named_jobs(report, "jobs", request.jobs);
     keep_named_jobs(report, "finished", request.jobs);
@@ -75,8 +75,8 @@ json_object *answer_from_file(const char *path, json_object *document, GError **
 bool save_snapshot(const char *path, struct snapshot *snapshot, const struct scene *scene,
                    GError **error)
 {
-    g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, NULL);
-    GString *rows = g_string_new(NULL);
+    g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, nullptr);
+    GString *rows = g_string_new(nullptr);
     g_autoptr(json_object) report =
         report_create(inquiry, &(struct report_request){SECTION_ALL}, rows);
     g_autoptr(table_t) jobs = table_read(g_string_free(rows, false), 0);

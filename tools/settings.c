@@ -13,7 +13,7 @@ static void print_parameter(json_object *parameter, bool verbose)
     if (!verbose && !get_text(parameter, "value"))
         return;
     g_autofree char *name = g_strconcat(text_or(parameter, "name", ""),
-                                        get_flag(parameter, "indexed") ? "[0]" : "", NULL);
+                                        get_flag(parameter, "indexed") ? "[0]" : "", nullptr);
     say_in(is_override ? COLOUR_BAD : COLOUR_NONE, "%s%-33s %s%s%s\n",
            get_text(parameter, "value") ? "" : "# ", name, text_or(parameter, "value", "[NONE]"),
            is_override || (verbose && source) ? "  # " : "",
@@ -38,8 +38,8 @@ static void print_record(json_object *record, bool verbose)
 
 static int show_settings(const struct reading_options *reading, bool verbose)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_object) report = fetch_report(reading, SECTION_SETTINGS, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(json_object) report = fetch_report(reading, SECTION_SETTINGS, nullptr, &error);
     if (!report)
         return report_error(error);
     if (reading->json)
@@ -58,11 +58,11 @@ static int show_settings(const struct reading_options *reading, bool verbose)
 
 COMMAND(showconfig)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean verbose = false;
     const GOptionEntry entries[] = {{"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,
                                      "With each setting's line, and those that are unset"},
-                                    {0}};
+                                    {}};
     parse_options(command, argv, entries, &reading, 0, 0);
     return show_settings(&reading, verbose);
 }
@@ -109,7 +109,7 @@ COMMAND(changeparam)
         {"list", 0, 0, G_OPTION_ARG_NONE, &lists, "Print the overrides that are in force"},
         {"clear", 0, 0, G_OPTION_ARG_NONE, &clears,
          "End the overrides of a parameter, or ALL; the file's value then holds"},
-        {0}};
+        {}};
     char **words = parse_action_options(command, argv, entries, &json, 0, INT_MAX);
     if (!lists && !clears)
         return change_parameter(words, json);
@@ -120,9 +120,9 @@ COMMAND(changeparam)
         put_text(request, "clear", *words ? *words : "ALL");
         return act(request, json, "overrides cleared");
     }
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) report =
-        fetch_report(&(struct reading_options){0}, SECTION_SETTINGS, NULL, &error);
+        fetch_report(&(struct reading_options){}, SECTION_SETTINGS, nullptr, &error);
     if (!report || json)
         return report ? print_json(report) : report_error(error);
     print_overrides(report, "");
@@ -131,7 +131,7 @@ COMMAND(changeparam)
 
 static int reload_policy(bool json)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) request = request_create("reload"),
                            reply = ask_scheduler(request, &error);
     JSON_FOREACH (get_object(reply, "findings"), finding)
@@ -146,7 +146,7 @@ static int reload_policy(bool json)
 COMMAND(reload)
 {
     gboolean json = false;
-    parse_action_options(command, argv, NULL, &json, 0, 0);
+    parse_action_options(command, argv, nullptr, &json, 0, 0);
     return reload_policy(json);
 }
 
@@ -164,7 +164,7 @@ COMMAND(schedctl)
          "As changeparam; the word config may come first"},
         {"list", 'l', 0, G_OPTION_ARG_NONE, &lists, "As showconfig"},
         {"kill", 'k', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &kills},
-        {0}};
+        {}};
     char **words = parse_action_options(command, argv, entries, &json, 0, INT_MAX);
     words += *words && !g_ascii_strcasecmp(*words, "config");
     if (kills)

@@ -126,7 +126,7 @@ static const struct view {
     const char *section, *columns;
     void (*print)(const struct listing *listing);
 } views[] = {
-    {NULL, "state,procs,time_limit,submit,start,end", print_all},
+    {nullptr, "state,procs,time_limit,submit,start,end", print_all},
     {"active", "backfilled,state,start,end,submit,time_limit,qos,group,first_host,procs",
      print_running},
     {"idle", "reserved,priority,queued_since,time_limit,qos,group,procs,class", print_idle},
@@ -135,9 +135,9 @@ static const struct view {
 
 COMMAND(showq)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean running = false, idle = false, blocked = false, verbose = false;
-    g_autofree char *user = NULL, *partition = NULL;
+    g_autofree char *user = nullptr, *partition = nullptr;
     const GOptionEntry entries[] = {
         {"running", 'r', 0, G_OPTION_ARG_NONE, &running,
          "Only running jobs; + marks a backfilled one"},
@@ -148,18 +148,18 @@ COMMAND(showq)
         {"partition", 'p', 0, G_OPTION_ARG_STRING, &partition,
          "Only jobs that run, or are planned, in this partition", "NAME"},
         {"verbose", 'v', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &verbose},
-        {0}};
+        {}};
     parse_options(command, argv, entries, &reading, 0, 0);
     if (running + idle + blocked > 1)
         usage_error("give only one of -r, -i and -b");
     const struct view *view = &views[running + 2 * idle + 3 * blocked];
-    json_object *request = request_show(SECTION_JOBS, NULL);
+    json_object *request = request_show(SECTION_JOBS, nullptr);
     if (!reading.json)
         put_own_text(request, "columns",
                      g_strconcat(view->columns, ",user,section",
-                                 partition || running ? ",partition" : "", NULL));
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) table = NULL;
+                                 partition || running ? ",partition" : "", nullptr));
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) table = nullptr;
     g_autoptr(json_object) report = fetch(&reading, request, &table, &error);
     if (!report)
         return report_error(error);

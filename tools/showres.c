@@ -110,12 +110,12 @@ static void print_by_node(const GPtrArray *entries, seconds_t now)
 int show_reservations(const struct reading_options *reading, const char *name, bool by_node,
                       bool verbose)
 {
-    g_autoptr(GError) error = NULL;
-    json_object *request = request_show(SECTION_JOBS | SECTION_RESERVATIONS, NULL);
+    g_autoptr(GError) error = nullptr;
+    json_object *request = request_show(SECTION_JOBS | SECTION_RESERVATIONS, nullptr);
     if (!reading->json)
         put_text(request, "columns",
                  "state,reserved,reason.code,start,end,nodes,procs,hosts,spread");
-    g_autoptr(json_object) report = fetch(reading, request, NULL, &error);
+    g_autoptr(json_object) report = fetch(reading, request, nullptr, &error);
     if (!report)
         return report_error(error);
     if (!select_reservations(report, name) && name)
@@ -132,13 +132,13 @@ int show_reservations(const struct reading_options *reading, const char *name, b
 
 COMMAND(showres)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean by_node = false, verbose = false, greps = false;
     const GOptionEntry entries[] = {
         {"nodes", 'n', 0, G_OPTION_ARG_NONE, &by_node, "A line for each node of each"},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose, "With the nodes and attributes of each"},
         {"grep", 'g', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &greps},
-        {0}};
+        {}};
     const char *name = parse_options(command, argv, entries, &reading, 0, 1)[0];
     return show_reservations(&reading, name, by_node, verbose);
 }

@@ -31,7 +31,7 @@ static const GOptionEntry wish_entries[] = {
     {"memory", 'm', 0, G_OPTION_ARG_STRING, &wish.memory, "With this much for each processor",
      "MB"},
     {"nodes", 'n', 0, G_OPTION_ARG_INT, &wish.nodes, "On at least this many nodes", "N"},
-    {0}};
+    {}};
 
 static char *group_of(const char *user)
 {
@@ -44,10 +44,10 @@ static char *group_of(const char *user)
 static json_object *ask(const struct reading_options *reading, int64_t procs, seconds_t duration,
                         bool windows, GError **error)
 {
-    json_object *request = request_show(windows ? SECTION_NODES : 0, NULL),
+    json_object *request = request_show(windows ? SECTION_NODES : 0, nullptr),
                 *question = put_object(request, "question", json_object_new_object());
     double memory = 0;
-    g_autoptr(GError) mistake = NULL;
+    g_autoptr(GError) mistake = nullptr;
     if (wish.memory && !megabytes_parse(wish.memory + strspn(wish.memory, ">="), &memory, &mistake))
         usage_error("-m: %s", mistake->message);
     if (wish.nodes < 0)
@@ -58,15 +58,16 @@ static json_object *ask(const struct reading_options *reading, int64_t procs, se
     put_text(question, "account", wish.account);
     put_text(question, "class", wish.class_name);
     put_text(question, "qos", wish.qos);
-    put_text(question, "partition", g_strcmp0(wish.partition, "ALL") ? wish.partition : NULL);
-    put_text(question, "features", wish.features ? g_strdelimit(wish.features, ",:", '&') : NULL);
+    put_text(question, "partition", g_strcmp0(wish.partition, "ALL") ? wish.partition : nullptr);
+    put_text(question, "features",
+             wish.features ? g_strdelimit(wish.features, ",:", '&') : nullptr);
     put_integer(question, "memory", (int64_t)MIN(memory, AMOUNT_MAX));
     put_integer(question, "nodes", wish.nodes);
     put_integer(question, "procs", procs);
     put_integer(question, "duration", duration);
     put_flag(question, "windows", windows);
     json_object_get(question);
-    json_object *report = fetch(reading, request, NULL, error);
+    json_object *report = fetch(reading, request, nullptr, error);
     if (report)
         put_object(report, "question", question);
     else
@@ -132,15 +133,15 @@ static void print_start(json_object *job, const char *name, seconds_t clears, se
 
 COMMAND(showstart)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     char *name = parse_options(command, argv, wish_entries, &reading, 1, 1)[0],
          *at = strchr(name, '@');
-    g_autofree char *count = at ? g_strndup(name, at - name) : NULL;
+    g_autofree char *count = at ? g_strndup(name, at - name) : nullptr;
     guint64 procs = 0;
-    if (at && !g_ascii_string_to_unsigned(count, 10, 1, AMOUNT_MAX, &procs, NULL))
+    if (at && !g_ascii_string_to_unsigned(count, 10, 1, AMOUNT_MAX, &procs, nullptr))
         usage_error("write a job, or processors and a time limit, as in 64@2:00:00");
     seconds_t duration = at ? MAX(duration_option(name, at + 1), 1) : 0;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) report =
         at ? ask(&reading, (int64_t)procs, duration, false, &error)
            : fetch_job(&reading, SECTION_LIKELY_STARTS, job_id_from(name), &error);
@@ -174,7 +175,7 @@ static struct short_text length_of(json_object *window)
 /* For each node that is free, the longest window that has it. */
 static GHashTable *windows_by_node(json_object *windows, GHashTable *procs)
 {
-    GHashTable *longest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *longest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     JSON_FOREACH (windows, window) {
         g_auto(place_t) place = place_of(window);
         for (int i = 0; place.hosts[i]; i++) {
@@ -189,7 +190,7 @@ static GHashTable *windows_by_node(json_object *windows, GHashTable *procs)
 
 static void print_free_nodes(json_object *report, bool as_table)
 {
-    g_autoptr(GHashTable) procs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) procs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GHashTable) longest = windows_by_node(get_object(report, "windows"), procs);
     if (as_table) {
         say("            HostName Procs Memory    Disk    Swap   Time Available\n");
@@ -231,9 +232,9 @@ static void print_windows(json_object *report, seconds_t now)
 
 COMMAND(showbf)
 {
-    struct reading_options reading = {0};
+    struct reading_options reading = {};
     gboolean anyone = false, by_node = false, verbose = false;
-    g_autofree char *duration = NULL;
+    g_autofree char *duration = nullptr;
     int procs = 1;
     GOptionEntry entries[5 + G_N_ELEMENTS(wish_entries)] = {
         {"duration", 'd', 0, G_OPTION_ARG_STRING, &duration, "Only windows this long", "H:MM:SS"},
@@ -245,7 +246,7 @@ COMMAND(showbf)
     parse_options(command, argv, entries, &reading, 0, 0);
     if (anyone)
         wish.user = wish.group = "[ALL]";
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) report =
         ask(&reading, procs, duration ? duration_option("-d", duration) : 0, true, &error);
     if (!report)

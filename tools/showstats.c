@@ -11,7 +11,7 @@ static json_object *element_named(json_object *array, const char *type, const ch
         if (!g_strcmp0(get_text(element, "type"), type)
             && (!name || !g_strcmp0(get_text(element, "name"), name)))
             return element;
-    return NULL;
+    return nullptr;
 }
 
 static double mean(json_object *totals, const char *key)
@@ -29,7 +29,7 @@ static void print_summary(json_object *report, bool verbose)
 {
     json_object *statistics = get_object(report, "statistics"),
                 *cluster = get_object(report, "cluster"),
-                *all = element_named(get_object(statistics, "completed"), "system", NULL),
+                *all = element_named(get_object(statistics, "completed"), "system", nullptr),
                 *procs = get_object(cluster, "procs"), *nodes = get_object(cluster, "nodes"),
                 *scheduler = get_object(report, "scheduler");
     seconds_t now = get_integer(report, "now"), since = get_integer(statistics, "since"),
@@ -108,7 +108,7 @@ static void print_credentials_of(json_object *report, enum scope scope)
     json_object *statistics = get_object(report, "statistics"),
                 *completed = get_object(statistics, "completed");
     g_autoptr(GTree) rows =
-        g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, NULL, g_free);
+        g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, nullptr, nullptr, g_free);
     gather(rows, get_object(report, "credentials"), scope_noun(scope), 0);
     gather(rows, completed, scope_noun(scope), 1);
     say("statistics initialized %s\n\n", moment_text(get_integer(statistics, "since")).text);
@@ -119,7 +119,7 @@ static void print_credentials_of(json_object *report, enum scope scope)
         "%-9s Jobs Procs ProcHours Jobs    %%    PHReq    %%    PHDed    %%   FSTgt  AvgXF  MaxXF  "
         "AvgQH  Effic  WCAcc\n",
         scope == SCOPE_ACCOUNT ? "acct" : scope_noun(scope));
-    json_object *all = element_named(completed, "system", NULL);
+    json_object *all = element_named(completed, "system", nullptr);
     for (GTreeNode *each = g_tree_node_first(rows); each; each = g_tree_node_next(each)) {
         json_object **pair = g_tree_node_value(each);
         if (pair[1] || get_number(pair[0], "running_jobs"))
@@ -151,8 +151,8 @@ static void print_nodes(json_object *report)
 
 COMMAND(showstats)
 {
-    struct reading_options reading = {0};
-    gboolean by[SCOPE_SYSTEM] = {0}, nodes = false, summary = false, verbose = false;
+    struct reading_options reading = {};
+    gboolean by[SCOPE_SYSTEM] = {}, nodes = false, summary = false, verbose = false;
     const GOptionEntry entries[] = {
         {"users", 'u', 0, G_OPTION_ARG_NONE, &by[SCOPE_USER], "By user"},
         {"groups", 'g', 0, G_OPTION_ARG_NONE, &by[SCOPE_GROUP], "By group"},
@@ -162,19 +162,19 @@ COMMAND(showstats)
         {"nodes", 'n', 0, G_OPTION_ARG_NONE, &nodes, "By node, since the scheduler started"},
         {"summary", 's', 0, G_OPTION_ARG_NONE, &summary, "For the whole cluster; the default"},
         {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose, "With more figures"},
-        {0}};
+        {}};
     const char *name = parse_options(command, argv, entries, &reading, 0, 1)[0];
     enum scope scope = 0;
     while (scope < SCOPE_SYSTEM && !by[scope])
         scope++;
     if (name && scope == SCOPE_SYSTEM)
         usage_error("a name goes with -u, -g, -a, -c or -q");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_object) report =
         fetch_report(&reading,
                      nodes ? SECTION_NODES
                            : SECTION_STATISTICS | (scope < SCOPE_SYSTEM ? SECTION_CREDENTIALS : 0),
-                     NULL, &error);
+                     nullptr, &error);
     if (!report)
         return report_error(error);
     if (reading.json)
@@ -183,7 +183,7 @@ COMMAND(showstats)
     if (name) {
         json_object *statistics = get_object(report, "statistics");
         g_autoptr(json_object) all =
-            json_object_get(element_named(get_object(statistics, "completed"), "system", NULL));
+            json_object_get(element_named(get_object(statistics, "completed"), "system", nullptr));
         keep_elements(report, "credentials", "name", name, true);
         if (statistics)
             json_object_array_add(keep_elements(statistics, "completed", "name", name, true),

@@ -55,7 +55,7 @@ static struct replay_options replay_options_of(const struct arguments *arguments
     struct replay_options options = {arguments->until ? duration_option("--until", arguments->until)
                                                       : NEVER,
                                      .wants_snapshot = arguments->save_state};
-    g_auto(GStrv) span = arguments->failing ? g_strsplit(arguments->failing, "-", 2) : NULL;
+    g_auto(GStrv) span = arguments->failing ? g_strsplit(arguments->failing, "-", 2) : nullptr;
     if (span && g_strv_length(span) != 2)
         usage_error("--fail-starts takes two times, as in 0-120");
     if (span) {
@@ -111,20 +111,20 @@ static int simulate(const struct arguments *arguments, const char *path)
     g_autoptr(policy_t) policy = load_policy(arguments->config, SEVERITY_WARNING);
     if (!policy)
         return EXIT_FAILURE;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(workload_t) workload = workload_open(path, zone, &error);
     g_autoptr(world_t) world =
-        workload ? create_world(&arguments->machine, workload, policy, &error) : NULL;
+        workload ? create_world(&arguments->machine, workload, policy, &error) : nullptr;
     if (!world)
         return report_error(error);
-    struct watcher watcher = {arguments->runs ? fopen(arguments->runs, "we") : NULL, world->cluster,
-                              workload_facts(workload)};
+    struct watcher watcher = {arguments->runs ? fopen(arguments->runs, "we") : nullptr,
+                              world->cluster, workload_facts(workload)};
     if (arguments->runs && !watcher.runs)
         return complain("%s: %s", arguments->runs, g_strerror(errno));
     if (watcher.runs)
         fputs("job,submit,start,end,nodes,outcome\n", watcher.runs);
-    options.on_run = watcher.runs ? write_run : NULL;
+    options.on_run = watcher.runs ? write_run : nullptr;
     options.on_progress = note_progress;
     options.context = &watcher;
     struct replay_result result = replay(workload, world, policy, &options);
@@ -153,8 +153,8 @@ COMMAND(simulate)
         {"fail-starts", 0, 0, G_OPTION_ARG_STRING, &arguments.failing,
          "Make every start in this span fail", "FROM-UNTIL"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &arguments.json, "Print JSON"},
-        {0}};
-    char **operands = parse_options(command, argv, entries, NULL, 1, 1);
+        {}};
+    char **operands = parse_options(command, argv, entries, nullptr, 1, 1);
     if (!arguments.config)
         usage_error("it needs --config FILE; an empty file gives the defaults");
     check_machine_choice(&arguments.machine);

@@ -8,19 +8,19 @@
 
 char *output_of(const struct slurmconf *conf, const char *program, ...)
 {
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(8, NULL, true);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(8, nullptr, true);
     va_list arguments;
     va_start(arguments, program);
     for (const char *word = program; word; word = va_arg(arguments, const char *))
         g_ptr_array_add(argv, (char *)word);
     va_end(arguments);
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SLURM_CONF", conf->path, true);
     int status = 1;
-    g_spawn_sync(NULL, (char **)argv->pdata, environment,
-                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
-                 &status, NULL);
-    return status == 0 ? g_steal_pointer(&output) : NULL;
+    g_spawn_sync(nullptr, (char **)argv->pdata, environment,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, nullptr, nullptr, &output,
+                 nullptr, &status, nullptr);
+    return status == 0 ? g_steal_pointer(&output) : nullptr;
 }
 
 bool lanai_schedules(const struct slurmconf *conf)
@@ -44,8 +44,8 @@ static bool is_federated(const struct slurmconf *conf)
     g_autofree char *name =
         has_accounting(conf)
             ? output_of(conf, "sacctmgr", "--noheader", "--parsable2", "show", "cluster",
-                        slurmconf_get(conf, "clustername", ""), "format=federation", NULL)
-            : NULL;
+                        slurmconf_get(conf, "clustername", ""), "format=federation", nullptr)
+            : nullptr;
     return name && *g_strstrip(name);
 }
 
@@ -53,8 +53,8 @@ static bool is_federated(const struct slurmconf *conf)
 static void review_limits(const struct slurmconf *conf, GPtrArray *findings)
 {
     struct slurm_features features = {is_federated(conf),
-                                      slurmconf_get(conf, "schedulerparameters", NULL),
-                                      slurmconf_get(conf, "topologyplugin", NULL)};
+                                      slurmconf_get(conf, "schedulerparameters", nullptr),
+                                      slurmconf_get(conf, "topologyplugin", nullptr)};
     g_auto(GStrv) limits = slurm_limits(&features);
     for (char **limit = limits; *limit; limit++) {
         bool does_harm = features.is_federated && limit == limits;
@@ -82,13 +82,13 @@ static void review_qos_lists(const struct policy *policy, const struct slurmconf
     if (!policy->uses[KEY_QOS_LIST])
         return;
     g_autofree char *output = output_of(conf, "sacctmgr", "--noheader", "--parsable2", "show",
-                                        "qos", "format=name", NULL);
+                                        "qos", "format=name", nullptr);
     if (!output) {
         findings_add(findings, SEVERITY_NOTE, (struct source){policy->path},
                      "sacctmgr does not answer, so QOS names are not checked against slurmdbd");
         return;
     }
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_auto(GStrv) names = text_words(output, "\n");
     for (char **name = names; *name; name++)
         g_hash_table_add(known, scope_fold_name(SCOPE_QOS, *name));
@@ -101,7 +101,7 @@ static void review_qos_lists(const struct policy *policy, const struct slurmconf
 void review_slurm_settings(const struct policy *policy, const struct slurmconf *conf,
                            GPtrArray *findings)
 {
-    if (!slurmconf_get(conf, "clustername", NULL))
+    if (!slurmconf_get(conf, "clustername", nullptr))
         return;
     review_limits(conf, findings);
     if (lanai_schedules(conf))
@@ -124,7 +124,7 @@ void review_slurm_settings(const struct policy *policy, const struct slurmconf *
                 "slurmctld does not learn a job's CPU time, so there %s counts as DEDICATEDPS",
                 setting->text);
         if (setting->key == KEY_MAX_OVERRUN && setting->number > 0
-            && !slurmconf_get(conf, "overtimelimit", NULL))
+            && !slurmconf_get(conf, "overtimelimit", nullptr))
             findings_add(findings, SEVERITY_NOTE, setting->source,
                          "Slurm ends a job at its time limit first, unless slurm.conf has a longer "
                          "OverTimeLimit");

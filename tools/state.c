@@ -9,18 +9,18 @@
 COMMAND(state)
 {
     gboolean json = false;
-    char **operands = parse_action_options(command, argv, NULL, &json, 1, 2);
+    char **operands = parse_action_options(command, argv, nullptr, &json, 1, 2);
     if (!g_str_equal(operands[0], "save"))
         usage_error("it needs the word save, and then a file");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(table_t) jobs = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(table_t) jobs = nullptr;
     g_autoptr(json_object) report =
-        fetch(&(struct reading_options){0}, request_show(SECTION_ALL | SECTION_SCENE, NULL), &jobs,
-              &error);
+        fetch(&(struct reading_options){}, request_show(SECTION_ALL | SECTION_SCENE, nullptr),
+              &jobs, &error);
     if (!report)
         return report_error(error);
     const char *path = operands[1];
-    put_integer(report, "now", time(NULL));
+    put_integer(report, "now", time(nullptr));
     if (!path || g_str_equal(path, "-"))
         return print_json_with_jobs(report, jobs);
     put_object(report, "jobs", table_to_stream(jobs));

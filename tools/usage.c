@@ -7,7 +7,7 @@
 
 static void print_usage_row(json_object *credential, json_object *total, int windows)
 {
-    g_autoptr(GString) cells = g_string_new(NULL);
+    g_autoptr(GString) cells = g_string_new(nullptr);
     for (int window = 0; window < windows; window++) {
         double own = json_object_get_double(
             json_object_array_get_idx(get_object(credential, "windows"), window));
@@ -25,7 +25,7 @@ static void print_usage(json_object *fairshare)
     json_object *credentials = get_object(fairshare, "credentials");
     json_object *total = array_length(credentials)
                              ? get_object(json_object_array_get_idx(credentials, 0), "windows")
-                             : NULL;
+                             : nullptr;
     int windows = (int)array_length(total);
     while (windows > 1
            && json_object_get_double(json_object_array_get_idx(total, windows - 1)) == 0)

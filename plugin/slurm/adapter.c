@@ -13,8 +13,7 @@ enum {
 };
 
 /* lanai check --installed reads this out of the file. */
-__attribute__((used)) static const char stamp[] =
-    PLUGIN_STAMP PACKAGE_VERSION " for Slurm " SLURM_RELEASE;
+[[gnu::used]] static const char stamp[] = PLUGIN_STAMP PACKAGE_VERSION " for Slurm " SLURM_RELEASE;
 
 static void write_log(enum message_kind level, const char *message)
 {
@@ -55,7 +54,7 @@ static bool has_news(void *context)
     time_t last_update =
         MAX(MAX(last_job_update, last_node_update), MAX(last_part_update, last_resv_update));
     unlock_slurmctld(locks);
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     bool may_have_missed =
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
@@ -75,7 +74,7 @@ static void collect(void *context, struct changes *changes)
         changes->settings = takeover_read_settings(adapter);
     int64_t locked_before = adapter->host.locked_microseconds;
     locks_take(adapter);
-    adapter->collected_at = time(NULL);
+    adapter->collected_at = time(nullptr);
     /* The code for federations writes the flag too. */
     if (!adapter->host.only_watches)
         slurmctld_config.scheduling_disabled = true;
@@ -96,27 +95,28 @@ static void collect(void *context, struct changes *changes)
 struct adapter *adapter_start(bool only_watches)
 {
     struct adapter *adapter = g_new0(struct adapter, 1);
-    adapter->host = (struct host){adapter,
-                                  g_build_filename(slurm_conf.state_save_location, "lanai", NULL),
-                                  socket_name(slurm_conf.cluster_name, slurm_conf.slurmctld_port),
-                                  slurm_conf.slurm_user_id,
-                                  only_watches,
-                                  has_news,
-                                  collect,
-                                  commit,
-                                  publish,
-                                  count_cycle,
-                                  intervene,
-                                  write_log};
+    adapter->host =
+        (struct host){adapter,
+                      g_build_filename(slurm_conf.state_save_location, "lanai", nullptr),
+                      socket_name(slurm_conf.cluster_name, slurm_conf.slurmctld_port),
+                      slurm_conf.slurm_user_id,
+                      only_watches,
+                      has_news,
+                      collect,
+                      commit,
+                      publish,
+                      count_cycle,
+                      intervene,
+                      write_log};
     adapter->is_reconfigured = true;
     adapter->uses_host_priorities = true;
     adapter->filters =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
-    adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, NULL, job_note_free);
+    adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, nullptr, job_note_free);
     scan_init(&adapter->scan);
     adapter->unnamed = g_array_new(false, false, sizeof(struct unnamed));
-    adapter->user_names = g_hash_table_new(NULL, NULL);
-    adapter->group_names = g_hash_table_new(NULL, NULL);
+    adapter->user_names = g_hash_table_new(nullptr, nullptr);
+    adapter->group_names = g_hash_table_new(nullptr, nullptr);
     adapter->service = service_start(&adapter->host);
     return adapter;
 }

@@ -12,10 +12,10 @@
 /* What has been learnt of a job that the plan had wrong; see lessons.c. */
 struct lesson {
     int refusals;
-    char *class_name; /* in which Slurm is asked; NULL until there is cause */
+    char *class_name; /* in which Slurm is asked; null until there is cause */
     GPtrArray *regions; /* the sets of nodes that the policy leaves it there */
     bool wants_answer;
-    struct nodeset *nodes; /* Slurm's answer, or NULL */
+    struct nodeset *nodes; /* Slurm's answer, or null */
     bool only_tries;
     /* What its allocation came to, when that was past an accounting limit. */
     uint32_t procs, node_count;
@@ -41,8 +41,8 @@ struct job_note {
     uint64_t verdict; /* of the submission that was made from them */
     char *host_reason;
     struct submission *submission;
-    struct lesson *lesson; /* may be NULL */
-    struct core_wait *core_wait; /* may be NULL */
+    struct lesson *lesson; /* may be null */
+    struct core_wait *core_wait; /* may be null */
     GArray *tasks; /* of an array: struct task_note */
     time_t warned_until : 56; /* of a requeue to come */
     bool must_recheck : 1; /* it waits for something that its own fields do not show */
@@ -125,7 +125,7 @@ struct adapter {
     time_t nodes_read_at;
     int64_t nodes_due; /* when every node's record is read again, on the monotonic clock */
     bool owes_nodes;
-    GPtrArray *fabrics; /* the nodes of each tree of switches; NULL unless there are several */
+    GPtrArray *fabrics; /* the nodes of each tree of switches; null unless there are several */
     uint64_t readings; /* of slurm.conf and the files beside it */
     GHashTable *filters; /* a description to the nodes that meet it */
 
@@ -178,7 +178,7 @@ static inline uint64_t key_of(const job_record_t *job)
                                         : key_of_task(job->array_job_id, job->array_task_id);
 }
 
-/* The record that has the job, which for a task may be its array's; or NULL. */
+/* The record that has the job, which for a task may be its array's; or null. */
 static inline job_record_t *find_by_key(uint64_t key)
 {
     return (uint32_t)key ? find_job_array_rec(key >> 32, (uint32_t)key - 1)
@@ -303,7 +303,7 @@ struct choice {
 /* A request is begun, then each of its parts is described, then it is finished. */
 void request_begin(const struct adapter *adapter, job_record_t *job, const struct choice *choice,
                    int n_parts, struct request *request);
-/* Returns the part's islands, or NULL. */
+/* Returns the part's islands, or null. */
 GPtrArray *part_describe(struct adapter *adapter, job_record_t *job, const struct choice *choice,
                          struct part *part);
 void request_finish(const job_record_t *job, struct request *request);
@@ -312,7 +312,7 @@ int extra_jobs_in(const part_record_t *partition);
 
 /* constraints.c */
 void use_features(job_record_t *job, bool prefers);
-/* Returns the part's islands, or NULL. */
+/* Returns the part's islands, or null. */
 GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool prefers,
                                 struct part *part);
 /* Slurm's allocator has room for this many, and does not check. */
@@ -336,7 +336,7 @@ uint64_t rights_fingerprint(void);
 struct host_rights *rights_of(job_record_t *job, part_record_t *partition);
 
 /* allocation.c */
-bitstr_t *nodes_given_to(const job_record_t *job); /* may be NULL */
+bitstr_t *nodes_given_to(const job_record_t *job); /* may be null */
 struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job);
 
 /* submission.c */
@@ -359,12 +359,12 @@ char *eligibility_reason(const job_record_t *job);
 
 /* het.c */
 void het_allow_submission(void); /* before slurmctld takes requests */
-/* Fills in one choice for each component. Returns one that may not start, or NULL. */
+/* Fills in one choice for each component. Returns one that may not start, or null. */
 job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GArray *choices);
 /* Puts a component that has nodes, but was never launched, back in the queue. */
 void het_take_back(job_record_t *component);
 
-/* lessons.c. Any of these lessons may be NULL. */
+/* lessons.c. Any of these lessons may be null. */
 void lesson_note_refusal(struct job_note *note, const job_record_t *job, int code);
 /* With no lock. Returns whether there is now a question for Slurm. */
 bool lesson_note_status(struct job_note *note, const struct job_status *status);

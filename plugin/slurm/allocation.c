@@ -11,7 +11,7 @@ static void add_generic_allocation(const struct adapter *adapter, const gres_sta
         || given->gres_cnt_node_alloc[position] >= NO_CONSUME_VAL64)
         return;
     g_autofree char *typed =
-        given->type_name ? generic_name(gres->gres_name, given->type_name) : NULL;
+        given->type_name ? generic_name(gres->gres_name, given->type_name) : nullptr;
     int resources[] = {cluster_find_resource(adapter->cluster, gres->gres_name),
                        typed ? cluster_find_resource(adapter->cluster, typed) : -1};
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
@@ -47,7 +47,7 @@ bitstr_t *nodes_given_to(const job_record_t *job)
     /* A job that is over can still have the bitmap of an earlier table of nodes. */
     bool has_nodes = resources && resources->cpus && resources->node_bitmap
                      && bit_size(resources->node_bitmap) == node_record_count;
-    return has_nodes ? resources->node_bitmap : NULL;
+    return has_nodes ? resources->node_bitmap : nullptr;
 }
 
 struct booking *allocation_of(const struct adapter *adapter, const job_record_t *job)

@@ -6,7 +6,7 @@
 #define NODES_FOREACH(node, index) \
     for (int index = 0; (index) < node_record_count; (index)++) \
         for (node_record_t *node = node_record_table_ptr[index]; \
-             (node) && (node)->name && *(node)->name; (node) = NULL)
+             (node) && (node)->name && *(node)->name; (node) = nullptr)
 
 enum { MANY_NODES = 500, REST_PER_NODE = 50 /* microseconds */ };
 
@@ -36,7 +36,7 @@ static void for_each_generic(const node_record_t *node,
 {
     SLURM_FOREACH (node->gres_list, gres_state_t, gres) {
         const gres_node_state_t *state = gres->gres_data;
-        take(context, gres->gres_name, NULL,
+        take(context, gres->gres_name, nullptr,
              state->no_consume && state->gres_cnt_avail ? AMOUNT_MAX : state->gres_cnt_avail);
         for (int type = 0; type < state->type_cnt; type++)
             take(context, gres->gres_name, state->type_name[type],
@@ -89,7 +89,7 @@ uint64_t cluster_tables_fingerprint(void)
 
 char *generic_name(const char *name, const char *type)
 {
-    return g_strconcat(name, type ? ":" : NULL, type, NULL);
+    return g_strconcat(name, type ? ":" : nullptr, type, nullptr);
 }
 
 static void note_generic(void *largest, const char *name, const char *type, uint64_t count)
@@ -125,8 +125,8 @@ static void fill_generic(void *context, const char *name, const char *type, uint
 static void create_cluster(struct adapter *adapter, int n_nodes)
 {
     g_autoptr(GTree) largest =
-        g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free, g_free);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+        g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, nullptr, g_free, g_free);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, nullptr, true);
     NODES_FOREACH (node, index)
         for_each_generic(node, note_generic, largest);
     adapter->shifts = g_new0(int, RESOURCE_FIRST_GENERIC + g_tree_nnodes(largest));
@@ -148,7 +148,7 @@ static void describe_node(const struct adapter *adapter, int index, const node_r
     struct node *node =
         cluster_define_node(adapter->cluster, index, record->name, record->features);
     node->host_name =
-        xstrcmp(record->name, record->node_hostname) ? g_strdup(record->node_hostname) : NULL;
+        xstrcmp(record->name, record->node_hostname) ? g_strdup(record->node_hostname) : nullptr;
     bool by_socket = slurm_conf.select_type_param & SELECT_SOCKET;
     node->capacity[RESOURCE_PROCS] = record->cpus_efctv;
     node->capacity[RESOURCE_MEMORY] = (amount_t)MIN(
@@ -268,7 +268,7 @@ void cluster_collect(struct adapter *adapter, struct changes *changes)
         !adapter->cluster || tables != adapter->tables_fingerprint || began >= adapter->nodes_due;
     adapter->tables_fingerprint = tables;
     adapter->owes_nodes = !reads_all && last_node_update >= adapter->nodes_read_at;
-    g_autoptr(GArray) licences = reads_all ? licences_of_cluster() : NULL;
+    g_autoptr(GArray) licences = reads_all ? licences_of_cluster() : nullptr;
     bool is_new =
         !adapter->cluster
         || (licences && fingerprint_cluster(adapter, licences) != adapter->cluster_fingerprint);

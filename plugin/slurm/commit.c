@@ -50,7 +50,7 @@ static bool choose_request(job_record_t *job, const struct request *request)
     job->part_ptr = partition;
     use_features(job, request->is_preferred);
     slurmctld_resv_t *reservation =
-        request->reservation ? find_resv_name(request->reservation) : NULL;
+        request->reservation ? find_resv_name(request->reservation) : nullptr;
     job_queue_rec_t record = {.job_ptr = job, .resv_ptr = reservation};
     if (job->resv_list)
         job_queue_rec_resv_list(&record);
@@ -63,10 +63,10 @@ static int prepare(job_record_t *job, const struct request *request)
 {
     if (!choose_request(job, request))
         return IS_OUT_OF_DATE;
-    if (!eligibility_in_general(job) || eligibility_in_partition(job, NULL) < 0)
+    if (!eligibility_in_general(job) || eligibility_in_partition(job, nullptr) < 0)
         return IS_BLOCKED;
-    return license_job_test(job, time(NULL), true) == SLURM_SUCCESS ? SLURM_SUCCESS
-                                                                    : LACKS_LICENCES;
+    return license_job_test(job, time(nullptr), true) == SLURM_SUCCESS ? SLURM_SUCCESS
+                                                                       : LACKS_LICENCES;
 }
 
 /* A limit that the policy gave, or that --time-min or a deadline calls for. */
@@ -239,7 +239,7 @@ void commit(void *context, const struct decisions *decisions, struct changes *ch
     carry_out_some(context, decisions->orders, true);
     for (guint i = 0; i < decisions->starts->len && !slurmctld_config.shutdown_time; i++) {
         commit_start(context, &g_array_index(decisions->starts, struct start, i), changes);
-        last_job_update = time(NULL);
+        last_job_update = time(nullptr);
         locks_yield(context);
     }
     carry_out_some(context, decisions->orders, false);

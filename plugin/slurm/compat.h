@@ -85,7 +85,7 @@ extern list_t *cluster_license_list; /* still exported, though no header has it 
 #define SELECT_SOCKET CR_SOCKET
 #define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #define job_requeue_internal(uid, job, preempts, flags) \
-    job_requeue(uid, (job)->job_id, NULL, preempts, flags)
+    job_requeue(uid, (job)->job_id, nullptr, preempts, flags)
 #endif
 
 #ifndef PREEMPT_MODE_PRIORITY
@@ -101,51 +101,51 @@ static inline bool is_exclusive(const job_record_t *job, uint8_t kind)
     return SLURM_SINCE(24, 5) ? asked != NO_VAL8 && asked & kind : asked == kind;
 }
 
-/* The QOS that it may choose among, or NULL where it has just one. */
-static inline list_t *qos_list_of(const job_record_t *job __attribute__((unused)))
+/* The QOS that it may choose among, or null where it has just one. */
+static inline list_t *qos_list_of([[maybe_unused]] const job_record_t *job)
 {
 #if SLURM_SINCE(24, 11)
     return job->qos_list;
 #else
-    return NULL;
+    return nullptr;
 #endif
 }
 
-/* The job's priority for each partition and, within that, each QOS; or NULL. */
+/* The job's priority for each partition and, within that, each QOS; or null. */
 static inline uint32_t *priorities_of(const job_record_t *job)
 {
     if (!job->part_ptr_list && !qos_list_of(job))
-        return NULL;
+        return nullptr;
 #if HAVE_JOB_RECORD_PRIO_MULT
-    return job->prio_mult ? job->prio_mult->priority_array : NULL;
+    return job->prio_mult ? job->prio_mult->priority_array : nullptr;
 #elif SLURM_SINCE(24, 5)
-    return job->part_prio ? job->part_prio->priority_array : NULL;
+    return job->part_prio ? job->part_prio->priority_array : nullptr;
 #else
     return job->priority_array;
 #endif
 }
 
-/* With no slurmdbd, the name that --qos gave; NULL where Slurm throws it away. */
-static inline const char *qos_asked_for(const job_record_t *job __attribute__((unused)))
+/* With no slurmdbd, the name that --qos gave; null where Slurm throws it away. */
+static inline const char *qos_asked_for([[maybe_unused]] const job_record_t *job)
 {
 #if SLURM_SINCE(24, 11)
     return job->details->qos_req;
 #else
-    return NULL;
+    return nullptr;
 #endif
 }
 
 /* Does it ask for one of a list of node counts, as in -N2-8:2? */
-static inline bool has_listed_sizes(const job_record_t *job __attribute__((unused)))
+static inline bool has_listed_sizes([[maybe_unused]] const job_record_t *job)
 {
 #if SLURM_SINCE(23, 2)
-    return job->details->job_size_bitmap != NULL;
+    return job->details->job_size_bitmap != nullptr;
 #else
     return false;
 #endif
 }
 
-static inline bool licence_is_alternative(const licenses_t *licence __attribute__((unused)))
+static inline bool licence_is_alternative([[maybe_unused]] const licenses_t *licence)
 {
 #if SLURM_SINCE(25, 5)
     return licence->op_or;
@@ -155,7 +155,7 @@ static inline bool licence_is_alternative(const licenses_t *licence __attribute_
 }
 
 /* A hierarchical resource is listed among the licences, but belongs to some nodes. */
-static inline bool licence_is_of_nodes(const licenses_t *licence __attribute__((unused)))
+static inline bool licence_is_of_nodes([[maybe_unused]] const licenses_t *licence)
 {
 #if SLURM_SINCE(25, 5)
     return licence->id.hres_id != NO_VAL16;
@@ -169,7 +169,7 @@ static inline const char *preempt_parameters(void)
 #if SLURM_SINCE(23, 2)
     return slurm_conf.preempt_params;
 #else
-    return NULL;
+    return nullptr;
 #endif
 }
 
@@ -181,7 +181,7 @@ static inline int allocate_nodes_to(job_record_t *job, bool backfilled)
 #if SLURM_SINCE(24, 11)
     return select_nodes(&(job_node_select_t){.job_ptr = job}, false, false, scheduler);
 #else
-    return select_nodes(job, false, NULL, NULL, false, scheduler);
+    return select_nodes(job, false, nullptr, nullptr, false, scheduler);
 #endif
 }
 
@@ -190,14 +190,14 @@ static inline int narrow_to_first_fit(job_record_t *job, bitstr_t *nodes, uint32
                                       uint32_t most)
 {
 #if SLURM_SINCE(24, 11)
-    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, NULL, NULL,
-                             &(resv_exc_t){0}, NULL);
+    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, nullptr, nullptr,
+                             &(resv_exc_t){}, nullptr);
 #elif SLURM_SINCE(23, 11)
-    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, NULL, NULL,
-                             &(resv_exc_t){0});
+    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, nullptr, nullptr,
+                             &(resv_exc_t){});
 #else
-    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, NULL, NULL,
-                             NULL);
+    return select_g_job_test(job, nodes, least, most, least, SELECT_MODE_WILL_RUN, nullptr, nullptr,
+                             nullptr);
 #endif
 }
 
@@ -210,7 +210,7 @@ static inline int suspend_or_resume(const job_record_t *job, uint16_t operation)
     suspend_msg_t message = {.op = operation, .job_id = job->job_id};
 #endif
 #if SLURM_SINCE(24, 11)
-    return job_suspend(NULL, &message, 0, true, NO_VAL16);
+    return job_suspend(nullptr, &message, 0, true, NO_VAL16);
 #else
     return job_suspend(&message, 0, -1, true, NO_VAL16);
 #endif
@@ -236,7 +236,7 @@ typedef int fini_result_t;
 #endif
 
 #if SLURM_SINCE(23, 2)
-#define JOB_MODIFY_MESSAGE , char **message __attribute__((unused))
+#define JOB_MODIFY_MESSAGE , char **
 #else
 #define JOB_MODIFY_MESSAGE
 #endif
@@ -247,12 +247,12 @@ static inline void end_iteration(list_itr_t **iterator)
         list_iterator_destroy(*iterator);
 }
 
-/* The list may be NULL. It is safe to leave the loop early. */
+/* The list may be null. It is safe to leave the loop early. */
 #define SLURM_FOREACH(list, type, each) \
-    for (list_itr_t * each##_iterator __attribute__((cleanup(end_iteration))) = \
-             (list) ? list_iterator_create(list) : NULL, \
+    for (list_itr_t * each##_iterator [[gnu::cleanup(end_iteration)]] = \
+             (list) ? list_iterator_create(list) : nullptr, \
                                       *each##_once = each##_iterator; \
-         each##_once; each##_once = NULL) \
+         each##_once; each##_once = nullptr) \
         for (type * each; ((each) = list_next(each##_iterator));)
 
 #endif

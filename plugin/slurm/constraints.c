@@ -59,7 +59,7 @@ static struct nodeset *filter_of(struct adapter *adapter, job_record_t *job)
         tracks_memory() || details->pn_min_memory & MEM_PER_CPU ? 0 : details->pn_min_memory};
     if (!details->features_use && !details->exc_node_bitmap
         && !(least.disk | least.sockets | least.cores | least.threads | least.memory))
-        return NULL;
+        return nullptr;
     g_autofree char *description = g_strdup_printf(
         "%u %u %u %u %" G_GUINT64_FORMAT " %s %s", least.disk, least.sockets, least.cores,
         least.threads, least.memory, details->exc_nodes ? details->exc_nodes : "",
@@ -72,7 +72,7 @@ static struct nodeset *filter_of(struct adapter *adapter, job_record_t *job)
 /* A job can name one hundreds of times, for each partition or component. The set is borrowed. */
 static const struct nodeset *nodes_with(const struct adapter *adapter, const job_feature_t *feature)
 {
-    g_autofree char *description = g_strconcat("=", feature->name, NULL);
+    g_autofree char *description = g_strconcat("=", feature->name, nullptr);
     struct nodeset *nodes = g_hash_table_lookup(adapter->filters, description);
     return nodes ? nodes
                  : remember(adapter, description,
@@ -111,7 +111,7 @@ int constraints_count_bracketed(const job_record_t *job)
 
 bool constraints_have_too_many_ways(const job_record_t *job, int n_choices)
 {
-    const job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : NULL;
+    const job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : nullptr;
     int64_t times = leader && leader->het_job_list ? list_count(leader->het_job_list) : n_choices;
     return times > MAX_WAYS / MAX_BRACKETED_TERMS
            && times * constraints_count_bracketed(job) > MAX_WAYS;
@@ -134,7 +134,7 @@ static void take_term(struct terms_read *read, const struct nodeset *nodes, int 
 /* A term is one feature, or several in parentheses; its last has the count and the operator. */
 static void read_terms(const struct adapter *adapter, list_t *features, struct terms_read *read)
 {
-    g_autoptr(nodeset_t) term = NULL;
+    g_autoptr(nodeset_t) term = nullptr;
     int before = FEATURE_OP_AND, within = FEATURE_OP_AND;
     find_feature_nodes(features, true);
     SLURM_FOREACH (features, job_feature_t, feature) {
@@ -152,11 +152,11 @@ static void read_terms(const struct adapter *adapter, list_t *features, struct t
     }
 }
 
-/* Either list may be NULL, which leaves the other as it is. */
+/* Either list may be null, which leaves the other as it is. */
 static GPtrArray *cross(GPtrArray *some, GPtrArray *others)
 {
     if (!some || !others)
-        return some || others ? g_ptr_array_ref(some ? some : others) : NULL;
+        return some || others ? g_ptr_array_ref(some ? some : others) : nullptr;
     GPtrArray *both = nodesets_create();
     POINTERS_FOREACH (some, const struct nodeset, one)
         POINTERS_FOREACH (others, const struct nodeset, other) {
@@ -172,7 +172,7 @@ static GPtrArray *describe_expression(const struct adapter *adapter, const job_r
     const job_details_t *details = job->details;
     if (!details->feature_list_use || !strpbrk(details->features_use, "[*")
         || constraints_have_too_many_ways(job, 1))
-        return NULL;
+        return nullptr;
     g_autoptr(GPtrArray) alternatives = nodesets_create();
     g_autoptr(nodeset_t) bracketed = nodeset_create(adapter->cluster->n_nodes);
     struct terms_read read = {alternatives, g_array_new(true, true, sizeof(struct quorum)),
@@ -187,7 +187,7 @@ static GPtrArray *describe_expression(const struct adapter *adapter, const job_r
     part->quorums = (struct quorum *)g_array_free(read.quorums, !read.quorums->len);
     if (apart)
         g_ptr_array_add(alternatives, nodeset_ref(bracketed));
-    return alternatives->len ? g_steal_pointer(&alternatives) : NULL;
+    return alternatives->len ? g_steal_pointer(&alternatives) : nullptr;
 }
 
 time_t constraints_relax_at(const job_record_t *job)
@@ -208,7 +208,7 @@ GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool
     details->features_use = features_in_use;
     details->feature_list_use = list_in_use;
     part->required =
-        details->req_node_bitmap ? nodes_of_bitmap(adapter, details->req_node_bitmap) : NULL;
+        details->req_node_bitmap ? nodes_of_bitmap(adapter, details->req_node_bitmap) : nullptr;
     part->contiguous = details->contiguous && details->contiguous != NO_VAL16;
     part->needs_empty_nodes = job->reboot;
     if (constraints_relax_at(job) > adapter->collected_at)
@@ -216,5 +216,5 @@ GPtrArray *constraints_describe(struct adapter *adapter, job_record_t *job, bool
     bool spans_fabrics =
         details->max_nodes == 1
         || (!job->req_switch && xstrcasestr(slurm_conf.topology_param, "TopoOptional"));
-    return cross(alternatives, spans_fabrics ? NULL : adapter->fabrics);
+    return cross(alternatives, spans_fabrics ? nullptr : adapter->fabrics);
 }

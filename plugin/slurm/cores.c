@@ -60,11 +60,11 @@ bool cores_are_taken(struct adapter *adapter, const job_record_t *job, struct jo
     if (!is_tied_to_cores(job))
         return false;
     g_autoptr(GArray) holders = g_array_new(false, false, sizeof(uint32_t));
-    time_t until = time(NULL) + LOOK_AGAIN_SECONDS;
+    time_t until = time(nullptr) + LOOK_AGAIN_SECONDS;
     int taken = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->scan.watched);
-    for (void *id; g_hash_table_iter_next(&iterator, &id, NULL);) {
+    for (void *id; g_hash_table_iter_next(&iterator, &id, nullptr);) {
         const job_record_t *other = find_job_record(GPOINTER_TO_UINT(id));
         int shared = other && job_is_active(other) ? count_shared_cores(job, other) : 0;
         if (!shared)

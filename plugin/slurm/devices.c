@@ -90,7 +90,7 @@ static void count_in_devices(const struct adapter *adapter, const job_record_t *
 void devices_describe(const struct adapter *adapter, const job_record_t *job,
                       const struct nodeset *nodes, struct part *part)
 {
-    struct device spread = {0};
+    struct device spread = {};
     uint64_t spread_count = 0;
     const multi_core_data_t *layout = job->details->mc_ptr;
     SLURM_FOREACH (job->gres_list_req, gres_state_t, gres) {

@@ -22,12 +22,12 @@ static bool is_hold(uint32_t reason)
 /* The plan knows a reservation by its nodes, and not what else it has. */
 static bool reservation_is_ready(job_record_t *job)
 {
-    const slurmctld_resv_t *own = job->resv_list ? NULL : job->resv_ptr;
-    time_t now = time(NULL);
+    const slurmctld_resv_t *own = job->resv_list ? nullptr : job->resv_ptr;
+    time_t now = time(nullptr);
     if (!own || !job->resv_name || own->flags & RESERVE_FLAG_FLEX)
         return true;
     if (own->start_time > now)
-        return !(own->flags & RESERVE_FLAG_ANY_NODES) || refuse(job, WAIT_RESERVATION, NULL);
+        return !(own->flags & RESERVE_FLAG_ANY_NODES) || refuse(job, WAIT_RESERVATION, nullptr);
     return !own->license_list || license_job_test(job, now, true) == SLURM_SUCCESS
            || refuse(job, WAIT_LICENSES, "Licenses of its reservation");
 }
@@ -38,15 +38,15 @@ bool eligibility_in_general(job_record_t *job)
     if (!IS_JOB_PENDING(job) || IS_JOB_COMPLETING(job) || IS_JOB_REVOKED(job))
         return false;
     if (job->details->prolog_running || (job->step_list && list_count(job->step_list)))
-        return refuse(job, WAIT_CLEANING, NULL);
+        return refuse(job, WAIT_CLEANING, nullptr);
     set_job_failed_assoc_qos_ptr(job);
     acct_policy_handle_accrue_time(job, false);
     /* A job that was released by giving it a priority still has the reason of its hold. */
     if (job->priority && (job->state_reason == WAIT_HELD || job->state_reason == WAIT_HELD_USER))
-        refuse(job, WAIT_NO_REASON, NULL);
+        refuse(job, WAIT_NO_REASON, nullptr);
     bool is_independent = job_independent(job);
     if (!job->priority)
-        return !is_hold(job->state_reason) && refuse(job, WAIT_HELD, NULL);
+        return !is_hold(job->state_reason) && refuse(job, WAIT_HELD, nullptr);
     if (!is_independent || (job->deadline && job->deadline != NO_VAL && !deadline_ok(job, "lanai"))
         || !reservation_is_ready(job))
         return false;
@@ -55,9 +55,9 @@ bool eligibility_in_general(job_record_t *job)
                       "More than " G_STRINGIFY(MAX_BRACKETED_TERMS) " terms in brackets");
     /* Slurm starts this clock when it first looks for nodes. */
     if (job->req_switch && !job->wait4switch_start)
-        job->wait4switch_start = time(NULL);
+        job->wait4switch_start = time(nullptr);
     return !assoc_mgr_validate_assoc_id(acct_db_conn, job->assoc_id, accounting_enforce)
-           || refuse(job, FAIL_ACCOUNT, NULL);
+           || refuse(job, FAIL_ACCOUNT, nullptr);
 }
 
 static bool has_room_within_limits(job_record_t *job, const struct lesson *lesson)
@@ -66,7 +66,7 @@ static bool has_room_within_limits(job_record_t *job, const struct lesson *lesso
         return true;
     uint64_t counts[slurmctld_tres_cnt];
     memcpy(counts, job->tres_req_cnt, sizeof counts);
-    if (lesson && lesson->counts_lapse > time(NULL)) {
+    if (lesson && lesson->counts_lapse > time(nullptr)) {
         counts[TRES_ARRAY_CPU] = MAX(counts[TRES_ARRAY_CPU], lesson->procs);
         counts[TRES_ARRAY_NODE] = MAX(counts[TRES_ARRAY_NODE], lesson->node_count);
     }
@@ -81,16 +81,16 @@ static bool is_within_accounting_limits(job_record_t *job, const struct lesson *
     if (!acct_policy_job_runnable_pre_select(job, false))
         return false;
     assoc_mgr_lock(&locks);
-    const slurmdb_assoc_usage_t *usage = job->assoc_ptr ? job->assoc_ptr->usage : NULL;
+    const slurmdb_assoc_usage_t *usage = job->assoc_ptr ? job->assoc_ptr->usage : nullptr;
     bool has_lost_qos = job->qos_id && usage && accounting_enforce & ACCOUNTING_ENFORCE_QOS
                         && !job->limit_set.qos
                         && (job->qos_id >= g_qos_count || !usage->valid_qos
                             || !bit_test(usage->valid_qos, job->qos_id));
-    bool is_allowed =
-        !has_lost_qos && partition_allows_qos(job)
-        && part_policy_valid_acct(job->part_ptr, job->assoc_ptr ? job->assoc_ptr->acct : NULL, job)
-               == SLURM_SUCCESS
-        && has_room_within_limits(job, lesson);
+    bool is_allowed = !has_lost_qos && partition_allows_qos(job)
+                      && part_policy_valid_acct(
+                             job->part_ptr, job->assoc_ptr ? job->assoc_ptr->acct : nullptr, job)
+                             == SLURM_SUCCESS
+                      && has_room_within_limits(job, lesson);
     assoc_mgr_unlock(&locks);
     if (has_lost_qos)
         job_fail_qos(job, "lanai", false);
@@ -101,7 +101,7 @@ static bool is_eligible_as_set(job_record_t *job, const struct lesson *lesson)
 {
     int reason = job_limits_check(&job, true);
     return reason == WAIT_NO_REASON ? is_within_accounting_limits(job, lesson)
-                                    : refuse(job, reason, NULL);
+                                    : refuse(job, reason, nullptr);
 }
 
 int eligibility_in_partition(job_record_t *job, const struct lesson *lesson)
@@ -157,7 +157,7 @@ static void add_partition(GArray *choices, job_record_t *job, uint32_t priority)
     struct choice choice = {job->part_ptr, job->resv_name, priority,
                             .start_only = !may_reserve(job, priority)};
     /* A user can name one hundreds of times. */
-    g_autoptr(GHashTable) seen = job->resv_list ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) seen = job->resv_list ? g_hash_table_new(nullptr, nullptr) : nullptr;
     SLURM_FOREACH (job->resv_list, slurmctld_resv_t, reservation) {
         choice.reservation = reservation->name;
         if (g_hash_table_add(seen, reservation))
@@ -179,7 +179,7 @@ static bool seems_eligible(const job_record_t *job)
     for (size_t i = 0; i < G_N_ELEMENTS(turns); i++)
         waits_its_turn |= job->state_reason == turns[i];
     return waits_its_turn && job->priority && !IS_JOB_COMPLETING(job)
-           && job->details->begin_time <= time(NULL)
+           && job->details->begin_time <= time(nullptr)
            && !(job->details->depend_list && list_count(job->details->depend_list));
 }
 
@@ -189,10 +189,10 @@ static void try_partition(const struct adapter *adapter, job_record_t *job, int 
     uint64_t key = key_of(job);
     const struct job_note *note = g_hash_table_lookup(adapter->notes, &key);
     int qos = !adapter->host.only_watches
-                  ? eligibility_in_partition(job, note ? note->lesson : NULL)
+                  ? eligibility_in_partition(job, note ? note->lesson : nullptr)
               : job->part_ptr->state_up & PARTITION_SCHED ? 0
                                                           : -1;
-    const uint32_t *priorities = job->direct_set_prio ? NULL : priorities_of(job);
+    const uint32_t *priorities = job->direct_set_prio ? nullptr : priorities_of(job);
     int n_qos = qos_list_of(job) ? list_count(qos_list_of(job)) : 1;
     size_t index = (size_t)position * n_qos + qos;
     /* A priority plugin may not yet have caught up with a change to the job's lists. */
@@ -205,11 +205,11 @@ bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray 
 {
     bool only_watches = adapter->host.only_watches;
     if (job->resv_list && !only_watches)
-        job->resv_ptr = NULL;
+        job->resv_ptr = nullptr;
     part_record_t *own = job->part_ptr;
     bool in_general = only_watches ? seems_eligible(job) : eligibility_in_general(job);
     int position = 0;
-    SLURM_FOREACH (in_general ? job->part_ptr_list : NULL, part_record_t, partition) {
+    SLURM_FOREACH (in_general ? job->part_ptr_list : nullptr, part_record_t, partition) {
         job->part_ptr = partition;
         try_partition(adapter, job, position++, choices);
     }
@@ -226,11 +226,12 @@ bool eligibility_check(const struct adapter *adapter, job_record_t *job, GArray 
     if (choices->len) {
         /* Whatever Slurm last said no longer holds; publish says what does. */
         if (!only_watches && !job_reason_is_ours(job))
-            refuse(job, WAIT_NO_REASON, NULL);
+            refuse(job, WAIT_NO_REASON, nullptr);
         return true;
     }
     g_array_append_vals(
-        choices, &(struct choice){own, job->resv_list ? NULL : job->resv_name, job->priority}, 1);
+        choices, &(struct choice){own, job->resv_list ? nullptr : job->resv_name, job->priority},
+        1);
     return false;
 }
 

@@ -56,7 +56,7 @@ static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode 
         return job_signal(job, SIGKILL, 0, 0, true);
     job->details->requeue = 1;
     int code = job_requeue_internal(0, job, true, 0);
-    note->evicted_at = code == SLURM_SUCCESS ? time(NULL) : 0;
+    note->evicted_at = code == SLURM_SUCCESS ? time(nullptr) : 0;
     note->warned_until = 0;
     return code;
 }
@@ -96,7 +96,7 @@ static bool preempt_as_slurm(struct adapter *adapter, job_record_t *job, const s
         return false;
     struct job_note *note = note_for(adapter, key_of(job));
     note->is_launching = false;
-    note->evicted_at = IS_JOB_PENDING(job) ? time(NULL) : 0;
+    note->evicted_at = IS_JOB_PENDING(job) ? time(nullptr) : 0;
     return true;
 }
 
@@ -108,7 +108,7 @@ static bool is_slurms_to_end(const struct eviction *eviction)
 static void watch_for_its_end(struct job_note *note, const struct eviction *eviction)
 {
     if (eviction->mode == EVICT_REQUEUE && !is_slurms_to_end(eviction))
-        note->warned_until = MAX(eviction->time, time(NULL)) + MINUTE;
+        note->warned_until = MAX(eviction->time, time(nullptr)) + MINUTE;
 }
 
 static int warn(struct adapter *adapter, job_record_t *job, const struct order *order)
@@ -131,7 +131,7 @@ static void suspend_again(job_record_t *job)
 {
     if (IS_JOB_RUNNING(job) && suspend(job) == SLURM_SUCCESS)
         info("lanai: %pJ was suspended before the restart, and is so again", job);
-    last_job_update = time(NULL);
+    last_job_update = time(nullptr);
 }
 
 /* Its node has ended that run, and would report it as failed. */
@@ -140,7 +140,7 @@ static void requeue_again(struct adapter *adapter, job_record_t *job)
     if ((job_is_active(job) || IS_JOB_FAILED(job))
         && evict(adapter, job, EVICT_REQUEUE) == SLURM_SUCCESS)
         info("lanai: %pJ was requeued before the restart, and is so again", job);
-    last_job_update = time(NULL);
+    last_job_update = time(nullptr);
 }
 
 static void recall(struct adapter *adapter, job_record_t *job, const struct order *order)
@@ -149,7 +149,7 @@ static void recall(struct adapter *adapter, job_record_t *job, const struct orde
     if (!order->eviction)
         suspend_again(job);
     else if (IS_JOB_PENDING(job))
-        note->evicted_at = MAX(order->eviction->time, time(NULL));
+        note->evicted_at = MAX(order->eviction->time, time(nullptr));
     else if (order->was_made && order->eviction->mode == EVICT_REQUEUE
              && job->start_time <= order->eviction->time)
         requeue_again(adapter, job);
@@ -185,5 +185,5 @@ void carry_out(struct adapter *adapter, const struct order *order)
     if (code != SLURM_SUCCESS)
         error("lanai: cannot %s %pJ: %s", order->kind == ORDER_RESUME ? "resume" : "evict", job,
               slurm_strerror(code));
-    last_job_update = time(NULL);
+    last_job_update = time(nullptr);
 }

@@ -56,7 +56,7 @@ uint64_t fingerprint_request(const struct adapter *adapter, const job_record_t *
     uint64_t hash = fingerprint_needs(adapter, job);
     MIX_ALL(hash, mix, numbers);
     MIX_ALL(hash, mix_text, texts);
-    SLURM_FOREACH (leads_waiting_components(job) ? job->het_job_list : NULL, job_record_t, other)
+    SLURM_FOREACH (leads_waiting_components(job) ? job->het_job_list : nullptr, job_record_t, other)
         hash = other == job ? hash : mix(hash, fingerprint_request(adapter, other));
     return hash;
 }

@@ -71,7 +71,7 @@ static void stop_pretending(void *data)
     const time_t end = job->end_time, expected_end = job->end_time_exp;
     const uint32_t state = job->job_state;
     job->end_time = job->start_time;
-    job->end_time_exp = time(NULL);
+    job->end_time_exp = time(nullptr);
     job_state_set(job, JOB_COMPLETE | JOB_COMPLETING);
     acct_policy_job_fini(job, false);
     job_state_set(job, state);
@@ -96,7 +96,7 @@ static struct choice plainest(const job_record_t *job, const GArray *choices)
 static job_record_t *check_each(const struct adapter *adapter, job_record_t *leader,
                                 GArray *choices)
 {
-    job_record_t *blocked = NULL;
+    job_record_t *blocked = nullptr;
     g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct choice));
     g_autoptr(GArray) pretences = g_array_new(false, false, sizeof(struct pretence));
     g_array_set_clear_func(pretences, stop_pretending);
@@ -122,7 +122,7 @@ static void end_with_the_late(job_record_t *leader)
     bool is_late = false;
     SLURM_FOREACH (leader->het_job_list, job_record_t, component)
         is_late |= (component->job_state & JOB_STATE_BASE) == JOB_DEADLINE;
-    SLURM_FOREACH (is_late ? leader->het_job_list : NULL, job_record_t, component) {
+    SLURM_FOREACH (is_late ? leader->het_job_list : nullptr, job_record_t, component) {
         if (!IS_JOB_PENDING(component))
             continue;
         info("lanai: cancelling %pJ, since another component has missed its deadline", component);
@@ -140,7 +140,7 @@ job_record_t *het_check(const struct adapter *adapter, job_record_t *leader, GAr
 
 void het_take_back(job_record_t *component)
 {
-    component->end_time = time(NULL);
+    component->end_time = time(nullptr);
     component->details->begin_time = component->end_time + 1;
     job_state_set(component, JOB_PENDING | JOB_COMPLETING);
     build_cg_bitmap(component);

@@ -15,7 +15,7 @@ static int act_on_records(const struct intervention *intervention)
 {
     int code = intervention->deed == DEED_RESUME ? ESLURM_JOB_NOT_SUSPENDED : ESLURM_JOB_PENDING;
     POINTERS_FOREACH (intervention->jobs, const struct job, each) {
-        job_record_t *job = each->state == JOB_IS_WAITING ? NULL : find_by_key(each->key);
+        job_record_t *job = each->state == JOB_IS_WAITING ? nullptr : find_by_key(each->key);
         if (job && (code = act_on_record(intervention->deed, job)) != SLURM_SUCCESS)
             break;
     }
@@ -40,7 +40,7 @@ static char *new_comment(const struct intervention *intervention)
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK};
     lock_slurmctld(locks);
     const job_record_t *job = find_by_key(((struct job *)intervention->jobs->pdata[0])->key);
-    char *comment = comment_with_qos(job ? job->admin_comment : NULL, intervention->qos);
+    char *comment = comment_with_qos(job ? job->admin_comment : nullptr, intervention->qos);
     unlock_slurmctld(locks);
     return comment;
 }
@@ -61,7 +61,7 @@ static int update_jobs(const struct intervention *intervention)
         change.qos = (char *)intervention->qos;
     else
         change.admin_comment = new_comment(intervention);
-    job_array_resp_msg_t *outcomes = NULL;
+    job_array_resp_msg_t *outcomes = nullptr;
     int code = slurm_update_job2(&change, &outcomes) == SLURM_SUCCESS ? SLURM_SUCCESS : errno;
     for (uint32_t i = 0; outcomes && i < outcomes->job_array_count; i++)
         code = code ? code : (int)outcomes->error_code[i];
@@ -80,7 +80,7 @@ bool intervene(void *adapter, const struct intervention *intervention, GError **
         code = !slurm_has_state()                  ? EAGAIN
                : intervention->deed <= DEED_SIGNAL ? signal_jobs(intervention)
                                                    : act_on_records(intervention);
-        last_job_update = time(NULL);
+        last_job_update = time(nullptr);
         unlock_slurmctld(SCHEDULING_LOCKS);
         schedule_job_save();
     }

@@ -23,10 +23,10 @@ static int is_wanted; /* atomic: this plugin is loaded, and another one schedule
 /* A job_submit plugin is loaded on a standby controller too, and is told of no reconfigure,
  * take-over or shutdown. It can be unloaded with all locks held, so this thread is never waited
  * for. */
-static void *watch(void *unused G_GNUC_UNUSED)
+static void *watch(void *)
 {
     slurmctld_lock_t locks = {.conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK};
-    struct adapter *adapter = NULL;
+    struct adapter *adapter = nullptr;
     for (time_t configured_at = 0;; g_usleep(WATCH_PERIOD)) {
         lock_slurmctld(locks);
         bool runs = g_atomic_int_get(&is_wanted) && slurm_has_state();
@@ -39,7 +39,7 @@ static void *watch(void *unused G_GNUC_UNUSED)
         if (!runs)
             g_clear_pointer(&adapter, adapter_stop);
     }
-    return NULL;
+    return nullptr;
 }
 
 int init(void)
@@ -48,7 +48,7 @@ int init(void)
     bool watches = xstrcmp(slurm_conf.schedtype, "sched/lanai") != 0;
     g_atomic_int_set(&is_wanted, watches);
     if (watches && !watcher)
-        watcher = g_thread_new("lanai-watch", watch, NULL);
+        watcher = g_thread_new("lanai-watch", watch, nullptr);
     return SLURM_SUCCESS;
 }
 
@@ -73,7 +73,7 @@ static int keep_qos(char **comment, const char *qos)
     return SLURM_SUCCESS;
 }
 
-int job_submit(job_desc_msg_t *request, uint32_t uid G_GNUC_UNUSED, char **message G_GNUC_UNUSED)
+int job_submit(job_desc_msg_t *request, uint32_t, char **)
 {
     return must_keep(request->qos) ? keep_qos(&request->admin_comment, request->qos)
                                    : SLURM_SUCCESS;
@@ -90,6 +90,6 @@ int job_modify(job_desc_msg_t *request, job_record_t *job, uint32_t uid JOB_MODI
         return ESLURM_JOB_NOT_PENDING;
     int code = keep_qos(&job->admin_comment, request->qos);
     xfree(request->qos);
-    last_job_update = time(NULL);
+    last_job_update = time(nullptr);
     return code;
 }

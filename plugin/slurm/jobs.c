@@ -155,12 +155,12 @@ static void collect_waiting(struct collection *collection, job_record_t *job, st
     note->shown = 0;
     const job_record_t *blocked = leads_waiting_components(job)
                                       ? het_check(adapter, job, collection->choices)
-                                  : eligibility_check(adapter, job, collection->choices) ? NULL
+                                  : eligibility_check(adapter, job, collection->choices) ? nullptr
                                                                                          : job;
     bool is_eligible = !blocked;
     if (!IS_JOB_PENDING(job))
         return;
-    g_autofree char *host_reason = is_eligible ? NULL : eligibility_reason(blocked);
+    g_autofree char *host_reason = is_eligible ? nullptr : eligibility_reason(blocked);
     if (!is_eligible && !adapter->host.only_watches)
         publish_undo(job);
     if (job->state_reason != old_reason)
@@ -232,7 +232,7 @@ static void collect_started(struct collection *collection, job_record_t *record,
                      : job_is_active(record) ? JOB_IS_RUNNING
                                              : JOB_IS_SUSPENDED;
         job->allocation = allocation_of(collection->adapter, record);
-        job->ending = is_over ? ending_of(record) : NULL;
+        job->ending = is_over ? ending_of(record) : nullptr;
         if (job->state == JOB_IS_RUNNING && IS_JOB_SUSPENDED(record))
             job->allocation->end += collection->adapter->collected_at - record->suspend_time;
         collection->has_seen_a_start |= !is_over;
@@ -292,7 +292,7 @@ void job_collect(struct collection *collection, job_record_t *job, struct job_no
         stands_for_tasks(job) && IS_JOB_PENDING(job)
         && (job->burst_buffer || xstrstr(job->details->dependency, "aftercorr"));
     collection->stages_in |= job->burst_buffer && IS_JOB_PENDING(job);
-    SLURM_FOREACH (IS_JOB_COMPLETING(job) ? job->license_list : NULL, licenses_t, licence)
+    SLURM_FOREACH (IS_JOB_COMPLETING(job) ? job->license_list : nullptr, licenses_t, licence)
         licences_add(collection->settling_licences, licence->name,
                      (amount_t)MIN(licence->total, AMOUNT_MAX));
 }
@@ -310,7 +310,7 @@ void jobs_announce_settling_licences(const struct collection *collection)
     adapter->settling_fingerprint = hash;
 }
 
-static gboolean forget_if_gone(void *key G_GNUC_UNUSED, void *value, void *context)
+static gboolean forget_if_gone(void *, void *value, void *context)
 {
     const struct collection *collection = context;
     const struct job_note *note = value;

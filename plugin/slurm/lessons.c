@@ -38,7 +38,7 @@ void lesson_note_refusal(struct job_note *note, const job_record_t *job, int cod
     /* Whole nodes and cores come to more than the job asked for. */
     lesson->procs = job->total_cpus;
     lesson->node_count = job->node_cnt_wag;
-    lesson->counts_lapse = time(NULL) + COUNTS_KEPT_FOR;
+    lesson->counts_lapse = time(nullptr) + COUNTS_KEPT_FOR;
 }
 
 bool lesson_note_status(struct job_note *note, const struct job_status *status)
@@ -71,7 +71,8 @@ static struct nodeset *ask_within(const struct adapter *adapter, job_record_t *j
                 && (!required || bit_super_set((bitstr_t *)required, bitmap))
                 && bit_set_count(bitmap) >= (int)MAX(least, 1)
                 && narrow_to_first_fit(job, bitmap, least, most) == SLURM_SUCCESS;
-    struct nodeset *nodes = fits && bit_ffs(bitmap) >= 0 ? nodes_of_bitmap(adapter, bitmap) : NULL;
+    struct nodeset *nodes =
+        fits && bit_ffs(bitmap) >= 0 ? nodes_of_bitmap(adapter, bitmap) : nullptr;
     FREE_NULL_BITMAP(bitmap);
     return nodes;
 }

@@ -46,7 +46,7 @@ int licence_to_choose(list_t *list)
 
 GArray *licences_of_list(list_t *list)
 {
-    GArray *licences = list && list_count(list) ? licences_create() : NULL;
+    GArray *licences = list && list_count(list) ? licences_create() : nullptr;
     int chosen = licence_to_choose(list), position = 0;
     SLURM_FOREACH (list, licenses_t, licence)
         if ((chosen < 0 || position++ == chosen) && !licence_is_of_nodes(licence))

@@ -16,19 +16,19 @@ EXPORT int sched_p_reconfig(void);
 
 static struct adapter *the_adapter;
 
-static int find_auth_plugin(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *path)
+static int find_auth_plugin(struct dl_phdr_info *library, size_t, void *path)
 {
     *(const char **)path = library->dlpi_name;
-    return strstr(library->dlpi_name, "/auth_") != NULL;
+    return strstr(library->dlpi_name, "/auth_") != nullptr;
 }
 
 /* slurmctld refuses a plugin of another release before init(), without saying what to do about it.
  * Its own release is that of any plugin that it has accepted. */
-__attribute__((constructor)) static void explain_wrong_release(void)
+[[gnu::constructor]] static void explain_wrong_release(void)
 {
-    const char *path = NULL;
+    const char *path = nullptr;
     void *accepted =
-        dl_iterate_phdr(find_auth_plugin, &path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        dl_iterate_phdr(find_auth_plugin, &path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     if (!accepted)
         return;
     const uint32_t *running = dlsym(accepted, "plugin_version");

@@ -14,7 +14,7 @@
 struct notice {
     const struct job_status *status;
     char *nodes;
-    char *text; /* NULL where Slurm has a word for the reason */
+    char *text; /* null where Slurm has a word for the reason */
     bool has_question; /* for Slurm; see lessons.c */
 };
 
@@ -135,7 +135,7 @@ static uint64_t fingerprint_notice(const struct adapter *adapter, const struct j
 static char *reason_text(const struct adapter *adapter, struct reason reason, seconds_t now)
 {
     if (reason.code <= REASON_LICENCE || reason.code == REASON_HOST)
-        return NULL;
+        return nullptr;
     /* Unless jobs are private too, others read it. */
     reason.is_private = adapter->privacy & (PRIVATE_JOBS | PRIVATE_USAGE)
                         && !(adapter->privacy & PRIVATE_JOBS && reason_is_users_own(&reason));
@@ -143,7 +143,7 @@ static char *reason_text(const struct adapter *adapter, struct reason reason, se
         reason.name = PRIVATE_NAME;
     g_autofree char *sentence = reason_sentence(&reason, now),
                     *printable = text_printable(sentence);
-    return g_strconcat(REASON_PREFIX, printable, NULL);
+    return g_strconcat(REASON_PREFIX, printable, nullptr);
 }
 
 static void clear_notice(void *data)
@@ -174,7 +174,7 @@ static void add_notice(struct adapter *adapter, const struct snapshot *snapshot,
     struct notice notice = {
         status,
         booking ? hostrange_of_nodes(snapshot->site->cluster, booking->nodes, booking->n_nodes)
-                : NULL,
+                : nullptr,
         g_steal_pointer(&text), has_question};
     g_array_append_val(notices, notice);
 }
@@ -186,7 +186,7 @@ static void write_notices(struct adapter *adapter, const GArray *notices, second
         const struct notice *notice = &g_array_index(notices, struct notice, i);
         job_record_t *job = find_by_key(notice->status->claim->job->key);
         if (job && write_notices_of_components(adapter, job, notice, now))
-            last_job_update = time(NULL);
+            last_job_update = time(nullptr);
         if (job && notice->has_question) {
             scan_watch(adapter, job);
             adapter->next_due = 0;
@@ -212,7 +212,7 @@ void publish(void *context, const struct snapshot *snapshot)
 
 /* sdiag shows every step as the main scheduler's, and every whole plan as backfill's.
  * As in Slurm itself, these counters have no lock. */
-void count_cycle(void *adapter G_GNUC_UNUSED, const struct cycle_figures *figures)
+void count_cycle(void *, const struct cycle_figures *figures)
 {
     diag_stats_t *stats = &slurmctld_diag_stats;
     uint32_t took = (uint32_t)MIN(figures->microseconds, UINT32_MAX);
@@ -233,5 +233,5 @@ void count_cycle(void *adapter G_GNUC_UNUSED, const struct cycle_figures *figure
     stats->bf_depth_sum += figures->jobs;
     stats->bf_depth_try_sum += figures->jobs;
     stats->bf_queue_len_sum += figures->jobs;
-    stats->bf_when_last_cycle = time(NULL);
+    stats->bf_when_last_cycle = time(nullptr);
 }

@@ -18,7 +18,7 @@ enum { STEPS_LINGER = 65 };
  * beside Lanai's directory and not in it, which may be unwritable while Slurm runs on. */
 static char *mark_path(const struct adapter *adapter)
 {
-    return g_strconcat(adapter->host.state_directory, ".running", NULL);
+    return g_strconcat(adapter->host.state_directory, ".running", nullptr);
 }
 
 /* The plugin is loaded before the jobs' dependencies, MCS labels and federation are, and before the

@@ -11,7 +11,7 @@ static const node_record_t *typical_node(const struct adapter *adapter, const st
     NODESET_FOREACH (nodes, node)
         if (!wanted || nodeset_has(wanted, node))
             return node_record_table_ptr[adapter->slurm_indexes[node]];
-    return NULL;
+    return nullptr;
 }
 
 /* A task that may not use a core's other threads takes them all the same. */
@@ -111,9 +111,9 @@ static struct sharing sharing_of(job_record_t *job, const part_record_t *partiti
 {
     bool shares = partition->max_share & SHARED_FORCE || job->details->share_res == 1;
     int extra_jobs = shares ? extra_jobs_in(partition) : 0;
-    const char *label = job->mcs_label && slurm_mcs_get_select(job) ? job->mcs_label : NULL;
+    const char *label = job->mcs_label && slurm_mcs_get_select(job) ? job->mcs_label : nullptr;
     /* Users can make up labels without end, so they are hashed, and not kept. */
-    uint64_t hash = mix_text(mix_text(0, extra_jobs ? partition->name : NULL), label);
+    uint64_t hash = mix_text(mix_text(0, extra_jobs ? partition->name : nullptr), label);
     return (struct sharing){
         extra_jobs || label ? (uint32_t)(hash >> 32) | 1 : 0, (uint16_t)extra_jobs,
         is_exclusive(job, WHOLE_NODE_USER) || partition->flags & PART_FLAG_EXCLUSIVE_USER};
@@ -133,7 +133,7 @@ static void describe_times(const job_record_t *job, const part_record_t *partiti
     request->deadline = job->deadline == NO_VAL ? 0 : job->deadline;
     /* The partition's limit was not the job's own word, so the deadline takes its place. */
     if (request->deadline && job->time_limit == NO_VAL && !is_flexible
-        && request->time_limit > request->deadline - time(NULL))
+        && request->time_limit > request->deadline - time(nullptr))
         request->time_limit = 0;
 }
 
@@ -144,7 +144,7 @@ GPtrArray *part_describe(struct adapter *adapter, job_record_t *job, const struc
         cluster_find_class(adapter->cluster, choice->partition->name)->nodes;
     GPtrArray *islands = IS_JOB_PENDING(job) || adapter->host.only_watches
                              ? constraints_describe(adapter, job, choice->prefers, part)
-                             : NULL;
+                             : nullptr;
     const node_record_t *node = typical_node(adapter, nodes, part);
     describe_node_counts(job, choice->partition, part);
     describe_tasks(job, choice->partition, node, part);
@@ -177,9 +177,9 @@ void request_begin(const struct adapter *adapter, job_record_t *job, const struc
     request->tier = choice->partition->priority_tier + (choice->reservation ? UINT16_MAX + 1 : 0);
     request->start_only = choice->start_only;
     request->is_preferred = choice->prefers;
-    request->has_features = job->details->features != NULL;
+    request->has_features = job->details->features != nullptr;
     request->host_priority = choice->priority;
     request->sharing = sharing_of(job, choice->partition);
-    request->rights = adapter->cluster->preempts ? rights_of(job, choice->partition) : NULL;
+    request->rights = adapter->cluster->preempts ? rights_of(job, choice->partition) : nullptr;
     describe_times(job, choice->partition, request);
 }

@@ -70,7 +70,7 @@ static bool is_exempt_by_priority(const job_record_t *job)
 {
     static const char key[] = "min_exempt_priority=";
     const char *setting = xstrcasestr(preempt_parameters(), key);
-    return setting && job->priority > g_ascii_strtoull(setting + strlen(key), NULL, 10);
+    return setting && job->priority > g_ascii_strtoull(setting + strlen(key), nullptr, 10);
 }
 
 static enum eviction_mode mode_of(job_record_t *job)

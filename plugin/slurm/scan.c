@@ -21,7 +21,7 @@ enum {
 
 void scan_init(struct scan *scan)
 {
-    *scan = (struct scan){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+    *scan = (struct scan){g_hash_table_new(nullptr, nullptr), g_hash_table_new(nullptr, nullptr),
                           g_array_new(false, false, sizeof(uint32_t))};
 }
 
@@ -34,7 +34,7 @@ void scan_clear(struct scan *scan)
 
 void scan_watch(struct adapter *adapter, const job_record_t *job)
 {
-    g_hash_table_insert(adapter->scan.watched, GUINT_TO_POINTER(job->job_id), NULL);
+    g_hash_table_insert(adapter->scan.watched, GUINT_TO_POINTER(job->job_id), nullptr);
 }
 
 bool scan_is_due(const struct adapter *adapter)
@@ -88,7 +88,7 @@ static bool visit(struct collection *collection, uint32_t id)
     if (note->seen_in == adapter->collections)
         return true;
     bool is_first_visit = note->seen_in < scan->began_in;
-    collection->causes = is_first_visit && scan->ids->len ? scan->causes : (struct scan_causes){0};
+    collection->causes = is_first_visit && scan->ids->len ? scan->causes : (struct scan_causes){};
     job_collect(collection, job, note);
     scan->seen += is_first_visit && note->seen_in == adapter->collections;
     choose_watch(adapter, job, note);
@@ -121,7 +121,7 @@ static void list_watched(struct collection *collection)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->scan.watched);
     for (void *id, *run; g_hash_table_iter_next(&iterator, &id, &run);) {
-        const job_record_t *job = run ? find_job_record(GPOINTER_TO_UINT(id)) : NULL;
+        const job_record_t *job = run ? find_job_record(GPOINTER_TO_UINT(id)) : nullptr;
         if (!job || GPOINTER_TO_SIZE(run) != (gsize)fingerprint_run(job))
             add_id(collection->ids, GPOINTER_TO_UINT(id));
     }
@@ -163,7 +163,7 @@ static void begin_scan(struct adapter *adapter, struct scan_causes causes)
     if (adapter->must_split_arrays)
         list_destroy(build_job_queue(false, false));
     /* One that is cut short hands on its causes. */
-    struct scan_causes left = scan->ids->len ? scan->causes : (struct scan_causes){0};
+    struct scan_causes left = scan->ids->len ? scan->causes : (struct scan_causes){};
     scan->causes =
         (struct scan_causes){causes.checks_all || left.checks_all, causes.sweeps || left.sweeps,
                              causes.has_new_rights || left.has_new_rights};

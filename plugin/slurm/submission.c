@@ -36,12 +36,12 @@ static void describe_qos(const job_record_t *job, struct submission *submission)
 static char **parent_accounts_of(const job_record_t *job)
 {
     if (!job->assoc_ptr)
-        return NULL;
+        return nullptr;
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     assoc_mgr_lock_t locks = {.assoc = READ_LOCK};
     assoc_mgr_lock(&locks);
     for (const slurmdb_assoc_rec_t *each = job->assoc_ptr; each;
-         each = each->usage ? each->usage->parent_assoc_ptr : NULL)
+         each = each->usage ? each->usage->parent_assoc_ptr : nullptr)
         if (each->acct && !each->user)
             g_strv_builder_add(names, each->acct);
     assoc_mgr_unlock(&locks);
@@ -83,7 +83,7 @@ static struct submission *describe_owner(struct adapter *adapter, job_record_t *
     submission->parent_accounts = parent_accounts_of(job);
     submission->host = g_strdup(job->alloc_node);
     /* A star marks the key that a job got by default. */
-    submission->wckey = job->wckey ? g_strdup(job->wckey + (*job->wckey == '*')) : NULL;
+    submission->wckey = job->wckey ? g_strdup(job->wckey + (*job->wckey == '*')) : nullptr;
     submission->comment = g_strdup(job->comment);
     submission->cannot_requeue = !job->batch_flag || !job->details->requeue || job->het_job_id;
     submission->cannot_suspend = job->het_job_id;
@@ -159,7 +159,7 @@ static struct submission *describe_components(struct adapter *adapter, job_recor
     struct part *part = whole->requests->parts;
     int64_t memory = 0;
     SLURM_FOREACH (leader->het_job_list, job_record_t, job) {
-        const struct submission *component = describe_choices(adapter, job, choice++, 1, NULL);
+        const struct submission *component = describe_choices(adapter, job, choice++, 1, nullptr);
         add_component(whole, component);
         part_copy(part++, component->requests->parts, adapter->cluster->n_resources);
         memory += component->requests->memory;

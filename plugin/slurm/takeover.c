@@ -76,9 +76,9 @@ static void read_weights(struct adapter *adapter)
 void takeover_log_limits(struct adapter *adapter)
 {
     /* A cluster joins its federation only after it has read its state. */
-    if (adapter->collections && adapter->is_federated == (fed_mgr_fed_rec != NULL))
+    if (adapter->collections && adapter->is_federated == (fed_mgr_fed_rec != nullptr))
         return;
-    adapter->is_federated = fed_mgr_fed_rec != NULL;
+    adapter->is_federated = fed_mgr_fed_rec != nullptr;
     g_auto(GStrv) limits = slurm_limits(&(struct slurm_features){
         adapter->is_federated, slurm_conf.sched_params, slurm_conf.topology_plugin});
     if (adapter->host.only_watches)
@@ -106,12 +106,12 @@ struct host_settings *takeover_read_settings(struct adapter *adapter)
 {
     lock_slurmctld(CONFIGURATION_LOCKS);
     read_weights(adapter);
-    g_autofree char *conf_path = g_canonicalize_filename(slurm_conf.slurm_conf, NULL);
+    g_autofree char *conf_path = g_canonicalize_filename(slurm_conf.slurm_conf, nullptr);
     const char *address = slurm_conf.control_addr[MAX(backup_inx, 0)];
     struct host_settings *settings = g_new(struct host_settings, 1);
     *settings = (struct host_settings){
         g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params), read_privacy(),
-        socket_binds_one_address(address, slurm_conf.comm_params) ? g_strdup(address) : NULL,
+        socket_binds_one_address(address, slurm_conf.comm_params) ? g_strdup(address) : nullptr,
         munge_socket_in(slurm_conf.authinfo)};
     adapter->privacy = settings->privacy;
     unlock_slurmctld(CONFIGURATION_LOCKS);
@@ -136,7 +136,7 @@ static void give_priorities_back(struct adapter *adapter, bool only_priority)
         if (!only_priority)
             publish_undo(job);
     }
-    last_job_update = time(NULL);
+    last_job_update = time(nullptr);
 }
 
 void takeover_choose_priorities(struct adapter *adapter, bool uses_host_priorities)

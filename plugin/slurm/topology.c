@@ -8,7 +8,7 @@
 /* The switches above the node, from the top down; each is a host list, or is empty. */
 static char **path_of(const char *node)
 {
-    char *address = NULL, *pattern = NULL;
+    char *address = nullptr, *pattern = nullptr;
     topology_g_get_node_addr((char *)node, &address, &pattern);
     int n_levels = 0;
     for (const char *dot = pattern; dot && (dot = strchr(dot, '.')); dot++)
@@ -39,7 +39,7 @@ static int number_of(GHashTable *numbers, int level, const char *name)
 
 static void join_tops(GHashTable *tops, const char *names, int node, int n_nodes)
 {
-    g_auto(GStrv) each = hostrange_expand(*names ? names : "none", NULL);
+    g_auto(GStrv) each = hostrange_expand(*names ? names : "none", nullptr);
     for (char **name = each; name && *name; name++) {
         struct nodeset *nodes = g_hash_table_lookup(tops, *name);
         if (!nodes)
@@ -54,20 +54,20 @@ static int compare_first_nodes(const void *a, const void *b)
            - nodeset_next(*(struct nodeset *const *)b, 0);
 }
 
-/* The nodes of each top switch, each set once; NULL if one has them all. */
+/* The nodes of each top switch, each set once; null if one has them all. */
 static GPtrArray *fabrics_of(GHashTable *tops)
 {
     g_autoptr(GPtrArray) fabrics = nodesets_create();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, tops);
-    for (struct nodeset *nodes; g_hash_table_iter_next(&iterator, NULL, (void **)&nodes);) {
+    for (struct nodeset *nodes; g_hash_table_iter_next(&iterator, nullptr, (void **)&nodes);) {
         if (nodeset_count(nodes) == nodes->size)
-            return NULL;
-        if (!g_ptr_array_find_with_equal_func(fabrics, nodes, nodeset_equal, NULL))
+            return nullptr;
+        if (!g_ptr_array_find_with_equal_func(fabrics, nodes, nodeset_equal, nullptr))
             g_ptr_array_add(fabrics, nodeset_ref(nodes));
     }
     g_ptr_array_sort(fabrics, compare_first_nodes);
-    return fabrics->len ? g_steal_pointer(&fabrics) : NULL;
+    return fabrics->len ? g_steal_pointer(&fabrics) : nullptr;
 }
 
 void topology_describe(struct adapter *adapter)
@@ -78,7 +78,7 @@ void topology_describe(struct adapter *adapter)
         g_ptr_array_add(paths, path_of(cluster->nodes[node].name));
         cluster->n_levels = MAX(cluster->n_levels, (int)g_strv_length(paths->pdata[node]));
     }
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GHashTable) tops =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     for (int node = 0; cluster->n_levels && node < cluster->n_nodes; node++) {

@@ -25,9 +25,9 @@ static const char *const *attributes_of(const struct adapter *adapter, enum subj
         "Job_Name", "Job_Owner", "euser", "egroup", "Account_Name", "queue", "job_state",
         "substate", "Hold_Types", "Execution_Time", "Priority", "qtime", "Rerunable", "interactive",
         "Resource_List", "node_exclusive", "x", "comment", "exec_host", "exec_gpus", "exec_mics",
-        "start_time", "start_count", "comp_time", "exit_status", "resources_used", NULL};
+        "start_time", "start_count", "comp_time", "exit_status", "resources_used", nullptr};
     /* clang-format on */
-    return subject != SUBJECT_JOBS ? NULL
+    return subject != SUBJECT_JOBS ? nullptr
                                    : of_jobs + (adapter->server_release < 6) * SINCE_TORQUE_6;
 }
 
@@ -53,7 +53,7 @@ struct listing *adapter_list(struct adapter *adapter, enum subject subject, cons
     struct listing *listing =
         open_link(adapter, error)
             ? link_list(adapter->link, subject, job, attributes_of(adapter, subject), error)
-            : NULL;
+            : nullptr;
     after_use(adapter, *error);
     return listing;
 }
@@ -67,7 +67,7 @@ bool adapter_call(struct adapter *adapter, const struct job_call *call, GError *
 
 void adapter_watch(struct adapter *adapter, struct job_note *note)
 {
-    note->watched_until = time(NULL) + WATCH_SECONDS;
+    note->watched_until = time(nullptr) + WATCH_SECONDS;
     look_again_soon(adapter);
 }
 
@@ -84,8 +84,8 @@ static bool has_same_texts(const struct policy *a, const struct policy *b)
 static void say_what_takes_a_restart(const struct adapter *adapter, const struct policy *policy)
 {
     const struct manager *used = adapter->options.manager;
-    g_auto(manager_t) written = {0};
-    if (!manager_read(&written, policy, NULL) || !g_str_equal(written.server, used->server)
+    g_auto(manager_t) written = {};
+    if (!manager_read(&written, policy, nullptr) || !g_str_equal(written.server, used->server)
         || written.event_port != used->event_port || written.timeout != used->timeout)
         host_log(&adapter->host, MESSAGE_ERROR, "the change to RMCFG takes a restart of lanaid");
     if (policy_number(policy, KEY_SERVER_MODE)
@@ -134,7 +134,7 @@ static void collect(void *context, struct changes *changes)
     const char *path = adapter->options.policy_path;
     g_autofree char *name = g_path_get_basename(path);
     struct host_settings settings = {g_path_get_dirname(path),
-                                     g_strconcat("lanai_config=", name, NULL),
+                                     g_strconcat("lanai_config=", name, nullptr),
                                      adapter->hides_jobs ? PRIVATE_JOBS : 0,
                                      g_strdup(adapter->options.address),
                                      g_strdup(g_getenv(MUNGE_SOCKET_VARIABLE)),
@@ -143,7 +143,7 @@ static void collect(void *context, struct changes *changes)
     changes->settings = g_memdup2(&settings, sizeof settings);
 }
 
-static void count_cycle(void *adapter G_GNUC_UNUSED, const struct cycle_figures *figures)
+static void count_cycle(void *, const struct cycle_figures *figures)
 {
     logfile_detail("%s of %d waiting jobs took %.1f ms",
                    figures->is_whole_plan ? "a plan" : "a step", figures->jobs,
@@ -179,12 +179,12 @@ struct adapter *adapter_create(const struct adapter_options *options)
     adapter->options = *options;
     adapter->wants_reload = adapter->must_scan = true;
     adapter->heard = policy_ref(options->policy);
-    adapter->notes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, job_note_free);
+    adapter->notes = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, job_note_free);
     adapter->notes_by_key = g_hash_table_new(job_key_hash, g_int64_equal);
     adapter->reports = table_of_texts(g_free);
-    adapter->script_licences = table_of_texts(NULL);
-    adapter->occupants = table_of_texts(NULL);
-    adapter->uids = table_of_texts(NULL);
+    adapter->script_licences = table_of_texts(nullptr);
+    adapter->occupants = table_of_texts(nullptr);
+    adapter->uids = table_of_texts(nullptr);
     adapter->statuses = g_array_new(false, true, sizeof(struct node_change));
     g_array_set_clear_func(adapter->statuses, clear_status);
     adapter->errands = errands_start(&adapter->host, options->manager->server);

@@ -12,7 +12,7 @@
 
 struct adapter_options {
     const char *policy_path, *state_directory;
-    const char *address; /* at which to listen; NULL: every one */
+    const char *address; /* at which to listen; null: every one */
     const struct policy *policy; /* until the service has loaded its own */
     const struct manager *manager;
     int wakeup_fd; /* -1: none */
@@ -24,9 +24,9 @@ struct job_note {
     uint64_t key;
     char *name; /* its whole id */
     char *id; /* as users know it */
-    struct job *job; /* as the service was last told; NULL if it is over */
+    struct job *job; /* as the service was last told; null if it is over */
     uint64_t digest, submission_digest; /* of its record */
-    char *problem; /* with its request, or NULL */
+    char *problem; /* with its request, or null */
     uint64_t seen_in; /* the look that last saw it */
     seconds_t watched_until; /* it is about to change, with no wake-up to say so */
     bool is_over;
@@ -69,8 +69,8 @@ struct adapter {
     int server_release;
     bool hides_jobs, keeps_completed, is_unwoken;
 
-    struct link *link; /* NULL while it is idle */
-    char *outage; /* why the server cannot be asked, or NULL */
+    struct link *link; /* null while it is idle */
+    char *outage; /* why the server cannot be asked, or null */
     uint64_t looks, scanned_in;
     seconds_t now; /* of the latest */
     int64_t first_unscanned, newest_array; /* jobs' numbers */

@@ -21,7 +21,7 @@ static int tasks_on_whole_node(const struct part *part, const amount_t *amounts,
 char *host_list_of(const struct inventory *inventory, const struct request *request,
                    const struct booking *booking)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (int i = 0, tasks_left = 0, part_end = 0; i < booking->n_nodes; i++) {
         const struct part *part = &request->parts[booking->parts[i]];
         const amount_t *amounts = booking_amounts(booking, i);
@@ -59,7 +59,7 @@ static int64_t count_slots_in(const char *ranges)
     for (char **piece = pieces; *piece; piece++) {
         char *rest;
         guint64 first = g_ascii_strtoull(*piece, &rest, 10),
-                last = *rest == '-' ? g_ascii_strtoull(rest + 1, NULL, 10) : first;
+                last = *rest == '-' ? g_ascii_strtoull(rest + 1, nullptr, 10) : first;
         count += (int64_t)MIN(last - MIN(first, last), AMOUNT_MAX) + 1;
     }
     return MAX(count, 1);
@@ -123,7 +123,7 @@ struct booking *allocation_of(const struct inventory *inventory, const struct re
                               const struct listed *job)
 {
     g_autoptr(GArray) shares = g_array_new(false, false, sizeof(struct share_of_node));
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) positions = g_hash_table_new(nullptr, nullptr);
     read_slots(inventory, listed_text(job, "exec_host"), -1, shares, positions);
     for (int device = 0; device < N_DEVICES; device++)
         read_slots(inventory, listed_text(job, devices[device].given), device, shares, positions);

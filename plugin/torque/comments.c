@@ -14,7 +14,7 @@ static void write_comment(struct adapter *adapter, struct job_note *note, const 
 {
     /* It can quote a user's request. */
     g_autofree char *printable = text_printable(sentence),
-                    *comment = g_strconcat(COMMENT_PREFIX, printable, NULL);
+                    *comment = g_strconcat(COMMENT_PREFIX, printable, nullptr);
     uint64_t digest = digest_add(0, comment);
     if (digest != note->comment_digest)
         errands_comment(adapter->errands, note->name, comment);

@@ -41,7 +41,7 @@ static bool start_job(struct adapter *adapter, const struct start *start, struct
                       GError **error)
 {
     struct job_note *note = note_by_key(adapter, start->job->key);
-    g_autoptr(listing_t) listing = NULL;
+    g_autoptr(listing_t) listing = nullptr;
     /* After a call that got no answer, only a scan shows what has started. */
     if (adapter->must_scan || adapter_has_new_policy(adapter))
         return fail(error, "the server or the policy has to be read again");
@@ -73,12 +73,12 @@ static bool start_job(struct adapter *adapter, const struct start *start, struct
 void order_eviction(struct adapter *adapter, struct job_note *note, enum eviction_mode mode,
                     const char *sentence)
 {
-    seconds_t now = time(NULL);
+    seconds_t now = time(nullptr);
     if (note->ordered_at && now < note->ordered_at + REPEAT_ORDER_SECONDS)
         return;
     host_log(&adapter->host, MESSAGE_INFO, "%s", sentence);
     /* The owner gets it by mail. It does not begin as any of the server's own options do. */
-    g_autofree char *message = g_strconcat(COMMENT_PREFIX, sentence, NULL);
+    g_autofree char *message = g_strconcat(COMMENT_PREFIX, sentence, nullptr);
     if (mode == EVICT_REQUEUE)
         errands_add(adapter->errands, &(struct job_call){VERB_REQUEUE, note->name}, "requeue");
     else if (mode == EVICT_SUSPEND)
@@ -112,7 +112,7 @@ static void watch_for_its_end(struct adapter *adapter, struct job_note *note,
 {
     if (eviction->mode != EVICT_REQUEUE)
         return;
-    note->warned_until = MAX(eviction->time, time(NULL)) + MINUTE;
+    note->warned_until = MAX(eviction->time, time(nullptr)) + MINUTE;
     adapter_watch(adapter, note);
 }
 
@@ -125,17 +125,17 @@ static void warn(struct adapter *adapter, struct job_note *note, const struct or
     if (!order->signal || note->launched_at || mode == EVICT_SUSPEND
         || (mode == EVICT_REQUEUE && !adapter->keeps_completed))
         return;
-    g_autofree char *signal = g_strconcat("SIG", sigabbrev_np(order->signal), NULL);
+    g_autofree char *signal = g_strconcat("SIG", sigabbrev_np(order->signal), nullptr);
     errands_add(adapter->errands, &(struct job_call){VERB_SIGNAL, note->name, signal}, "warn");
-    note->warned_at = time(NULL);
+    note->warned_at = time(nullptr);
     watch_for_its_end(adapter, note, order->eviction);
 }
 
 /* The server does not check that the processors are free, so nothing else may come between. */
 static void resume(struct adapter *adapter, struct job_note *note, struct changes *changes)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(listing_t) listing = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(listing_t) listing = nullptr;
     if (!adapter_call(adapter, &(struct job_call){VERB_SIGNAL, note->name, "resume"}, &error)) {
         host_log(&adapter->host, MESSAGE_ERROR, "cannot resume job %s: %s", note->id,
                  error->message);
@@ -169,10 +169,10 @@ static void carry_out(struct adapter *adapter, const struct order *order, struct
 void commit(void *context, const struct decisions *decisions, struct changes *changes)
 {
     struct adapter *adapter = context;
-    adapter->now = time(NULL);
+    adapter->now = time(nullptr);
     for (guint i = 0; i < decisions->starts->len; i++) {
         const struct start *start = &g_array_index(decisions->starts, struct start, i);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (!start_job(adapter, start, changes, &error))
             changes_add_failure(changes, start->job->key, error->message, false);
     }

@@ -38,7 +38,7 @@ static void free_errand(void *data)
 static bool still_runs(struct link *link, const char *job, GError **error)
 {
     g_autoptr(listing_t) listing =
-        link_list(link, SUBJECT_JOBS, job, (const char *[]){"job_state", NULL}, error);
+        link_list(link, SUBJECT_JOBS, job, (const char *[]){"job_state", nullptr}, error);
     return listing
            && ((listing->items->len
                 && !g_strcmp0(listed_text(listing->items->pdata[0], "job_state"), "R"))
@@ -63,7 +63,7 @@ static bool make_call(struct errands *errands, const struct job_call *call, GErr
 static void run_urgent(struct errands *errands)
 {
     const struct errand *errand = g_queue_peek_head(&errands->urgent);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!make_call(errands, &(struct job_call){errand->verb, errand->job, errand->value}, &error))
         host_log(errands->host, MESSAGE_ERROR, "cannot %s job %s: %s", errand->deed, errand->job,
                  error->message);
@@ -75,7 +75,7 @@ static int64_t run_comment(struct errands *errands)
 {
     g_autofree char *job = g_queue_pop_head(&errands->commented),
                     *comment = g_strdup(g_hash_table_lookup(errands->comments, job));
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     int64_t began = g_get_monotonic_time();
     if (!g_hash_table_remove(errands->comments, job))
         return 0;
@@ -120,7 +120,7 @@ static void *run_errands(void *data)
     }
     g_mutex_unlock(&errands->lock);
     g_clear_pointer(&errands->link, link_close);
-    return NULL;
+    return nullptr;
 }
 
 struct errands *errands_start(const struct host *host, const char *server)

@@ -20,7 +20,7 @@ static struct job_call call_for(const struct intervention *intervention)
     switch (intervention->deed) {
     case DEED_CANCEL:
         return (struct job_call){VERB_DELETE,
-                                 .value = g_strconcat("Lanai: cancelled by ", user, NULL)};
+                                 .value = g_strconcat("Lanai: cancelled by ", user, nullptr)};
     case DEED_SIGNAL:
         return (struct job_call){
             VERB_SIGNAL,
@@ -32,12 +32,13 @@ static struct job_call call_for(const struct intervention *intervention)
     case DEED_RESUME:
         return (struct job_call){VERB_SIGNAL, .value = g_strdup("resume")};
     case DEED_SET_QOS:
-        return (struct job_call){VERB_ALTER, NULL, g_strdup(intervention->qos), "Resource_List",
+        return (struct job_call){VERB_ALTER, nullptr, g_strdup(intervention->qos), "Resource_List",
                                  "qos"};
     default:
         return (struct job_call){
-            VERB_ALTER, NULL, g_strdup_printf("%d", (int)CLAMP(intervention->amount, 1, 10 * YEAR)),
-            "Resource_List", "walltime"};
+            VERB_ALTER, nullptr,
+            g_strdup_printf("%d", (int)CLAMP(intervention->amount, 1, 10 * YEAR)), "Resource_List",
+            "walltime"};
     }
 }
 

@@ -24,14 +24,14 @@ static char *status_value(const char *status, const char *name)
         if (!strncmp(at, name, length) && at[length] == '=')
             return g_strndup(at + length + 1, strcspn(at + length + 1, ","));
     }
-    return NULL;
+    return nullptr;
 }
 
 void inventory_note_reports(GHashTable *reports, const struct listing *nodes)
 {
     POINTERS_FOREACH (nodes->items, const struct listed, node) {
         const char *status = listed_text(node, "status");
-        g_autoptr(GString) report = g_string_new(NULL);
+        g_autoptr(GString) report = g_string_new(nullptr);
         for (size_t i = 0; i < G_N_ELEMENTS(lasting_words); i++) {
             g_autofree char *value = status_value(status, lasting_words[i]);
             if (value)
@@ -52,12 +52,11 @@ static uint64_t digest_of(uint64_t digest, const struct listed *listed, const ch
 
 uint64_t inventory_digest(const struct inventory_sources *sources)
 {
-    static const char
-        *const of_nodes[] = {"np", "properties", "gpus", "mics", NULL},
-               *const of_others[] = {
-                   "queue_type",  "started",      "Priority",      "acl_hosts",  "acl_host_enable",
-                   "max_running", "max_user_run", "max_group_run", "extra_resc", "default_queue",
-                   NULL};
+    static const char *const
+        of_nodes[] = {"np", "properties", "gpus", "mics", nullptr},
+        *const of_others[] = {"queue_type",      "started",       "Priority",     "acl_hosts",
+                              "acl_host_enable", "max_running",   "max_user_run", "max_group_run",
+                              "extra_resc",      "default_queue", nullptr};
     uint64_t digest =
         digest_of(g_hash_table_size(sources->script_licences), sources->server, of_others);
     POINTERS_FOREACH (sources->queues->items, const struct listed, queue) {
@@ -80,7 +79,7 @@ static amount_t count_in(const struct listed *listed, const char *name)
 static void add_name(GPtrArray *names, const char *name)
 {
     g_autofree char *folded = g_ascii_strdown(name, -1);
-    if (!g_ptr_array_find_with_equal_func(names, folded, g_str_equal, NULL)
+    if (!g_ptr_array_find_with_equal_func(names, folded, g_str_equal, nullptr)
         && !g_str_equal(folded, "procs") && !g_str_equal(folded, "mem"))
         g_ptr_array_add(names, g_steal_pointer(&folded));
 }
@@ -130,7 +129,7 @@ static void add_node(struct inventory *inventory, int index, const struct listed
                         GINT_TO_POINTER(index));
     for (size_t i = 0; i < G_N_ELEMENTS(trait_words); i++) {
         g_autofree char *value = status_value(report, trait_words[i]),
-                        *trait = g_strconcat(trait_words[i], "=", value, NULL);
+                        *trait = g_strconcat(trait_words[i], "=", value, nullptr);
         struct nodeset *nodes = g_hash_table_lookup(inventory->traits, trait);
         if (!nodes)
             g_hash_table_insert(inventory->traits, g_strdup(trait),
@@ -158,7 +157,7 @@ static void take_counts_from_policy(struct inventory *inventory,
     g_autoptr(GPtrArray) polled = g_ptr_array_new();
     POINTERS_FOREACH (sources->policy->records[SCOPE_LICENCE], const struct record, record)
         g_ptr_array_add(polled, record->name);
-    g_autofree void **asked = g_hash_table_get_keys_as_array(sources->script_licences, NULL);
+    g_autofree void **asked = g_hash_table_get_keys_as_array(sources->script_licences, nullptr);
     for (void **name = asked; *name; name++)
         g_ptr_array_add(polled, *name);
     POINTERS_FOREACH (polled, const char, name)
@@ -198,8 +197,8 @@ static struct nodeset *nodes_of_queue(const struct inventory *inventory, const s
 {
     int n_nodes = inventory->cluster->n_nodes;
     /* By convention, a list that the server does not enforce names the queue's nodes. */
-    const char *hosts =
-                   listed_flag(queue, "acl_host_enable") ? NULL : listed_text(queue, "acl_hosts"),
+    const char *hosts = listed_flag(queue, "acl_host_enable") ? nullptr
+                                                              : listed_text(queue, "acl_hosts"),
                *needed = listed_resource(queue, "resources_default", "neednodes");
     struct nodeset *nodes = hosts ? nodeset_create(n_nodes) : nodeset_create_full(n_nodes);
     g_auto(GStrv) names = text_words(hosts ? hosts : "", ", ");
@@ -246,7 +245,7 @@ struct inventory *inventory_create(const struct inventory_sources *sources)
     struct cluster *cluster = cluster_create((int)nodes->len, (const char *const *)generic->pdata);
     inventory->cluster = cluster;
     inventory->closed_queues = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    inventory->short_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    inventory->short_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     inventory->traits =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     inventory->site_resources = text_words(site_resources ? site_resources : "", ", ");
@@ -280,21 +279,22 @@ void inventory_destroy(struct inventory *inventory)
 int inventory_find_node(const struct inventory *inventory, const char *name)
 {
     int node = cluster_find_node(inventory->cluster, name);
-    g_autofree char *short_name = node < 0 ? g_strndup(name, strcspn(name, ".")) : NULL;
+    g_autofree char *short_name = node < 0 ? g_strndup(name, strcspn(name, ".")) : nullptr;
     void *index;
     return short_name
-                   && g_hash_table_lookup_extended(inventory->short_names, short_name, NULL, &index)
+                   && g_hash_table_lookup_extended(inventory->short_names, short_name, nullptr,
+                                                   &index)
                ? GPOINTER_TO_INT(index)
                : node;
 }
 
 struct node_status node_status_of(const struct listed *node)
 {
-    static const char *const working[] = {"free", "job-exclusive", "job-sharing", "busy", NULL};
+    static const char *const working[] = {"free", "job-exclusive", "job-sharing", "busy", nullptr};
     const char *state = listed_text(node, "state"), *power = listed_text(node, "power_state");
     g_autofree char *load = status_value(listed_text(node, "status"), "loadave");
     g_auto(GStrv) words = text_words(state ? state : "down", ", ");
-    struct node_status status = {.load = load ? g_ascii_strtod(load, NULL) : 0};
+    struct node_status status = {.load = load ? g_ascii_strtod(load, nullptr) : 0};
     bool is_broken = !*words || (power && !g_str_equal(power, "Running"));
     for (char **word = words; *word; word++)
         is_broken |= !g_strv_contains(working, *word) && !g_str_equal(*word, "offline");
@@ -317,7 +317,8 @@ bool node_reports(const struct listed *node)
 /* In "jobs=12.head(cput=3,mem=5kb) 13.head", the brackets have commas of their own. */
 bool node_reports_job(const struct listed *node, const char *job)
 {
-    const char *status = listed_text(node, "status"), *at = status ? strstr(status, "jobs=") : NULL;
+    const char *status = listed_text(node, "status"),
+               *at = status ? strstr(status, "jobs=") : nullptr;
     while (at && (at = strstr(at + 1, job)))
         if (strchr("= ", at[-1]) && strchr(" ,(", at[strlen(job)]))
             return true;

@@ -15,7 +15,7 @@ enum { SUBSTATE_DEPENDS = 22, SUBSTATE_STAGE_IN_FAILED = 37, SUBSTATE_RUNNING = 
 enum { EXIT_OVER_TIME = -11, EXIT_BY_SIGNAL = 128, EXIT_DELETED = 271 };
 enum { DYING_SECONDS = 5, MOM_PATIENCE = 5 * MINUTE };
 enum { MOST_SCRIPT_LICENCES = 256, EFFICIENCY_STEPS = 20, PASSWD_BYTES = 1 << 16 };
-#define NOBODY ((uint32_t)-2)
+constexpr uint32_t NOBODY = (uint32_t)-2;
 
 void job_note_free(void *data)
 {
@@ -42,7 +42,7 @@ static struct job_note *add_note(struct adapter *adapter, const char *name)
 {
     char *rest;
     uint64_t number = g_ascii_strtoull(name, &rest, 10) & INT32_MAX,
-             task = *rest == '[' ? (g_ascii_strtoull(rest + 1, NULL, 10) + 1) & INT32_MAX : 0;
+             task = *rest == '[' ? (g_ascii_strtoull(rest + 1, nullptr, 10) + 1) & INT32_MAX : 0;
     struct job_note *note = g_new0(struct job_note, 1);
     note->key = number << 32 | task;
     if (task)
@@ -91,14 +91,14 @@ static void announce(struct job_note *note, struct job *job, struct changes *cha
 {
     note->commented_at = 0;
     job_unref(note->job);
-    note->job = job->state == JOB_IS_OVER ? NULL : job_ref(job);
+    note->job = job->state == JOB_IS_OVER ? nullptr : job_ref(job);
     g_ptr_array_add(changes->jobs, job);
 }
 
 static uint32_t uid_of(struct adapter *adapter, const char *user)
 {
     void *known;
-    if (g_hash_table_lookup_extended(adapter->uids, user, NULL, &known))
+    if (g_hash_table_lookup_extended(adapter->uids, user, nullptr, &known))
         return GPOINTER_TO_UINT(known);
     struct passwd entry, *found;
     g_autofree char *buffer = g_malloc(PASSWD_BYTES);
@@ -111,7 +111,7 @@ static uint32_t uid_of(struct adapter *adapter, const char *user)
 
 static struct consumption consumption_of(const struct listed *record)
 {
-    struct consumption used = {0};
+    struct consumption used = {};
     span_parse(listed_resource(record, "resources_used", "cput"), &used.cpu_time);
     span_parse(listed_resource(record, "resources_used", "walltime"), &used.wall_time);
     size_parse(listed_resource(record, "resources_used", "mem"), &used.memory);
@@ -137,7 +137,7 @@ static struct submission *describe(struct adapter *adapter, const struct listed 
     uint64_t digest = submission_digest(record) + (uint64_t)(int64_t)(busy * EFFICIENCY_STEPS);
     if (note->job && digest == note->submission_digest)
         return submission_ref(note->job->submission);
-    g_auto(wishes_t) wishes = {0};
+    g_auto(wishes_t) wishes = {};
     wishes_read(&wishes, adapter->inventory, record);
     struct submission *submission = submission_describe(adapter->inventory, record, &wishes);
     submission->uid = uid_of(adapter, submission->user);
@@ -184,9 +184,9 @@ static enum job_state state_of(const struct adapter *adapter, const struct liste
 static bool is_in_doubt(const struct adapter *adapter, const struct listed *record,
                         struct job_note *note, enum job_state state)
 {
-    const char *hosts = state == JOB_IS_WAITING ? listed_text(record, "exec_host") : NULL;
+    const char *hosts = state == JOB_IS_WAITING ? listed_text(record, "exec_host") : nullptr;
     note->doubted_since = !hosts ? 0 : note->doubted_since ? note->doubted_since : adapter->now;
-    g_autofree char *name = hosts ? g_strndup(hosts, strcspn(hosts, "/+")) : NULL;
+    g_autofree char *name = hosts ? g_strndup(hosts, strcspn(hosts, "/+")) : nullptr;
     int index = name ? inventory_find_node(adapter->inventory, name) : -1;
     if (index < 0)
         return false;
@@ -208,7 +208,7 @@ static const char *hold_reason(const struct listed *record)
         return "it has a system or operator's hold, which qrls -h lifts";
     if (strchr(holds, 'l'))
         return "its array is at its slot limit";
-    return holds[strspn(holds, "n")] || state_letter(record) == 'H' ? "it is held" : NULL;
+    return holds[strspn(holds, "n")] || state_letter(record) == 'H' ? "it is held" : nullptr;
 }
 
 /* The server itself would start a held job, if it were told to. */
@@ -224,7 +224,7 @@ static void describe_waiting(const struct adapter *adapter, const struct listed 
                           ? "its queue is not known"
                       : note->problem     ? note->problem
                       : note->is_in_doubt ? "its mom may still have an earlier start of it"
-                      : letter == 'Q'     ? NULL
+                      : letter == 'Q'     ? nullptr
                       : letter != 'W'     ? "it is in transit"
                       : listed_number(record, "substate") == SUBSTATE_STAGE_IN_FAILED
                           ? "its files could not be staged in"
@@ -301,7 +301,7 @@ static uint64_t digest_of(const struct adapter *adapter, const struct listed *re
                           enum job_state state)
 {
     static const char *const names[] = {"job_state", "substate",  "Hold_Types", "Execution_Time",
-                                        "exec_host", "exec_gpus", "start_time", NULL};
+                                        "exec_host", "exec_gpus", "start_time", nullptr};
     uint64_t digest = submission_digest(record) + state;
     ATTRIBUTES_FOREACH(record, each)
     if (g_strv_contains(names, each->name))
@@ -317,7 +317,7 @@ static bool revives(struct adapter *adapter, const struct listed *record, struct
     bool died = note->job && note->warned_until >= adapter->now && status > 0
                 && (status < EXIT_BY_SIGNAL
                     || listed_number(record, "comp_time") <= note->warned_at + DYING_SECONDS);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     note->warned_until = 0;
     if (!died)
         return false;
@@ -342,14 +342,14 @@ static void note_return(struct adapter *adapter, const struct listed *record, st
         changes_add_failure(changes, note->key, "its mom refused it, or its prologue failed", true);
     }
     note->launched_at = note->ordered_at = note->warned_until = note->paused_for = 0;
-    note->excess = (struct excess){0};
+    note->excess = (struct excess){};
 }
 
 static void hold_to_request(struct adapter *adapter, const struct listed *record,
                             struct job_note *note)
 {
     struct consumption used = consumption_of(record);
-    g_autofree char *why = NULL;
+    g_autofree char *why = nullptr;
     enum eviction_mode mode = excess_judge(adapter->policy, note->job->submission->requests, &used,
                                            adapter->now, &note->excess, &why);
     if (!mode || adapter->host.only_watches)
@@ -426,7 +426,7 @@ void jobs_launch(struct adapter *adapter, struct job_note *note, const struct li
                  const struct booking *booking, struct changes *changes)
 {
     struct job *job = job_create(note->key, note->id, note->job->submission);
-    note->launched_at = note->started_at = time(NULL);
+    note->launched_at = note->started_at = time(nullptr);
     note->starts = listed_number(record, "start_count");
     note->digest = 0;
     job->state = JOB_IS_RUNNING;

@@ -38,12 +38,12 @@ static const GOptionEntry entries[] = {
     {"record", 0, 0, G_OPTION_ARG_FILENAME, &arguments.record,
      "Save what the server says of itself, its queues, nodes and jobs there, and exit", "DIR"},
     {"version", 'V', 0, G_OPTION_ARG_NONE, &arguments.tells_version, "Print the version"},
-    {0}};
+    {}};
 
 static bool read_arguments(int argc, char **argv, GError **error)
 {
     g_autoptr(GOptionContext) context = g_option_context_new("- schedule a Torque cluster");
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, entries, nullptr);
     g_option_context_set_description(
         context, "SIGHUP reads the policy file again and reopens the log. SIGTERM saves the state "
                  "and ends it; jobs run on.");
@@ -55,7 +55,7 @@ static bool read_arguments(int argc, char **argv, GError **error)
 static struct policy *first_policy(const char *path, const char *state, GError **error)
 {
     g_autoptr(GPtrArray) findings = findings_create();
-    struct policy *policy = policy_load(path, NULL, findings);
+    struct policy *policy = policy_load(path, nullptr, findings);
     review_for_torque(findings);
     if (!findings_first(findings, SEVERITY_ERROR))
         return policy;
@@ -64,7 +64,7 @@ static struct policy *first_policy(const char *path, const char *state, GError *
     keeper_init(
         &keeper,
         &(struct host){.state_directory = state, .admin_uid = getuid(), .log = logfile_write});
-    policy = keeper.has_good_policy ? policy_ref(keeper.policy) : NULL;
+    policy = keeper.has_good_policy ? policy_ref(keeper.policy) : nullptr;
     keeper_clear(&keeper);
     g_autofree char *text = finding_text(findings_first(findings, SEVERITY_ERROR));
     if (!policy)
@@ -77,9 +77,9 @@ static bool record_replies(const char *server, const char *directory, GError **e
     g_autoptr(link_t) link = link_open(server, error);
     g_mkdir_with_parents(directory, 0700);
     for (enum subject subject = 0; !*error && subject < N_SUBJECTS; subject++) {
-        g_autoptr(listing_t) listing = link_list(link, subject, NULL, NULL, error);
-        g_autofree char *path = g_build_filename(directory, recording_names[subject], NULL),
-                        *text = listing ? listing_text(listing) : NULL;
+        g_autoptr(listing_t) listing = link_list(link, subject, nullptr, nullptr, error);
+        g_autofree char *path = g_build_filename(directory, recording_names[subject], nullptr),
+                        *text = listing ? listing_text(listing) : nullptr;
         /* Jobs' environments are in it. */
         if (text)
             g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
@@ -109,12 +109,12 @@ static bool choose_mode(struct adapter_options *options, GError **error)
                     "simulate for trials",
                     mode->source.file, mode->source.line, mode->text);
     options->only_watches = arguments.tests || mode->number == MODE_TEST;
-    options->address = arguments.address                                    ? arguments.address
-                       : host && socket_binds_one_address(host->text, NULL) ? host->text
-                                                                            : NULL;
+    options->address = arguments.address                                       ? arguments.address
+                       : host && socket_binds_one_address(host->text, nullptr) ? host->text
+                                                                               : nullptr;
     if (options->only_watches || !options->manager->event_port)
         return true;
-    g_autoptr(GError) cause = NULL;
+    g_autoptr(GError) cause = nullptr;
     options->wakeup_fd = wakeup_listen(options->address, options->manager->event_port, &cause);
     return !cause
            || fail(error, "%s%s", cause->message,
@@ -147,13 +147,13 @@ static bool run(const sigset_t *signals, GError **error)
                     "there is no lanai.cfg, maui.cfg or moab.cfg in %s; give --config FILE, "
                     "which may be empty",
                     POLICY_HOMES_TEXT);
-    g_autofree char *path = found ? g_canonicalize_filename(found, NULL) : NULL,
+    g_autofree char *path = found ? g_canonicalize_filename(found, nullptr) : nullptr,
                     *state = g_canonicalize_filename(
-                        arguments.state ? arguments.state : STATE_DIRECTORY, NULL);
+                        arguments.state ? arguments.state : STATE_DIRECTORY, nullptr);
     if (path && strchr(strrchr(path, '/'), ','))
         return fail(error, "the policy file's name may not have a comma");
     g_autoptr(policy_t) policy = first_policy(path, state, error);
-    g_auto(manager_t) manager = {0};
+    g_auto(manager_t) manager = {};
     if (!policy || !manager_read(&manager, policy, error))
         return false;
     link_set_timeout(manager.timeout);
@@ -165,14 +165,14 @@ static bool run(const sigset_t *signals, GError **error)
     if (arguments.detaches && daemon(false, false) != 0)
         return fail(error, "cannot go into the background: %s", g_strerror(errno));
     /* Until here, a signal ends it as it would any command. */
-    sigprocmask(SIG_BLOCK, signals, NULL);
+    sigprocmask(SIG_BLOCK, signals, nullptr);
     serve(&options, signals);
     return true;
 }
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     setlocale(LC_CTYPE, "");
     if (!read_arguments(argc, argv, &error)) {
         fprintf(stderr, "lanaid: %s\n", error->message);
@@ -186,7 +186,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     sigemptyset(&signals);
     sigaddset(&signals, SIGALRM);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
     sigemptyset(&signals);
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);

@@ -43,7 +43,7 @@ struct link *link_open(const char *server, GError **error)
     g_set_error(error, LANAI_ERROR, LINK_BROKEN,
                 "cannot connect to pbs_server at %s (%s); it and trqauthd must be running",
                 *name ? name : pbs_default(), code_text(-connection));
-    return NULL;
+    return nullptr;
 }
 
 void link_close(struct link *link)
@@ -55,17 +55,17 @@ void link_close(struct link *link)
     sigaddset(&alarm, SIGALRM);
     pthread_sigmask(SIG_UNBLOCK, &alarm, &before);
     pbs_disconnect(link->connection);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     g_free(link);
 }
 
 static struct batch_status *ask_once(int connection, enum subject subject, const char *job,
                                      struct attrl *wanted)
 {
-    return subject == SUBJECT_SERVER   ? pbs_statserver(connection, wanted, NULL)
-           : subject == SUBJECT_QUEUES ? pbs_statque(connection, NULL, wanted, NULL)
-           : subject == SUBJECT_NODES  ? pbs_statnode(connection, NULL, wanted, NULL)
-                                       : pbs_statjob(connection, (char *)job, wanted, NULL);
+    return subject == SUBJECT_SERVER   ? pbs_statserver(connection, wanted, nullptr)
+           : subject == SUBJECT_QUEUES ? pbs_statque(connection, nullptr, wanted, nullptr)
+           : subject == SUBJECT_NODES  ? pbs_statnode(connection, nullptr, wanted, nullptr)
+                                       : pbs_statjob(connection, (char *)job, wanted, nullptr);
 }
 
 /* `code` tells a failure that has no message from an empty listing. */
@@ -75,7 +75,7 @@ static struct batch_status *ask(const struct link *link, enum subject subject, c
     g_rw_lock_reader_lock(&calling);
     struct batch_status *reply = ask_once(link->connection, subject, job, wanted);
     g_rw_lock_reader_unlock(&calling);
-    char *said = reply ? NULL : pbs_geterrmsg(link->connection);
+    char *said = reply ? nullptr : pbs_geterrmsg(link->connection);
     *code = 0;
     if (!reply && !said) {
         g_rw_lock_writer_lock(&calling);
@@ -92,7 +92,7 @@ static bool still_answers(const struct link *link)
 {
     int code;
     struct batch_status *reply =
-        ask(link, SUBJECT_SERVER, NULL, &(struct attrl){.name = ATTR_status}, &code);
+        ask(link, SUBJECT_SERVER, nullptr, &(struct attrl){.name = ATTR_status}, &code);
     bool answers = reply && reply->attribs && !strcmp(reply->attribs->name, ATTR_status);
     pbs_statfree(reply);
     return answers;
@@ -102,7 +102,7 @@ static bool still_answers(const struct link *link)
 static bool find_fault(const struct link *link, int code, GError **error)
 {
     char *said = pbs_geterrmsg(link->connection);
-    g_autofree char *text = g_strdup(said ? said : code ? code_text(code) : NULL);
+    g_autofree char *text = g_strdup(said ? said : code ? code_text(code) : nullptr);
     free(said);
     if (!still_answers(link))
         g_set_error(error, LANAI_ERROR, LINK_BROKEN, "pbs_server does not answer (%s)",
@@ -122,11 +122,11 @@ struct listing *link_list(struct link *link, enum subject subject, const char *j
     guint count = attributes ? g_strv_length((char **)attributes) : 0;
     g_autofree struct attrl *wanted = g_new0(struct attrl, count);
     for (guint i = 0; i < count; i++)
-        wanted[i] = (struct attrl){i + 1 < count ? &wanted[i + 1] : NULL, (char *)attributes[i]};
+        wanted[i] = (struct attrl){i + 1 < count ? &wanted[i + 1] : nullptr, (char *)attributes[i]};
     int code;
     struct batch_status *reply = ask(link, subject, job, wanted, &code);
     if (!reply && !find_fault(link, code, error))
-        return NULL;
+        return nullptr;
     struct listing *listing = listing_create();
     for (const struct batch_status *item = reply; item; item = item->next) {
         listing_add_item(listing, item->name);
@@ -142,18 +142,18 @@ static int make_call(int connection, const struct job_call *call)
     char *job = (char *)call->job, *value = (char *)call->value;
     switch (call->verb) {
     case VERB_RUN:
-        return pbs_asyrunjob(connection, job, value, NULL);
+        return pbs_asyrunjob(connection, job, value, nullptr);
     case VERB_REQUEUE:
-        return pbs_rerunjob(connection, job, NULL);
+        return pbs_rerunjob(connection, job, nullptr);
     case VERB_DELETE:
         return pbs_deljob(connection, job, value);
     case VERB_SIGNAL:
-        return pbs_sigjob(connection, job, value, NULL);
+        return pbs_sigjob(connection, job, value, nullptr);
     default:
         return pbs_alterjob(
             connection, job,
-            &(struct attrl){NULL, (char *)call->attribute, (char *)call->resource, value, SET},
-            NULL);
+            &(struct attrl){nullptr, (char *)call->attribute, (char *)call->resource, value, SET},
+            nullptr);
     }
 }
 

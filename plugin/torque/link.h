@@ -16,7 +16,7 @@ struct job_call {
     enum verb verb;
     const char *job; /* its whole id */
     const char *value; /* a host list, a message for the owner, a signal, or the new value */
-    const char *attribute, *resource; /* what to alter; the second may be NULL */
+    const char *attribute, *resource; /* what to alter; the second may be null */
 };
 
 struct link;

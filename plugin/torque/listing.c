@@ -53,7 +53,7 @@ void listing_add_attribute(struct listing *listing, const char *name, const char
 
 char *listing_text(const struct listing *listing)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     POINTERS_FOREACH (listing->items, const struct listed, listed) {
         g_string_append_printf(text, "@ %s\n", listed->name);
         ATTRIBUTES_FOREACH(listed, each)
@@ -71,7 +71,7 @@ const char *listed_resource(const struct listed *listed, const char *name, const
     ATTRIBUTES_FOREACH(listed, each)
     if (!strcmp(each->name, name) && !strcmp(each->resource, resource))
         return each->value;
-    return NULL;
+    return nullptr;
 }
 
 const char *listed_text(const struct listed *listed, const char *name)
@@ -82,7 +82,7 @@ const char *listed_text(const struct listed *listed, const char *name)
 int64_t listed_number(const struct listed *listed, const char *name)
 {
     const char *text = listed_text(listed, name);
-    int64_t number = text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    int64_t number = text ? g_ascii_strtoll(text, nullptr, 10) : 0;
     return CLAMP(number, -NEVER, NEVER);
 }
 
@@ -101,7 +101,7 @@ bool size_parse(const char *text, double *megabytes)
     g_autofree char *in_bytes =
         g_strdup_printf("%.*s%s", (int)length - is_words, text,
                         is_words || g_ascii_isdigit(text[length - 1]) ? "b" : "");
-    if (!megabytes_parse(in_bytes, megabytes, NULL))
+    if (!megabytes_parse(in_bytes, megabytes, nullptr))
         return false;
     *megabytes *= is_words ? BYTES_PER_WORD : 1;
     return true;
@@ -113,8 +113,8 @@ bool span_parse(const char *text, seconds_t *span)
         return false;
     /* To Torque, two fields are minutes and seconds. */
     bool has_two = strchr(text, ':') && strchr(text, ':') == strrchr(text, ':');
-    g_autofree char *whole = has_two ? g_strconcat("0:", text, NULL) : NULL;
-    return duration_parse(has_two ? whole : text, span, NULL);
+    g_autofree char *whole = has_two ? g_strconcat("0:", text, nullptr) : nullptr;
+    return duration_parse(has_two ? whole : text, span, nullptr);
 }
 
 /* FNV-1a, with the terminator, so that texts do not run together. */

@@ -37,13 +37,13 @@ typedef struct listing listing_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(listing_t, listing_destroy)
 
 void listing_add_item(struct listing *listing, const char *name);
-/* To the last item. `resource` and `value` may be NULL. */
+/* To the last item. `resource` and `value` may be null. */
 void listing_add_attribute(struct listing *listing, const char *name, const char *resource,
                            const char *value);
 /* "@ name", then "attribute TAB resource TAB value" on each line, escaped as in C. */
 char *listing_text(const struct listing *listing);
 
-/* These give NULL, 0 or false for what is not there. */
+/* These give null, 0 or false for what is not there. */
 const char *listed_text(const struct listed *listed, const char *name);
 const char *listed_resource(const struct listed *listed, const char *name, const char *resource);
 int64_t listed_number(const struct listed *listed, const char *name);
@@ -54,7 +54,7 @@ bool size_parse(const char *text, double *megabytes);
 /* [[[D:]H:]M:]S */
 bool span_parse(const char *text, seconds_t *span);
 
-/* For telling whether something has changed. The text may be NULL. */
+/* For telling whether something has changed. The text may be null. */
 uint64_t digest_add(uint64_t digest, const char *text);
 
 #endif

@@ -11,7 +11,7 @@ enum { DETAIL_LEVEL = 4, MOST_ROLLED = 1000 };
 static struct {
     GMutex lock;
     char *path;
-    FILE *file; /* NULL: standard error */
+    FILE *file; /* null: standard error */
     double max_bytes;
     int depth, level;
 } logfile;
@@ -60,7 +60,7 @@ static char *path_in(const struct policy *policy)
     const struct setting *file = policy->globals[KEY_LOG_FILE],
                          *directory = policy->globals[KEY_LOG_DIRECTORY];
     if (!file)
-        return NULL;
+        return nullptr;
     g_autofree char *home = g_path_get_dirname(policy->path ? policy->path : "/"),
                     *folder = g_canonicalize_filename(directory ? directory->text : "log", home);
     return g_canonicalize_filename(file->text, folder);
@@ -70,7 +70,7 @@ void logfile_follow(const struct policy *policy, bool only_watches)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&logfile.lock);
     g_free(logfile.path);
-    logfile.path = only_watches ? NULL : path_in(policy);
+    logfile.path = only_watches ? nullptr : path_in(policy);
     logfile.max_bytes = policy_number(policy, KEY_LOG_MAX_SIZE);
     logfile.depth = (int)MIN(policy_number(policy, KEY_LOG_ROLL_DEPTH), MOST_ROLLED);
     g_atomic_int_set(&logfile.level, (int)policy_number(policy, KEY_LOG_LEVEL));

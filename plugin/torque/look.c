@@ -59,9 +59,9 @@ bool look_is_due(struct adapter *adapter)
 
 static bool see_machine(struct adapter *adapter, struct sight *sight, GError **error)
 {
-    if (!(sight->server = adapter_list(adapter, SUBJECT_SERVER, NULL, error))
-        || !(sight->queues = adapter_list(adapter, SUBJECT_QUEUES, NULL, error))
-        || !(sight->nodes = adapter_list(adapter, SUBJECT_NODES, NULL, error)))
+    if (!(sight->server = adapter_list(adapter, SUBJECT_SERVER, nullptr, error))
+        || !(sight->queues = adapter_list(adapter, SUBJECT_QUEUES, nullptr, error))
+        || !(sight->nodes = adapter_list(adapter, SUBJECT_NODES, nullptr, error)))
         return false;
     if (!sight->server->items->len)
         return fail(error, "pbs_server says nothing of itself");
@@ -106,7 +106,7 @@ static void renew_inventory(struct adapter *adapter, struct inventory_sources *s
     changes->cluster = cluster_ref(adapter->inventory->cluster);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->notes);
-    for (struct job_note *note; g_hash_table_iter_next(&iterator, NULL, (void **)&note);)
+    for (struct job_note *note; g_hash_table_iter_next(&iterator, nullptr, (void **)&note);)
         note->digest = note->submission_digest = 0;
 }
 
@@ -118,7 +118,7 @@ static void take_scan(struct adapter *adapter, const struct listing *jobs, int64
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->notes);
-    for (struct job_note *note; g_hash_table_iter_next(&iterator, NULL, (void **)&note);)
+    for (struct job_note *note; g_hash_table_iter_next(&iterator, nullptr, (void **)&note);)
         if (note->seen_in != adapter->looks)
             g_ptr_array_add(notes, note);
     POINTERS_FOREACH (notes, struct job_note, gone)
@@ -136,12 +136,12 @@ static GPtrArray *names_to_glance_at(const struct adapter *adapter, int64_t next
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->notes);
-    for (const struct job_note *note; g_hash_table_iter_next(&iterator, NULL, (void **)&note);)
+    for (const struct job_note *note; g_hash_table_iter_next(&iterator, nullptr, (void **)&note);)
         if (note->watched_until > adapter->now
             || note_has_processors(note) != g_hash_table_contains(adapter->occupants, note->name))
             g_ptr_array_add(names, g_strdup(note->name));
     g_hash_table_iter_init(&iterator, adapter->occupants);
-    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
+    for (void *name; g_hash_table_iter_next(&iterator, &name, nullptr);)
         if (!g_hash_table_contains(adapter->notes, name))
             g_ptr_array_add(names, g_strdup(name));
     for (int64_t number = MAX(adapter->first_unscanned, next_number - MOST_NEW_JOBS);
@@ -210,16 +210,16 @@ static void take_nodes(struct adapter *adapter, const struct listing *nodes,
                 adapter->is_unsettled = true;
             }
         tell_status(adapter, (int)i, status,
-                    status.state == NODE_DOWN ? listed_text(node, "note") : NULL, changes);
+                    status.state == NODE_DOWN ? listed_text(node, "note") : nullptr, changes);
     }
 }
 
 static bool look_once(struct adapter *adapter, struct changes *changes, GError **error)
 {
     int64_t began = g_get_monotonic_time();
-    g_auto(sight_t) sight = {0};
+    g_auto(sight_t) sight = {};
     adapter->looks++;
-    adapter->now = time(NULL);
+    adapter->now = time(nullptr);
     adapter->is_unsettled = false;
     if (!see_machine(adapter, &sight, error))
         return false;
@@ -231,7 +231,8 @@ static bool look_once(struct adapter *adapter, struct changes *changes, GError *
          scans = renews || adapter->must_scan || !adapter->has_deep_queue
                  || (adapter->owes_scan && began >= adapter->scan_after);
     int64_t scan_began = g_get_monotonic_time();
-    g_autoptr(listing_t) jobs = scans ? adapter_list(adapter, SUBJECT_JOBS, NULL, error) : NULL;
+    g_autoptr(listing_t) jobs =
+        scans ? adapter_list(adapter, SUBJECT_JOBS, nullptr, error) : nullptr;
     if (scans && !jobs)
         return false;
     const struct listing *nodes = sight.nodes;
@@ -273,14 +274,14 @@ static void note_outage(struct adapter *adapter, const GError *error, struct cha
     /* A start that the server loses is no failure of the job's. */
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, adapter->notes);
-    for (struct job_note *note; g_hash_table_iter_next(&iterator, NULL, (void **)&note);)
+    for (struct job_note *note; g_hash_table_iter_next(&iterator, nullptr, (void **)&note);)
         note->launched_at = 0;
     for (guint i = 0; i < adapter->statuses->len; i++) {
         struct node_status status = g_array_index(adapter->statuses, struct node_change, i).status;
         if (status.state != NODE_UP)
             continue;
         status.state = NODE_SETTLING;
-        tell_status(adapter, (int)i, status, NULL, changes);
+        tell_status(adapter, (int)i, status, nullptr, changes);
     }
 }
 
@@ -309,7 +310,7 @@ void look(struct adapter *adapter, struct changes *changes)
     look_is_due(adapter);
     adapter->owes_scan |= adapter->is_woken || began >= adapter->poll_at;
     adapter->is_woken = false;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!look_once(adapter, changes, &error)) {
         note_outage(adapter, error, changes);
         return;

@@ -22,7 +22,7 @@ static char *server_in(const struct record *record)
 
 bool manager_read(struct manager *manager, const struct policy *policy, GError **error)
 {
-    const struct setting *other_type = NULL;
+    const struct setting *other_type = nullptr;
     bool has_torque = false;
     *manager = (struct manager){g_strdup(""), USUAL_EVENT_PORT, USUAL_TIMEOUT};
     POINTERS_FOREACH (policy->records[SCOPE_MANAGER], const struct record, record) {

@@ -37,7 +37,7 @@ static void choose_nodes(const struct cluster *cluster, const struct wishes *wis
     const GString *own = lots->features, *common = wishes->every.features;
     if (own->len || common->len)
         part->features =
-            g_strconcat(own->str, own->len && common->len ? "&" : "", common->str, NULL);
+            g_strconcat(own->str, own->len && common->len ? "&" : "", common->str, nullptr);
 }
 
 static void add_generic(const struct cluster *cluster, const struct lots *lots, amount_t *amounts)
@@ -101,7 +101,7 @@ static void describe_request(const struct cluster *cluster, const struct listed 
     for (int i = 0; i < request->n_parts; i++) {
         describe_part(cluster, wishes, &lots[i], procs, &request->parts[i]);
         request->nodes += lots[i].are_nodes ? lots[i].count : 0;
-        request->has_features |= request->parts[i].features != NULL;
+        request->has_features |= request->parts[i].features != nullptr;
     }
     request_add_up(request);
     request->procs = MAX(request->procs, (int64_t)MIN(procs, NEVER));
@@ -123,7 +123,7 @@ const char *admins_comment(const struct listed *job)
     const char *comment = listed_text(job, "comment");
     for (size_t i = 0; comment && i < G_N_ELEMENTS(prefixes); i++)
         if (!*comment || g_str_has_prefix(comment, prefixes[i]))
-            return NULL;
+            return nullptr;
     return comment;
 }
 
@@ -131,7 +131,7 @@ uint64_t submission_digest(const struct listed *job)
 {
     static const char *const names[] = {"Job_Name", "Job_Owner",    "euser",     "egroup",
                                         "queue",    "Account_Name", "Rerunable", "interactive",
-                                        "qtime",    "Priority",     NULL};
+                                        "qtime",    "Priority",     nullptr};
     uint64_t digest = digest_add(1, admins_comment(job));
     ATTRIBUTES_FOREACH(job, each)
     if (g_strv_contains(names, each->name)
@@ -150,7 +150,7 @@ static void describe_owner(const struct listed *job, struct submission *submissi
     const char *host = strchr(owner, '@');
     submission->user = user ? g_strdup(user) : g_strndup(owner, strcspn(owner, "@"));
     submission->group = g_strdup(group ? group : "nogroup");
-    submission->account = account && *account ? g_strdup(account) : NULL;
+    submission->account = account && *account ? g_strdup(account) : nullptr;
     if (host++)
         submission->host =
             g_strndup(host, g_hostname_is_ip_address(host) ? strlen(host) : strcspn(host, "."));
@@ -170,7 +170,7 @@ struct submission *submission_describe(const struct inventory *inventory, const 
     submission->nice = MAX(-listed_number(job, "Priority"), 0);
     submission->cannot_suspend = interactive && !strchr("Ff0", *interactive);
     submission->cannot_requeue = !listed_flag(job, "Rerunable") || submission->cannot_suspend;
-    submission->licences = wishes->licences->len ? g_array_ref(wishes->licences) : NULL;
+    submission->licences = wishes->licences->len ? g_array_ref(wishes->licences) : nullptr;
     describe_request(inventory->cluster, job, wishes, submission);
     submission->constraint = g_strdup(submission->requests->parts->features);
     return submission;

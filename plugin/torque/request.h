@@ -16,7 +16,7 @@ struct submission *submission_describe(const struct inventory *inventory, const 
                                        const struct wishes *wishes);
 /* Of all in the job's record that it is made from. */
 uint64_t submission_digest(const struct listed *job);
-/* The comment that an admin gave it, or NULL. */
+/* The comment that an admin gave it, or null. */
 const char *admins_comment(const struct listed *job);
 
 #endif

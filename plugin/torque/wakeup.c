@@ -12,7 +12,7 @@ enum { MOST_AT_ONCE = 64, CODE_PATIENCE_SECONDS = 1 };
 int wakeup_listen(const char *address, unsigned port, GError **error)
 {
     g_autofree char *service = g_strdup_printf("%u", port);
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     /* The server speaks only IPv4. */
     int code =
         getaddrinfo(address, service, &(struct addrinfo){AI_PASSIVE, AF_INET, SOCK_STREAM}, &found);
@@ -38,7 +38,8 @@ int wakeup_listen(const char *address, unsigned port, GError **error)
 bool wakeup_has_come(int listener)
 {
     int count = 0;
-    for (int fd; count < MOST_AT_ONCE && (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+    for (int fd;
+         count < MOST_AT_ONCE && (fd = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;
          count++) {
         uint32_t code;
         recv(fd, &code, sizeof code, MSG_DONTWAIT);

@@ -6,7 +6,7 @@
 
 #include "model/units.h"
 
-/* Returns the socket, or -1. A NULL address is every one. An error's code is errno. */
+/* Returns the socket, or -1. A null address is every one. An error's code is errno. */
 int wakeup_listen(const char *address, unsigned port, GError **error);
 /* Whether any has come since the last call. It does not wait. */
 bool wakeup_has_come(int listener);

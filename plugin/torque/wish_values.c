@@ -7,7 +7,7 @@
 #include "model/text.h"
 
 /* Each property is looked for on every node. */
-enum { MOST_COUNT = 10000000, MOST_ITEMS = 10000, MOST_PROPERTIES = 1000 };
+enum { MOST_COUNT = 10'000'000, MOST_ITEMS = 10000, MOST_PROPERTIES = 1000 };
 
 void wish_refuse(struct reader *reader, const char *format, ...)
 {
@@ -23,7 +23,7 @@ void wish_refuse(struct reader *reader, const char *format, ...)
 int wish_count(struct reader *reader, const char *text, int least)
 {
     gint64 count = least;
-    if (!g_ascii_string_to_signed(text, 10, least, MOST_COUNT, &count, NULL))
+    if (!g_ascii_string_to_signed(text, 10, least, MOST_COUNT, &count, nullptr))
         wish_refuse(reader, "'%s' is not a count from %d to %d", text, least, MOST_COUNT);
     return (int)count;
 }
@@ -44,7 +44,7 @@ void wish_replace_text(char **field, const char *text)
 
 struct lots lots_create(int count, int procs)
 {
-    return (struct lots){count, procs, .node = -1, .features = g_string_new(NULL),
+    return (struct lots){count, procs, .node = -1, .features = g_string_new(nullptr),
                          .generic = licences_create()};
 }
 
@@ -125,11 +125,11 @@ static void read_node_word(struct reader *reader, const char *word)
     /* The mom sets these, from the request itself. */
     static const char *const gpu_modes[] = {
         "default",          "shared",   "exclusive", "exclusive_process",
-        "exclusive_thread", "reseterr", NULL};
+        "exclusive_thread", "reseterr", nullptr};
     const char *equals = strchr(word, '=');
     int device = equals ? device_named(word, equals - word) : -1,
         node = inventory_find_node(reader->inventory, word);
-    if (g_str_has_prefix(word, "ppn="))
+    if (equals && g_str_has_prefix(word, "ppn="))
         reader->lots->procs = wish_count(reader, equals + 1, 1);
     else if (device >= 0)
         wish_devices(reader, device, equals + 1);
@@ -248,7 +248,7 @@ void wish_partitions(struct reader *reader)
 void wish_trait(struct reader *reader)
 {
     g_autofree char *trait = g_strconcat(
-        g_ascii_strcasecmp(reader->name, "arch") ? "opsys=" : "arch=", reader->value, NULL);
+        g_ascii_strcasecmp(reader->name, "arch") ? "opsys=" : "arch=", reader->value, nullptr);
     const struct nodeset *nodes = g_hash_table_lookup(reader->inventory->traits, trait);
     if (nodes)
         confine(reader->lots, nodes);

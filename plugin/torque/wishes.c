@@ -143,7 +143,7 @@ static void read_tasks(struct reader *reader, const struct listed *job)
         size_t length = strcspn(each->resource, ".");
         g_autofree char *name = g_strndup(each->resource, length);
         int64_t index = each->resource[length]
-                            ? MAX(g_ascii_strtoll(each->resource + length + 1, NULL, 10), 0)
+                            ? MAX(g_ascii_strtoll(each->resource + length + 1, nullptr, 10), 0)
                             : 0;
         if (index != last)
             reader->lots = wishes_add_lots(reader->wishes, 1, 1);
@@ -200,7 +200,7 @@ static void refuse_too_many_lots(struct wishes *wishes)
 bool attribute_is_wish(const struct attribute *attribute)
 {
     static const char *const names[] = {"Resource_List",   "req_information", "x",
-                                        "request_version", "node_exclusive",  NULL};
+                                        "request_version", "node_exclusive",  nullptr};
     return g_strv_contains(names, attribute->name);
 }
 

@@ -15,7 +15,7 @@ struct lots {
     bool are_nodes; /* it is an item of nodes= */
     bool takes_nodes; /* no other job may share them */
     int node; /* the one that it names, or -1 */
-    struct nodeset *among; /* NULL: any */
+    struct nodeset *among; /* null: any */
     GString *features; /* "a&(b|c)" */
     GArray *generic; /* struct licence: generic resources for each lot */
 };
@@ -33,7 +33,7 @@ struct wishes {
     enum sharing_wish sharing;
     GArray *licences; /* struct licence */
     char *qos, *reservation;
-    char *problem; /* the first thing that cannot be read or given, or NULL */
+    char *problem; /* the first thing that cannot be read or given, or null */
     char *unknown_licence; /* the problem, if that is what it is */
 };
 

@@ -13,8 +13,7 @@ static void (*target)(const char *input, size_t size);
 
 /* GLib prints when it is misused, and library code must not. Its own way to end a program is a
  * signal that libFuzzer does not catch, so the input would be lost. */
-static void end_at_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
-                           const char *message, void *context G_GNUC_UNUSED)
+static void end_at_message(const char *, GLogLevelFlags, const char *message, void *)
 {
     fprintf(stderr, "ERROR: %s\n", message);
     abort();
@@ -24,26 +23,26 @@ static void end_at_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags leve
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 void *g_malloc(gsize size)
 {
-    return size ? malloc(size) : NULL;
+    return size ? malloc(size) : nullptr;
 }
 
 void *g_malloc0(gsize size)
 {
-    return size ? calloc(1, size) : NULL;
+    return size ? calloc(1, size) : nullptr;
 }
 
 void *g_malloc_n(gsize count, gsize size)
 {
-    return count && size ? reallocarray(NULL, count, size) : NULL;
+    return count && size ? reallocarray(nullptr, count, size) : nullptr;
 }
 
 void *g_malloc0_n(gsize count, gsize size)
 {
-    return count && size ? calloc(count, size) : NULL;
+    return count && size ? calloc(count, size) : nullptr;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-int LLVMFuzzerInitialize(const int *count G_GNUC_UNUSED, char ***arguments G_GNUC_UNUSED)
+int LLVMFuzzerInitialize(const int *, char ***)
 {
     static const struct {
         const char *name;
@@ -56,7 +55,7 @@ int LLVMFuzzerInitialize(const int *count G_GNUC_UNUSED, char ***arguments G_GNU
         if (!g_strcmp0(g_getenv("LANAI_FUZZ"), targets[i].name))
             target = targets[i].run;
     REQUIRE(target, "LANAI_FUZZ names no target");
-    g_log_set_default_handler(end_at_message, NULL);
+    g_log_set_default_handler(end_at_message, nullptr);
     return 0;
 }
 
@@ -101,7 +100,7 @@ const struct slurmconf *small_cluster(void)
         "Licenses=matlab:4\n";
     static struct slurmconf *conf;
     if (!conf)
-        conf = slurmconf_read(file_with(text, strlen(text)), NULL);
+        conf = slurmconf_read(file_with(text, strlen(text)), nullptr);
     return conf;
 }
 
@@ -124,7 +123,7 @@ const struct policy *busy_policy(void)
 void describe_site(struct changes *changes, seconds_t now)
 {
     enum { N_JOBS = 6, N_RUNNING = 2 };
-    g_autoptr(world_t) world = world_from_conf(small_cluster(), busy_policy(), NULL);
+    g_autoptr(world_t) world = world_from_conf(small_cluster(), busy_policy(), nullptr);
     g_autoptr(GArray) none = licences_create();
     changes->cluster = cluster_ref(world->cluster);
     for (int node = 0; node < world->cluster->n_nodes; node++)
@@ -156,18 +155,18 @@ const char *scratch_directory(void)
 {
     static char *directory;
     if (!directory)
-        directory = g_dir_make_tmp("lanai-fuzz-XXXXXX", NULL);
+        directory = g_dir_make_tmp("lanai-fuzz-XXXXXX", nullptr);
     return directory;
 }
 
 void write_scratch_file(const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(scratch_directory(), name, NULL);
+    g_autofree char *path = g_build_filename(scratch_directory(), name, nullptr);
     FILE *file = fopen(path, "we");
     REQUIRE(file && fputs(text, file) >= 0 && !fclose(file), "cannot write %s", path);
 }
 
-void ignore_message(enum message_kind level G_GNUC_UNUSED, const char *message G_GNUC_UNUSED)
+void ignore_message(enum message_kind, const char *)
 {
 }
 

@@ -50,7 +50,7 @@ void replay_briefly(struct workload *workload, const struct world *world,
 /* The abstract socket that stands for every TCP port. */
 const char *pretended_port(void);
 /* Whose credentials this thread makes. They read MUNGE:UID:PAYLOAD. */
-extern _Thread_local uid_t pretended_uid;
+extern thread_local uid_t pretended_uid;
 /* Added to the monotonic clock. */
 extern _Atomic int64_t skipped_microseconds;
 

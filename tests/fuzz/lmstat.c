@@ -14,7 +14,7 @@ static void schedule_with(GPtrArray *readings)
             policy_from("LICENSECFG[matlab] SERVER=27000@lic1 FEATURE=SOLVER\n"
                         "RMCFG[licences] RESOURCETYPE=LICENSE CLUSTERQUERYURL=exec:///bin/true\n"
                         "QUOTACFG[X] RESOURCE=license:matlab QUOTA=0.5\n");
-        world = world_from_conf(small_cluster(), policy, NULL);
+        world = world_from_conf(small_cluster(), policy, nullptr);
     }
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
     struct engine *engine = engine_create(policy, zone);
@@ -39,7 +39,7 @@ static void schedule_with(GPtrArray *readings)
     engine_destroy(engine);
 }
 
-void fuzz_lmstat(const char *input, size_t size G_GNUC_UNUSED)
+void fuzz_lmstat(const char *input, size_t)
 {
     g_autoptr(GPtrArray) readings = licence_readings_create();
     if (!script_output_read(input, 1, readings))

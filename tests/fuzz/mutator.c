@@ -11,7 +11,7 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
 
 struct place {
     json_object *parent, *value;
-    const char *key; /* NULL in an array */
+    const char *key; /* null in an array */
     size_t index;
 };
 
@@ -22,7 +22,7 @@ static void list_places(json_object *parent, GArray *places)
         list_places(get_object(parent, key), places);
     }
     JSON_FOREACH (parent, value) {
-        g_array_append_vals(places, &(struct place){parent, value, NULL, value_index}, 1);
+        g_array_append_vals(places, &(struct place){parent, value, nullptr, value_index}, 1);
         list_places(value, places);
     }
 }
@@ -61,10 +61,10 @@ static json_object *changed_value(GRand *dice, json_object *value, json_object *
                                       "[null]",
                                       "[{}]",
                                       "\"\""};
-    json_object *copy = NULL;
+    json_object *copy = nullptr;
     int choice = g_rand_int_range(dice, 0, 4);
     if (choice == 0 && other)
-        json_object_deep_copy(other, &copy, NULL);
+        json_object_deep_copy(other, &copy, nullptr);
     else if (choice > 1 && json_object_is_type(value, json_type_string))
         copy = changed_text(json_object_get_string(value));
     else if (choice > 2 && json_object_is_type(value, json_type_int))
@@ -78,8 +78,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
 {
     enum { ODDS_OF_BYTES = 8 };
     bool is_json = size && (*bytes == '{' || *bytes == '[') && seed % ODDS_OF_BYTES;
-    g_autofree char *text = is_json ? g_strndup((char *)bytes, size) : NULL;
-    g_autoptr(json_object) document = text ? json_tokener_parse(text) : NULL;
+    g_autofree char *text = is_json ? g_strndup((char *)bytes, size) : nullptr;
+    g_autoptr(json_object) document = text ? json_tokener_parse(text) : nullptr;
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
     list_places(document, places);
     if (!places->len)

@@ -10,20 +10,19 @@
 
 #include "tests/fuzz/fuzz.h"
 
-_Thread_local uid_t pretended_uid;
+thread_local uid_t pretended_uid;
 _Atomic int64_t skipped_microseconds;
 
 const char *pretended_port(void)
 {
-    static _Thread_local char name[32];
+    static thread_local char name[32];
     g_snprintf(name, sizeof name, "lanai-fuzz-port/%d", getpid());
     return name;
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-int getaddrinfo(const char *host G_GNUC_UNUSED, const char *port,
-                const struct addrinfo *hints G_GNUC_UNUSED, struct addrinfo **found)
+int getaddrinfo(const char *, const char *port, const struct addrinfo *, struct addrinfo **found)
 {
     if (!port)
         return EAI_NONAME;
@@ -44,23 +43,22 @@ void freeaddrinfo(struct addrinfo *found)
     g_free(found);
 }
 
-munge_err_t munge_encode(char **credential, munge_ctx_t context G_GNUC_UNUSED, const void *payload,
-                         int length)
+munge_err_t munge_encode(char **credential, munge_ctx_t, const void *payload, int length)
 {
     *credential = g_strdup_printf("MUNGE:%u:%.*s", pretended_uid, length, (const char *)payload);
     return EMUNGE_SUCCESS;
 }
 
-/* Like MUNGE's, it gives NULL for an empty payload, and a payload with some refusals. */
-munge_err_t munge_decode(const char *credential, munge_ctx_t context G_GNUC_UNUSED, void **payload,
-                         int *length, uid_t *uid, gid_t *gid G_GNUC_UNUSED)
+/* Like MUNGE's, it gives null for an empty payload, and a payload with some refusals. */
+munge_err_t munge_decode(const char *credential, munge_ctx_t, void **payload, int *length,
+                         uid_t *uid, gid_t *)
 {
     if (!g_str_has_prefix(credential, "MUNGE:"))
         return EMUNGE_BAD_CRED;
     char *rest;
     *uid = (uid_t)strtoul(credential + strlen("MUNGE:"), &rest, 10);
     *length = *rest ? (int)strlen(rest + 1) : 0;
-    *payload = *length ? strdup(rest + 1) : NULL;
+    *payload = *length ? strdup(rest + 1) : nullptr;
     return *rest == ':' ? EMUNGE_SUCCESS : EMUNGE_CRED_REPLAYED;
 }
 

@@ -22,10 +22,10 @@ static void schedule_with(const struct policy *policy, GPtrArray *findings)
         "2|1704097800|300|3600|1|16|carol|chemistry|A|batch|normal|mem=64G,gres/gpu=4\n"
         "3|1704097860|600|600|6|192|bob|physics|B|batch|urgent|mem=4G\n"
         "4|1704097860|60|120|1|4|alice|biology|A|debug|high|license/matlab=2\n";
-    g_autoptr(world_t) world = world_from_conf(small_cluster(), policy, NULL);
+    g_autoptr(world_t) world = world_from_conf(small_cluster(), policy, nullptr);
     review_against_cluster(policy, world->cluster, findings);
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
-    g_autoptr(workload_t) workload = workload_open(file_with(log, strlen(log)), zone, NULL);
+    g_autoptr(workload_t) workload = workload_open(file_with(log, strlen(log)), zone, nullptr);
     replay_briefly(workload, world, policy);
 }
 

@@ -17,42 +17,38 @@ enum { MOST_REQUESTS = 8 };
 static struct service *service;
 static bool has_told;
 
-static bool has_news(void *context G_GNUC_UNUSED)
+static bool has_news(void *)
 {
     return !has_told;
 }
 
-static void collect(void *context G_GNUC_UNUSED, struct changes *changes)
+static void collect(void *, struct changes *changes)
 {
     if (has_told)
         return;
     has_told = true;
-    describe_site(changes, time(NULL));
+    describe_site(changes, time(nullptr));
     changes->settings = g_memdup2(&(struct host_settings){g_strdup(scratch_directory()),
                                                           .privacy = PRIVATE_JOBS | PRIVATE_USAGE},
                                   sizeof(struct host_settings));
 }
 
-static void commit(void *context G_GNUC_UNUSED, const struct decisions *decisions,
-                   struct changes *changes)
+static void commit(void *, const struct decisions *decisions, struct changes *changes)
 {
     for (guint i = 0; i < decisions->starts->len; i++)
         changes_add_failure(changes, g_array_index(decisions->starts, struct start, i).job->key,
                             "this host starts nothing", false);
 }
 
-static void publish(void *context G_GNUC_UNUSED, const struct snapshot *snapshot G_GNUC_UNUSED)
+static void publish(void *, const struct snapshot *)
 {
 }
 
-static void count_cycle(void *context G_GNUC_UNUSED,
-                        const struct cycle_figures *figures G_GNUC_UNUSED)
+static void count_cycle(void *, const struct cycle_figures *)
 {
 }
 
-static bool intervene(void *context G_GNUC_UNUSED,
-                      const struct intervention *intervention G_GNUC_UNUSED,
-                      GError **error G_GNUC_UNUSED)
+static bool intervene(void *, const struct intervention *, GError **)
 {
     return true;
 }
@@ -69,7 +65,7 @@ static struct host host = {.has_news = has_news,
  * ended, and report all that it holds. So it runs only between services, and at the end. */
 int __lsan_is_turned_off(void)
 {
-    return service != NULL;
+    return service != nullptr;
 }
 
 static void stop(void)
@@ -84,7 +80,7 @@ static void start_afresh(void)
         host.socket_name = g_strdup_printf("lanai-fuzz/%d", getpid());
         host.state_directory = scratch_directory();
         host.admin_uid = getuid();
-        g_autofree char *policy = g_strconcat(busy_policy_text, "SERVERPORT 1\n", NULL);
+        g_autofree char *policy = g_strconcat(busy_policy_text, "SERVERPORT 1\n", nullptr);
         write_scratch_file("lanai.cfg", policy);
         pretended_uid = getuid() + 1;
         /* An override can name a licence server, and no lmutil must be found for it. */
@@ -92,7 +88,7 @@ static void start_afresh(void)
     }
     static const char *const names[] = {"state.json", "policy.json"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(scratch_directory(), names[i], NULL);
+        g_autofree char *path = g_build_filename(scratch_directory(), names[i], nullptr);
         unlink(path);
     }
     has_told = false;
@@ -111,8 +107,8 @@ static void read_table(const char *text)
 /* Returns whether it may have changed something. */
 static bool ask(const char *request, bool is_remote)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *text = NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *text = nullptr;
     while (!(text = is_remote ? socket_call_host(&(struct realm){host.socket_name}, "host", 1, 0,
                                                  request, &error)
                               : socket_call(host.socket_name, getuid(), request, &error))) {
@@ -122,7 +118,7 @@ static bool ask(const char *request, bool is_remote)
     }
     char *table = strchr(text, '\n');
     *table++ = '\0';
-    g_autoptr(json_object) reply = document_parse(text, REPORT_FORMAT, REPORT_VERSION, NULL);
+    g_autoptr(json_object) reply = document_parse(text, REPORT_FORMAT, REPORT_VERSION, nullptr);
     REQUIRE(reply, "the reply cannot be read: %s", text);
     read_table(table);
     return !get_object(reply, "error") && !get_object(reply, "now");
@@ -134,7 +130,7 @@ void fuzz_protocol(const char *input, size_t size)
         read_table(input);
     if (!service)
         start_afresh();
-    g_autoptr(json_object) requests = *input == '[' ? json_tokener_parse(input) : NULL;
+    g_autoptr(json_object) requests = *input == '[' ? json_tokener_parse(input) : nullptr;
     bool has_changed = !requests && ask(input, size % 4 == 0);
     JSON_FOREACH (requests, request)
         if (request_index < MOST_REQUESTS)

@@ -17,18 +17,19 @@ static void exercise(struct engine *engine, seconds_t now)
 {
     engine_step(engine, now, STEP_WHOLE_PLAN);
     g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, true);
-    struct inquiry *inquiry = inquiry_create(snapshot, NULL);
-    g_autoptr(GString) rows = g_string_new(NULL);
+    struct inquiry *inquiry = inquiry_create(snapshot, nullptr);
+    g_autoptr(GString) rows = g_string_new(nullptr);
     /* A scene is staged with no history. */
     unsigned sections =
         (SECTION_ALL | SECTION_EXPLANATIONS | SECTION_LIKELY_STARTS)
         & ~(snapshot->history ? 0 : SECTION_NODES | SECTION_FINISHED | SECTION_STATISTICS);
     json_object_put(report_create(
-        inquiry, &(struct report_request){sections, (char *[]){"1", "2", "3", "4", NULL}}, rows));
+        inquiry, &(struct report_request){sections, (char *[]){"1", "2", "3", "4", nullptr}},
+        rows));
     inquiry_destroy(inquiry);
     g_autoptr(memory_t) memory = engine_remember(engine);
     g_autoptr(json_object) saved = state_to_json(memory);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     REQUIRE(state_file.is_whole(saved, &error), "it would not open again: %s", error->message);
     engine_destroy(engine);
 }
@@ -57,23 +58,23 @@ static void read_report(json_object *report)
         return;
     /* GLib would read the file that it names. */
     put_text(object, "zone", "UTC");
-    g_autoptr(scene_t) scene = scene_from_json(object, NULL);
+    g_autoptr(scene_t) scene = scene_from_json(object, nullptr);
     if (scene)
         exercise(scene_stage(scene, scene->policy), scene->now);
 }
 
-void fuzz_state(const char *input, size_t size G_GNUC_UNUSED)
+void fuzz_state(const char *input, size_t)
 {
-    g_autoptr(json_object) state =
-                               document_parse(input, state_file.format, state_file.version, NULL),
-                           texts = state ? NULL
+    g_autoptr(json_object) state = document_parse(input, state_file.format, state_file.version,
+                                                  nullptr),
+                           texts = state ? nullptr
                                          : document_parse(input, policy_file.format,
-                                                          policy_file.version, NULL),
-                           report = state || texts ? NULL
+                                                          policy_file.version, nullptr),
+                           report = state || texts ? nullptr
                                                    : document_parse(input, REPORT_FORMAT,
-                                                                    REPORT_VERSION, NULL);
-    g_autoptr(memory_t) memory = state ? state_from_json(state, NULL) : NULL;
-    g_autoptr(policy_t) policy = texts ? policy_from_texts(texts, NULL) : NULL;
+                                                                    REPORT_VERSION, nullptr);
+    g_autoptr(memory_t) memory = state ? state_from_json(state, nullptr) : nullptr;
+    g_autoptr(policy_t) policy = texts ? policy_from_texts(texts, nullptr) : nullptr;
     if (memory || policy)
         restart_with(policy ? policy : busy_policy(), memory);
     if (report)

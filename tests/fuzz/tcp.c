@@ -40,15 +40,15 @@ static void append_sealed(GString *text, uid_t maker, const char *context, const
 static const char *opened(const char *text, size_t length, uid_t uid, char **digest)
 {
     const char *end = memchr(text, '\n', length);
-    g_autofree char *seal = end ? g_strndup(text, end - text) : NULL;
+    g_autofree char *seal = end ? g_strndup(text, end - text) : nullptr;
     uid_t maker;
-    *digest = seal ? seal_open(&realm, seal, &maker, NULL) : NULL;
-    return *digest && maker == uid ? end + 1 : NULL;
+    *digest = seal ? seal_open(&realm, seal, &maker, nullptr) : nullptr;
+    return *digest && maker == uid ? end + 1 : nullptr;
 }
 
 static bool has_asked(const struct client *client, uid_t uid, const char *request)
 {
-    g_autofree char *claimed = NULL;
+    g_autofree char *claimed = nullptr;
     const char *body = opened(client->text->str, client->sent, uid, &claimed);
     size_t length = body ? client->text->str + client->sent - body : 0;
     if (!body || !request)
@@ -58,7 +58,7 @@ static bool has_asked(const struct client *client, uid_t uid, const char *reques
     return client->has_ended && g_str_equal(claimed, digest) && g_str_equal(text, request);
 }
 
-static bool is_trusted(void *visit G_GNUC_UNUSED, uid_t uid)
+static bool is_trusted(void *, uid_t uid)
 {
     return uid == 0;
 }
@@ -69,7 +69,7 @@ static GBytes *answer(void *data, uid_t uid, const char *request)
     for (struct client *each = visit->clients; each <= visit->clients + N_CLIENTS; each++) {
         if (!each->is_answered && has_asked(each, uid, request)) {
             each->is_answered = true;
-            char *reply = g_strconcat(request ? request : "too long", "\n", NULL);
+            char *reply = g_strconcat(request ? request : "too long", "\n", nullptr);
             return g_bytes_new_take(reply, strlen(reply));
         }
     }
@@ -149,7 +149,7 @@ static void take_step(struct visit *visit, char letter, struct client *client, c
 static void require_service(struct visit *visit)
 {
     struct client *honest = &visit->clients[N_CLIENTS];
-    g_autoptr(GString) wanted = g_string_new(NULL), heard = g_string_new(NULL);
+    g_autoptr(GString) wanted = g_string_new(nullptr), heard = g_string_new(nullptr);
     g_autofree char *asked = seal_digest(&realm, "", "\f", 1);
     append_sealed(honest->text, 9, "", "\f", 1);
     append_sealed(wanted, 0, asked, "\f\n", 2);
@@ -167,9 +167,9 @@ static void visit_server(const char *input, const char *end)
 {
     struct visit visit = {.may_crowd = is_one_in(256, input, end - input)};
     visit.server = server_create(realm.name, (struct server_handlers){is_trusted, answer, &visit});
-    REQUIRE(server_listen_on_tcp(visit.server, NULL, 1, NULL, NULL), "cannot listen");
+    REQUIRE(server_listen_on_tcp(visit.server, nullptr, 1, nullptr, nullptr), "cannot listen");
     for (int i = 0; i <= N_CLIENTS; i++)
-        visit.clients[i].text = g_string_new(NULL);
+        visit.clients[i].text = g_string_new(nullptr);
     for (int steps = 0; steps < MOST_STEPS && end - input >= 2; steps++) {
         const char *text = input + 2, *stop = memchr(text, *SEPARATOR, end - text);
         stop = stop ? stop : end;
@@ -197,20 +197,20 @@ struct impostor {
 static void *reply_to_all(void *data)
 {
     const struct impostor *impostor = data;
-    for (int fd; (fd = accept(impostor->listener, NULL, NULL)) >= 0; close(fd)) {
-        g_autoptr(GString) request = g_string_new(NULL);
+    for (int fd; (fd = accept(impostor->listener, nullptr, nullptr)) >= 0; close(fd)) {
+        g_autoptr(GString) request = g_string_new(nullptr);
         while (socket_receive(fd, request) > 0)
             continue;
         send(fd, impostor->reply->str, impostor->reply->len, MSG_NOSIGNAL);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* After "<=" come a uid and a reply that it seals. */
 static void call_impostor(const char *text, const char *end)
 {
     g_autofree char *asked = seal_digest(&realm, "", "{}", 2);
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) said = g_string_new(nullptr);
     char *rest = (char *)text;
     uid_t maker = *text == '=' ? (uid_t)strtoul(text + 1, &rest, 10) : SERVER_UID + 1;
     if (*text == '=')
@@ -220,7 +220,7 @@ static void call_impostor(const char *text, const char *end)
     struct impostor impostor = {socket_open_local(pretended_port(), 0, bind), said};
     REQUIRE(!listen(impostor.listener, 1), "cannot listen");
     GThread *thread = g_thread_new("impostor", reply_to_all, &impostor);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *reply = socket_call_host(&realm, "host", 1, SERVER_UID, "{}", &error);
     shutdown(impostor.listener, SHUT_RDWR);
     g_thread_join(thread);

@@ -7,11 +7,11 @@
 
 static void reply_with(enum subject subject, const char *text)
 {
-    g_autofree char *path =
-                        g_build_filename(TEST_DATA, "torque/busy", recording_names[subject], NULL),
-                    *recorded = NULL;
+    g_autofree char *path = g_build_filename(TEST_DATA, "torque/busy", recording_names[subject],
+                                             nullptr),
+                    *recorded = nullptr;
     if (!text || !*text)
-        REQUIRE(g_file_get_contents(path, &recorded, NULL, NULL), "there is no %s", path);
+        REQUIRE(g_file_get_contents(path, &recorded, nullptr, nullptr), "there is no %s", path);
     write_scratch_file(recording_names[subject], recorded ? recorded : text);
 }
 
@@ -22,10 +22,10 @@ static void run_cycle(struct adapter *adapter, struct engine *engine, struct cha
     host->collect(adapter, changes);
     if (!adapter->inventory)
         return;
-    changes_apply(changes, engine, time(NULL));
+    changes_apply(changes, engine, time(nullptr));
     changes_clear(changes);
     changes_init(changes);
-    host->commit(adapter, engine_step(engine, time(NULL), STEP_WHOLE_PLAN), changes);
+    host->commit(adapter, engine_step(engine, time(nullptr), STEP_WHOLE_PLAN), changes);
     g_autoptr(snapshot_t) snapshot = engine_snapshot(engine, false);
     host->publish(adapter, snapshot);
 }
@@ -40,7 +40,7 @@ void fuzz_torque(const char *input, size_t size)
                              "QOSCFG[DEFAULT] QFLAGS=PREEMPTEE\nFSPOLICY UTILIZEDPS\n"
                              "RESWEIGHT 1\nPEWEIGHT 1\nRESOURCELIMITPOLICY MEM:ALWAYS:CANCEL\n");
     /* The escapes are the recording's, and not the server's. */
-    g_autofree char *plain = g_strdelimit(g_strconcat(input, "\f\f\f\f", NULL), "\\", '/');
+    g_autofree char *plain = g_strdelimit(g_strconcat(input, "\f\f\f\f", nullptr), "\\", '/');
     g_auto(GStrv) texts = g_strsplit(plain, SEPARATOR, -1);
     reply_with(SUBJECT_JOBS, texts[0]);
     reply_with(SUBJECT_NODES, texts[2]);

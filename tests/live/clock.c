@@ -21,13 +21,13 @@ static const volatile int64_t *offset = &no_offset;
         found ? found : (found = dlsym(RTLD_NEXT, #function)); \
     })
 
-__attribute__((constructor)) static void map_offset(void)
+[[gnu::constructor]] static void map_offset(void)
 {
     const char *path = getenv("CLOCK_OFFSET_FILE");
     int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return;
-    offset = mmap(NULL, sizeof *offset, PROT_READ, MAP_SHARED, fd, 0);
+    offset = mmap(nullptr, sizeof *offset, PROT_READ, MAP_SHARED, fd, 0);
     close(fd);
 }
 
@@ -50,7 +50,7 @@ int gettimeofday(struct timeval *now, void *zone)
 
 time_t time(time_t *copy)
 {
-    time_t now = REAL(time)(NULL) + *offset;
+    time_t now = REAL(time)(nullptr) + *offset;
     return copy ? *copy = now : now;
 }
 

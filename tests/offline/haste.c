@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CLOCK_RATE = 10, RECEIVE_MICROSECONDS = 500000, BILLION = 1000000000 };
+enum { CLOCK_RATE = 10, RECEIVE_MICROSECONDS = 500000, BILLION = 1'000'000'000 };
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 

@@ -1,4 +1,4 @@
-"""A build against the wrong headers stops, and says what to do."""
+"""A build against the wrong headers, or with too old a compiler, stops, and says what to do."""
 
 import subprocess
 
@@ -28,3 +28,8 @@ def test_a_slurmctld_on_another_machine_is_not_asked(tmp_path):
     (tmp_path / "src" / "slurmctld" / "slurmctld.h").touch()
     (tmp_path / "META").write_text("  Version:\t21.08.1\n")
     assert "and this is 21.08.1" in configure(tmp_path, f"--with-slurm-source={tmp_path}", "SLURMCTLD=none")
+
+
+def test_an_older_compiler(tmp_path):
+    message = configure(tmp_path, "--without-slurm-source", "CC=gcc -U__GNUC__ -D__GNUC__=15")
+    assert "needs GCC 16 or later. This is" in message and "name it in CC" in message

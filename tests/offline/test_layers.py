@@ -7,8 +7,8 @@ import pytest
 from support import ROOT
 
 # All that the core may include from outside the project.
-CORE_HEADERS = {"glib.h", "assert.h", "float.h", "limits.h", "math.h", "stdalign.h", "stdarg.h", "stdbool.h",
-                "stddef.h", "stdint.h", "stdlib.h", "string.h", "regex.h", "arpa/inet.h"}
+CORE_HEADERS = {"glib.h", "assert.h", "float.h", "limits.h", "math.h", "stdarg.h", "stddef.h", "stdint.h",
+                "stdlib.h", "string.h", "regex.h", "arpa/inet.h"}
 HOST_HEADERS = {"plugin/slurm": r"slurm/|src/|config\.h", "plugin/torque": r"pbs_|torque/|tm\.h"}
 # All that it may call there: nothing that reads a clock, a file, the environment or a random source.
 PURE = re.compile(r"""

@@ -1,5 +1,5 @@
 """A throw-away Debian 12 under systemd-nspawn. What is written in it stays in memory, and its daemons have only
-loopback. Its user has sudo, and a clone in ~/lanai."""
+loopback. Its user has sudo, GCC 16, and a clone in ~/lanai."""
 
 import shutil
 import subprocess
@@ -28,7 +28,7 @@ def run(*argv, stdin=subprocess.DEVNULL):
 
 def make_base():
     made = BASE / ".packages"
-    if made.exists() and made.read_text() == PACKAGES:
+    if made.exists() and made.read_text() == PACKAGES and (BASE / "opt/gcc").exists():
         return
     shutil.rmtree(BASE, ignore_errors=True)
     run("unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", BASE)
@@ -38,6 +38,9 @@ def make_base():
     run(*NSPAWN, "--pipe", "sh", "-ec", f"apt-get install {PACKAGES}; useradd --create-home admin")
     (BASE / "etc/sudoers.d/admin").write_text("admin ALL=(ALL) NOPASSWD: ALL\nDefaults !fqdn\n")
     run(*NSPAWN, "--pipe", "--user=admin", "mkdir", "/home/admin/lanai")
+    run(ROOT / "scripts/install-gcc", BASE / "opt/gcc")
+    for name in ("gcc", "cc"):
+        (BASE / "usr/local/bin" / name).symlink_to("/opt/gcc/bin/gcc")
     made.write_text(PACKAGES)
 
 

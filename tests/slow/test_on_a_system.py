@@ -1,6 +1,7 @@
 """The commands of the README and docs/ that install, remove or start something."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from support import OBJECTS, ROOT
 from system import throw_away_system
 
 pytestmark = [pytest.mark.skipif(os.getuid() != 0, reason="a throw-away system needs root"),
+              pytest.mark.skipif(not shutil.which("micromamba"), reason="a throw-away system gets GCC by micromamba"),
               pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")]
 SLURM_CONF = """ClusterName=manual
 SlurmctldHost=localhost
@@ -24,7 +26,7 @@ Version: 1
 Release: 1
 Summary: what is installed already
 License: none
-Provides: gcc make pkgconfig(glib-2.0) pkgconfig(json-c) pkgconfig(munge) pkgconfig(libconfuse)
+Provides: gcc = 16, make pkgconfig(glib-2.0) pkgconfig(json-c) pkgconfig(munge) pkgconfig(libconfuse)
 %description
 %files
 """

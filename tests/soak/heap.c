@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* A link needs no descriptor, which slurmctld could close or count. */
-static void *report(void *unused __attribute__((unused)))
+static void *report(void *)
 {
     char name[32], fresh[32], size[32];
     snprintf(name, sizeof name, "heap.%d", getpid());
@@ -22,10 +22,10 @@ static void *report(void *unused __attribute__((unused)))
         if (symlink(size, fresh) == 0)
             rename(fresh, name);
     }
-    return NULL;
+    return nullptr;
 }
 
-__attribute__((constructor)) static void start_reporting(void)
+[[gnu::constructor]] static void start_reporting(void)
 {
     if (strcmp(program_invocation_short_name, "slurmctld") != 0)
         return;
@@ -33,6 +33,6 @@ __attribute__((constructor)) static void start_reporting(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_create(&(pthread_t){0}, NULL, report, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_create(&(pthread_t){}, nullptr, report, nullptr);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }

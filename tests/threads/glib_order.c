@@ -62,7 +62,7 @@ gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time)
 /* Giving up a reference is ordered after all who did so before. This lock, which the sanitizer does
  * not see, makes one step of telling it so and of doing it. */
 static GMutex releasing;
-static _Thread_local int releases_begun;
+static thread_local int releases_begun;
 
 #define RELEASE(object, call) \
     do { \

@@ -27,15 +27,15 @@ static void *work(void *shared)
     int seen = *(int *)shared;
     g_atomic_rc_box_release(shared);
     __atomic_store_n(&turn, 1 + seen, __ATOMIC_RELAXED);
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv)
 {
     mistake = argc > 1 ? argv[1] : "";
-    table = g_hash_table_new(NULL, NULL);
+    table = g_hash_table_new(nullptr, nullptr);
     int *shared = g_atomic_rc_box_new0(int);
-    GThread *thread = g_thread_new(NULL, work, g_atomic_rc_box_acquire(shared));
+    GThread *thread = g_thread_new(nullptr, work, g_atomic_rc_box_acquire(shared));
     /* A relaxed load orders nothing, so the mistakes are races that do no harm. */
     while (!__atomic_load_n(&turn, __ATOMIC_RELAXED))
         g_usleep(1000);

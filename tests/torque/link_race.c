@@ -14,21 +14,21 @@ static int is_done;
 static void *get_refused(void *link)
 {
     while (!g_atomic_int_get(&is_done))
-        link_call(link, &(struct job_call){VERB_REQUEUE, "99999999.head"}, NULL);
-    return NULL;
+        link_call(link, &(struct job_call){VERB_REQUEUE, "99999999.head"}, nullptr);
+    return nullptr;
 }
 
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
-    g_autoptr(link_t) own = link_open("", NULL), other = link_open("", NULL);
+    g_autoptr(link_t) own = link_open("", nullptr), other = link_open("", nullptr);
     if (!own || !other)
         return 1;
     GThread *thread = g_thread_new("refused", get_refused, other);
     guint fewest = G_MAXUINT;
     for (int i = 0; i < LISTINGS; i++) {
         g_autoptr(listing_t) jobs =
-            link_list(own, SUBJECT_JOBS, NULL, (const char *[]){"job_state", NULL}, NULL);
+            link_list(own, SUBJECT_JOBS, nullptr, (const char *[]){"job_state", nullptr}, nullptr);
         fewest = MIN(fewest, jobs ? jobs->items->len : 0);
     }
     g_atomic_int_set(&is_done, true);

@@ -11,7 +11,7 @@ struct link {
     char *directory;
 };
 
-void link_set_timeout(seconds_t timeout G_GNUC_UNUSED)
+void link_set_timeout(seconds_t)
 {
 }
 
@@ -20,7 +20,7 @@ struct link *link_open(const char *server, GError **error)
     if (g_file_test(server, G_FILE_TEST_IS_DIR))
         return g_memdup2(&(struct link){g_strdup(server)}, sizeof(struct link));
     g_set_error(error, LANAI_ERROR, LINK_BROKEN, "there are no replies in %s", server);
-    return NULL;
+    return nullptr;
 }
 
 void link_close(struct link *link)
@@ -40,7 +40,7 @@ static struct listing *read_listing(char *text, const char *only, const char *co
             continue;
         }
         const char *name = strsep(&line, "\t"), *resource = strsep(&line, "\t");
-        g_autofree char *value = takes && line ? g_strcompress(line) : NULL;
+        g_autofree char *value = takes && line ? g_strcompress(line) : nullptr;
         if (value && (!attributes || g_strv_contains(attributes, name)))
             listing_add_attribute(listing, name, resource, value);
     }
@@ -50,23 +50,23 @@ static struct listing *read_listing(char *text, const char *only, const char *co
 struct listing *link_list(struct link *link, enum subject subject, const char *job,
                           const char *const *attributes, GError **error)
 {
-    g_autofree char *path = g_build_filename(link->directory, recording_names[subject], NULL),
-                    *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL)) {
+    g_autofree char *path = g_build_filename(link->directory, recording_names[subject], nullptr),
+                    *text = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, nullptr)) {
         g_set_error(error, LANAI_ERROR, LINK_BROKEN, "there is no %s", path);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(listing_t) listing = read_listing(text, job, attributes);
     if (!job || listing->items->len)
         return g_steal_pointer(&listing);
     g_set_error(error, LANAI_ERROR, LINK_NO_SUCH_JOB, "there is no job %s", job);
-    return NULL;
+    return nullptr;
 }
 
 bool link_call(struct link *link, const struct job_call *call, GError **error)
 {
     static const char *const verbs[] = {"run", "requeue", "delete", "signal", "alter"};
-    g_autofree char *path = g_build_filename(link->directory, "calls.txt", NULL);
+    g_autofree char *path = g_build_filename(link->directory, "calls.txt", nullptr);
     FILE *calls = fopen(path, "ae");
     if (!calls) {
         g_set_error(error, LANAI_ERROR, LINK_BROKEN, "cannot write %s", path);

@@ -26,7 +26,7 @@ struct policy *policy_of(const char *text)
 
 char *data_path(const char *name)
 {
-    return g_build_filename(TEST_DATA, name, NULL);
+    return g_build_filename(TEST_DATA, name, nullptr);
 }
 
 /* An argument names the one suite to run. */

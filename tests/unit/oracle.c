@@ -211,7 +211,7 @@ static const char *objection_to_part(const struct oracle *oracle, const struct r
         return "it has the wrong number of nodes";
     if (part->required && required != nodeset_count(part->required))
         return "it lacks a required node";
-    return tasks < part->tasks ? "it has room for too few tasks" : NULL;
+    return tasks < part->tasks ? "it has room for too few tasks" : nullptr;
 }
 
 bool oracle_has_room(const struct oracle *oracle, const struct booking *booking)
@@ -242,7 +242,7 @@ const char *oracle_objection(const struct oracle *oracle, const struct job *job,
             return "it has a node twice";
         nodeset_put(seen, booking->nodes[i], true);
     }
-    const char *objection = NULL;
+    const char *objection = nullptr;
     for (int part = 0; !objection && part < request->n_parts; part++)
         objection = objection_to_part(oracle, request, part, booking);
     return objection;

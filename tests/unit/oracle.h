@@ -21,7 +21,7 @@ void oracle_unbook(struct oracle *oracle, uint64_t key);
 seconds_t oracle_earliest(const struct oracle *oracle, const struct job *job, seconds_t now);
 /* Do its nodes have what it takes of them? */
 bool oracle_has_room(const struct oracle *oracle, const struct booking *booking);
-/* NULL if the booking is what the job asked for and overbooks nothing; else what is wrong. */
+/* null if the booking is what the job asked for and overbooks nothing; else what is wrong. */
 const char *oracle_objection(const struct oracle *oracle, const struct job *job,
                              const struct booking *booking);
 

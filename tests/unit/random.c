@@ -15,11 +15,11 @@ static struct nodeset *span_of(int n_nodes, int from, int to)
 
 struct cluster *random_cluster(GRand *dice, int n_nodes)
 {
-    struct cluster *cluster = cluster_create(n_nodes, (const char *[]){"gpu", NULL});
+    struct cluster *cluster = cluster_create(n_nodes, (const char *[]){"gpu", nullptr});
     bool is_uniform = one_in(dice, 3);
     for (int i = 0; i < n_nodes; i++) {
         g_autofree char *name = g_strdup_printf("n%d", i);
-        struct node *node = cluster_define_node(cluster, i, name, NULL);
+        struct node *node = cluster_define_node(cluster, i, name, nullptr);
         node->grain = !is_uniform && one_in(dice, 4) ? 2 : 1;
         node->capacity[RESOURCE_PROCS] = is_uniform ? 8 : 2 * between(dice, 1, 8);
         node->capacity[RESOURCE_MEMORY] = is_uniform ? 8000 : 1000 * between(dice, 2, 16);

@@ -50,7 +50,7 @@ static void make_puzzle(GRand *dice, struct puzzle *puzzle, struct nodeset *memb
     puzzle->quorums[0] = (struct quorum){members, kind == 2 ? between(dice, 1, 3) : 0};
     puzzle->shape = (struct shape){.rules = {.min_nodes = 1,
                                              .max_nodes = between(dice, 2, N_NODES),
-                                             .quorums = kind == 2 ? puzzle->quorums : NULL,
+                                             .quorums = kind == 2 ? puzzle->quorums : nullptr,
                                              .max_leaves = kind == 1 ? between(dice, 1, 2) : 0,
                                              .contiguous = kind == 0},
                                    .n_required = puzzle->required != 0};
@@ -79,7 +79,7 @@ static void a_set_is_found_whenever_there_is_one(void)
     int solved = 0;
     for (int round = 0; round < 5000; round++) {
         g_autoptr(nodeset_t) members = nodeset_create(N_NODES);
-        struct puzzle puzzle = {0};
+        struct puzzle puzzle = {};
         make_puzzle(dice, &puzzle, members);
         bool exists = false;
         for (unsigned nodes = 1; nodes < 1U << N_NODES && !exists; nodes++)
@@ -108,8 +108,8 @@ static void many_terms_on_many_nodes(void)
     for (int term = 1; term < TERMS; term++)
         quorums[term] = (struct quorum){odd, 1};
     struct shape shape = {.rules = {.min_nodes = 1, .max_nodes = MANY, .quorums = quorums}};
-    CU_ASSERT_EQUAL(offers_arrange(&(struct want){&shape, MANY / 2, MANY / 2}, NULL, offers, MANY),
-                    MANY);
+    CU_ASSERT_EQUAL(
+        offers_arrange(&(struct want){&shape, MANY / 2, MANY / 2}, nullptr, offers, MANY), MANY);
     int wrong = 0;
     for (int node = 0; node < MANY; node++)
         wrong += offers[node].pinned != node % 2;

@@ -19,7 +19,7 @@ static void expect_periods(const char *attributes, const char *now, const char *
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("CET-1CEST,M3.5.0,M10.5.0/3");
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(now, zone);
-    g_autofree char *line = g_strconcat("SRCFG[it] HOSTLIST=n0 ", attributes, NULL);
+    g_autofree char *line = g_strconcat("SRCFG[it] HOSTLIST=n0 ", attributes, nullptr);
     g_autoptr(policy_t) policy = policy_of(line);
     g_autoptr(cluster_t) cluster = random_cluster(dice, 2);
     g_autoptr(layout_t) layout = layout_create(policy, cluster);
@@ -27,10 +27,10 @@ static void expect_periods(const char *attributes, const char *now, const char *
     g_autoptr(GPtrArray) none = reservations_create();
     g_autoptr(GHashTable) spent = g_hash_table_new(g_str_hash, g_str_equal);
     struct calendar_inputs inputs = {
-        {layout, up, (seconds_t[2]){0}, none}, zone, g_date_time_to_unix(time), none, spent};
+        {layout, up, (seconds_t[2]){}, none}, zone, g_date_time_to_unix(time), none, spent};
     seconds_t next_change = NEVER;
     g_autoptr(GPtrArray) periods = calendar_unfold(&inputs, &next_change);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     POINTERS_FOREACH (periods, const struct reservation, period) {
         append_time(text, zone, period->start, "%d %H:%M");
         g_string_append_printf(text, " %ldh, ", (period->end - period->start) / HOUR);

@@ -30,12 +30,12 @@ static struct rig rig_of(int seed, int n_nodes, const char *policy_text)
 {
     g_autoptr(policy_t) policy = policy_of(policy_text);
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
-    g_autoptr(cluster_t) cluster = cluster_create(n_nodes, NULL);
+    g_autoptr(cluster_t) cluster = cluster_create(n_nodes, nullptr);
     cluster->n_levels = 1;
     cluster->n_switches = n_nodes / LEAF + 1;
     for (int index = 0; index < n_nodes; index++) {
         g_autofree char *name = g_strdup_printf("n%d", index);
-        struct node *node = cluster_define_node(cluster, index, name, NULL);
+        struct node *node = cluster_define_node(cluster, index, name, nullptr);
         node->capacity[RESOURCE_PROCS] = PROCS;
         node->switches = g_memdup2(&(int){index / LEAF}, sizeof(int));
     }
@@ -111,7 +111,7 @@ static void full_pass(struct rig *rig)
 {
     CU_ASSERT(replan_is_wanted(rig->engine));
     struct replan *replan = replan_begin(rig->engine);
-    replan_run(replan, NULL);
+    replan_run(replan, nullptr);
     replan_adopt(replan, rig->engine);
     replan_destroy(replan);
     step(rig, STEP_STANDING_PLAN);
@@ -173,7 +173,7 @@ static void a_rough_search_is_exact_where_room_only_grows(void)
         expected[2] = ends[PARTS * each - 1];
         expected[3] = ends[NODES - 1];
         for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
-            uint64_t key = put(&rig, jobs[i], NULL);
+            uint64_t key = put(&rig, jobs[i], nullptr);
             for (int round = 0; round < 2; round++) {
                 step(&rig, STEP_WHOLE_PLAN);
                 EXPECT(wait_of(&rig, key) == expected[i], "seed %d, kind %zu: %ld and not %d", seed,
@@ -242,7 +242,7 @@ static void a_part_leaves_later_ones_the_nodes_that_they_need(void)
     struct part *second = &names_one->requests->parts[1];
     second->tasks = second->min_nodes = second->max_nodes = 2;
     second->required = nodes_from(&rig, 0, 1);
-    uint64_t key = put(&rig, names_one, NULL);
+    uint64_t key = put(&rig, names_one, nullptr);
     step(&rig, STEP_WHOLE_PLAN);
     CU_ASSERT_EQUAL(wait_of(&rig, key), 0);
     engine_drop_job(rig.engine, key);
@@ -251,7 +251,7 @@ static void a_part_leaves_later_ones_the_nodes_that_they_need(void)
     for (int node = 0; node < 3; node++)
         occupy(&rig, node, PROCS, 100 + 5000 * node);
     has_one->requests->parts[1].filter = nodes_from(&rig, 0, 1);
-    key = put(&rig, has_one, NULL);
+    key = put(&rig, has_one, nullptr);
     step(&rig, STEP_WHOLE_PLAN);
     CU_ASSERT_EQUAL(wait_of(&rig, key), 5100);
 }
@@ -264,7 +264,7 @@ static void fill_the_queue_with_rows(struct rig *rig)
     for (int i = 0; i < 250; i++) {
         struct submission *submission = ask_for_a_row(rig, "hog", 100);
         submission->requests->parts->filter = nodes_from(rig, i, 8000);
-        put(rig, submission, NULL);
+        put(rig, submission, nullptr);
     }
 }
 
@@ -272,9 +272,9 @@ static void one_user_cannot_spend_the_budget_of_others(void)
 {
     g_auto(rig_t) rig = rig_of(0, 8020, "");
     fill_the_queue_with_rows(&rig);
-    uint64_t plain = put(&rig, ask(&rig, "other", 1, 1), NULL),
-             starts = put(&rig, ask_for_a_row(&rig, "other", 10), NULL),
-             waits = put(&rig, ask_for_a_row(&rig, "other", 30), NULL);
+    uint64_t plain = put(&rig, ask(&rig, "other", 1, 1), nullptr),
+             starts = put(&rig, ask_for_a_row(&rig, "other", 10), nullptr),
+             waits = put(&rig, ask_for_a_row(&rig, "other", 30), nullptr);
     step(&rig, STEP_STANDING_PLAN);
     CU_ASSERT_EQUAL(wait_of(&rig, plain), 0);
     CU_ASSERT_EQUAL(wait_of(&rig, starts), 0);
@@ -286,7 +286,7 @@ static void a_job_that_is_put_off_starts_by_the_full_pass(void)
 {
     g_auto(rig_t) rig = rig_of(0, 8020, "RESERVATIONDEPTH 3");
     fill_the_queue_with_rows(&rig);
-    uint64_t key = put(&rig, ask_for_a_row(&rig, "hog", 10), NULL);
+    uint64_t key = put(&rig, ask_for_a_row(&rig, "hog", 10), nullptr);
     step(&rig, STEP_STANDING_PLAN);
     CU_ASSERT_EQUAL(wait_of(&rig, key), NEVER);
     CU_ASSERT_EQUAL(status_of(&rig, key)->reason.code, REASON_PUT_OFF);
@@ -309,17 +309,17 @@ static void a_job_with_no_place_holds_nobody_up(void)
         for (int node = 0; node < 3; node++)
             occupy(&rig, node, PROCS, DAY);
         for (int i = 0; i < 400; i++)
-            put(&rig, ask(&rig, "u", 1, 4), NULL);
+            put(&rig, ask(&rig, "u", 1, 4), nullptr);
         struct submission *hopeless = ask(&rig, "u", 1, 3);
         struct part *part = hopeless->requests->parts;
         part->filter = nodes_from(&rig, 0, 4);
         nodeset_put(part->filter, 1, false);
         part->contiguous = !has_deadline;
         hopeless->requests->deadline = has_deadline ? rig.now + 2 * HOUR : 0;
-        uint64_t key = put(&rig, hopeless, NULL);
+        uint64_t key = put(&rig, hopeless, nullptr);
         step(&rig, STEP_STANDING_PLAN);
         full_pass(&rig);
-        uint64_t small = put(&rig, ask(&rig, "u", 1, 1), NULL);
+        uint64_t small = put(&rig, ask(&rig, "u", 1, 1), nullptr);
         step(&rig, STEP_STANDING_PLAN);
         CU_ASSERT_EQUAL(wait_of(&rig, key), NEVER);
         CU_ASSERT_EQUAL(wait_of(&rig, small), 0);
@@ -337,7 +337,7 @@ static void a_wide_job_evicts_no_more_than_it_needs(void)
         occupy(&rig, i / 2, PROCS / 2, DAY);
     struct submission *wide = ask(&rig, "u", 1, NODES - 1);
     wide->requests->parts->per_task[RESOURCE_PROCS] = PROCS / 2;
-    put(&rig, wide, NULL);
+    put(&rig, wide, nullptr);
     step(&rig, STEP_STANDING_PLAN);
     g_autoptr(nodeset_t) freed = nodeset_create(NODES);
     int evicted = 0;
@@ -369,7 +369,7 @@ static void many_alternatives_do_not_wear_out_the_site(void)
     step(&rig, STEP_STANDING_PLAN);
     g_autoptr(snapshot_t) before = snapshot_ref(rig.snapshot);
     for (int i = 0; i < 120; i++)
-        put(&rig, ask_with_alternatives(&rig, 1000, 60), NULL);
+        put(&rig, ask_with_alternatives(&rig, 1000, 60), nullptr);
     step(&rig, STEP_STANDING_PLAN);
     CU_ASSERT(site_size(before->site) > 110000);
     rig.now++;
@@ -382,9 +382,9 @@ static void a_job_with_alternatives_is_one_reservation(void)
     g_auto(rig_t) rig = rig_of(0, 64, "RESERVATIONDEPTH 2");
     for (int node = 0; node < 64; node++)
         occupy(&rig, node, PROCS, DAY);
-    put(&rig, ask_with_alternatives(&rig, 40, 2), NULL);
-    uint64_t second = put(&rig, ask(&rig, "u", 1, 2), NULL),
-             third = put(&rig, ask(&rig, "u", 1, 2), NULL);
+    put(&rig, ask_with_alternatives(&rig, 40, 2), nullptr);
+    uint64_t second = put(&rig, ask(&rig, "u", 1, 2), nullptr),
+             third = put(&rig, ask(&rig, "u", 1, 2), nullptr);
     step(&rig, STEP_WHOLE_PLAN);
     CU_ASSERT(status_of(&rig, second)->reserved && !status_of(&rig, third)->reserved);
 }

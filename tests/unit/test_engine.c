@@ -22,7 +22,7 @@ static const char *const policies[] = {
 static void expect_none_left_behind(struct trial *trial)
 {
     trial_step(trial, STEP_WHOLE_PLAN);
-    g_autoptr(GPtrArray) waiting = engine_jobs_named(trial->engine, NULL, true);
+    g_autoptr(GPtrArray) waiting = engine_jobs_named(trial->engine, nullptr, true);
     POINTERS_FOREACH (waiting, const struct job, job)
         EXPECT(oracle_earliest(trial->oracle, job, trial->now) == NEVER,
                "seed %d: job %s never started", trial->seed, job->id);
@@ -63,7 +63,7 @@ static void a_short_plan_makes_the_same_starts(void)
 
 static void expect_within_limits(const struct trial *trial, int most_jobs, int most_procs)
 {
-    int64_t jobs[4] = {0}, procs[4] = {0};
+    int64_t jobs[4] = {}, procs[4] = {};
     POINTERS_FOREACH (trial->running, const struct job, job) {
         int user = job->submission->user[1] - '0';
         procs[user] += booking_total(job->allocation, RESOURCE_PROCS);
@@ -112,7 +112,7 @@ static void the_first_in_line_is_never_put_back(void)
 {
     for (int seed = 0; seed < 200; seed++) {
         g_autoptr(trial_t) trial = trial_create(seed, 4 + seed % 9, policies[seed % 5]);
-        struct promise promise = {0};
+        struct promise promise = {};
         for (int round = 0; round < 40; round++) {
             trial_submit(trial, 3);
             trial_settle(trial, STEP_WHOLE_PLAN);
@@ -126,8 +126,8 @@ static void the_first_in_line_is_never_put_back(void)
 static void run_deep_queue(int seed)
 {
     g_autoptr(trial_t) trial = trial_create(seed, 20 + 10 * (seed % 7), policies[seed % 2]);
-    struct replan *replan = NULL;
-    struct promise promise = {0};
+    struct replan *replan = nullptr;
+    struct promise promise = {};
     int adopted = 0;
     trial_submit(trial, 700);
     for (int round = 0; round < 100 || trial->running->len || replan; round++) {
@@ -141,7 +141,7 @@ static void run_deep_queue(int seed)
         trial_settle(trial, seed / 2 % 2 && round % 7 ? STEP_QUICK : STEP_STANDING_PLAN);
         check_first_in_line(trial, &promise);
         if (!replan && replan_is_wanted(trial->engine))
-            replan_run(replan = replan_begin(trial->engine), NULL);
+            replan_run(replan = replan_begin(trial->engine), nullptr);
     }
     EXPECT(adopted > 10, "seed %d: the queue was never deep", seed);
     expect_none_left_behind(trial);
@@ -156,7 +156,7 @@ static void a_deep_queue_runs_by_its_standing_plan(void)
 static void plan_afresh(const struct trial *trial)
 {
     struct replan *replan = replan_begin(trial->engine);
-    replan_run(replan, NULL);
+    replan_run(replan, nullptr);
     replan_adopt(replan, trial->engine);
     replan_destroy(replan);
 }

@@ -44,7 +44,7 @@ static void add_rules(GString *policy, GRand *dice)
 static char *random_policy(int seed, bool has_grace)
 {
     g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
-    GString *policy = g_string_new(NULL);
+    GString *policy = g_string_new(nullptr);
     g_string_printf(policy,
                     "MAXPREEMPTPERMINUTE 1000\nRMPOLLINTERVAL 600\nRESERVATIONDEPTH "
                     "%s\nPREEMPTPOLICY %s\nGRACETIME %d\n",
@@ -128,7 +128,8 @@ static void check_victims(const struct trial *trial, const struct snapshot *snap
     for (int i = 0; i < snapshot->site->charter->n_groups; i++)
         has_one_cause &= snapshot->site->charter->groups[i].takes_surplus;
     g_autoptr(GPtrArray) claimants =
-        has_one_cause ? engine_jobs_named(trial->engine, orders->eviction->claimant, true) : NULL;
+        has_one_cause ? engine_jobs_named(trial->engine, orders->eviction->claimant, true)
+                      : nullptr;
     if (!claimants || !claimants->len || snapshot->dooms->len != decisions->orders->len)
         return;
     /* Room may be set aside for these too. */
@@ -208,7 +209,7 @@ static void a_deep_queue_evicts_beside_its_full_pass(void)
         for (int round = 0; round < 60; round++) {
             trial_settle(trial, STEP_STANDING_PLAN);
             struct replan *replan = replan_begin(trial->engine);
-            replan_run(replan, NULL);
+            replan_run(replan, nullptr);
             trial_pass_time(trial, 1000);
             trial_submit(trial, 3);
             replan_adopt(replan, trial->engine);

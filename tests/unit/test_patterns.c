@@ -7,10 +7,10 @@
 
 static void expect_match(const char *text, const char *names, bool expected)
 {
-    g_autoptr(pattern_t) pattern = pattern_compile(text, SCOPE_NODE, NULL);
+    g_autoptr(pattern_t) pattern = pattern_compile(text, SCOPE_NODE, nullptr);
     g_auto(GStrv) each = g_strsplit(names, " ", -1);
     for (char **name = each; *name; name++) {
-        char *features[] = {g_str_has_prefix(*name, "ib") ? "ib" : "eth", NULL};
+        char *features[] = {g_str_has_prefix(*name, "ib") ? "ib" : "eth", nullptr};
         EXPECT(pattern && pattern_matches(pattern, *name, features) == expected, "'%s' and %s",
                text, *name);
     }
@@ -44,17 +44,17 @@ static void a_broken_pattern_is_an_error(void)
 {
     const char *const cases[] = {"n[1-", "n[9-1]", "re:(", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(pattern_t) pattern = pattern_compile(cases[i], SCOPE_NODE, &error);
         EXPECT(!pattern && error, "'%s'", cases[i]);
     }
-    CU_ASSERT_PTR_NULL(hostrange_expand("n[1-999999999]", NULL));
+    CU_ASSERT_PTR_NULL(hostrange_expand("n[1-999999999]", nullptr));
 }
 
 /* Each would take years if a try were ever repeated. */
 static void no_name_makes_matching_slow(void)
 {
-    g_autofree char *ones = g_strnfill(1000, '1'), *longer = g_strconcat(ones, "x", NULL);
+    g_autofree char *ones = g_strnfill(1000, '1'), *longer = g_strconcat(ones, "x", nullptr);
     const char *const cases[] = {"*1*1*1*1*1*1*1*x",
                                  "*[1-999999999999999999]*[1-999999999999999999]*"
                                  "[1-999999999999999999]*[1,1,1,1,1,1,1,1]x"};
@@ -76,8 +76,8 @@ static void a_host_list_names_just_its_hosts(void)
                                                    width + one_in(dice, 20), number));
         g_autofree char *list = hostrange_join((const char **)names->pdata, (int)names->len),
                         *next = g_strdup_printf("n%0*d", width, number);
-        g_ptr_array_add(names, NULL);
-        g_auto(GStrv) expanded = hostrange_expand(list, NULL);
+        g_ptr_array_add(names, nullptr);
+        g_auto(GStrv) expanded = hostrange_expand(list, nullptr);
         g_autofree char *all = g_strjoinv(" ", (char **)names->pdata);
         EXPECT(expanded && g_strv_equal((const char **)expanded, (const char **)names->pdata),
                "%s is not %s", list, all);

@@ -17,7 +17,7 @@ static int compare_plan(struct trial *trial)
                 booking = g_array_index(decisions->starts, struct start, k).booking;
         seconds_t expected = oracle_earliest(trial->oracle, job, trial->now),
                   planned = booking ? booking->start : NEVER;
-        const char *objection = booking ? oracle_objection(trial->oracle, job, booking) : NULL;
+        const char *objection = booking ? oracle_objection(trial->oracle, job, booking) : nullptr;
         if (!EXPECT(planned == expected && !objection,
                     "seed %d, job %s: planned at %ld, fits at %ld; %s", trial->seed, job->id,
                     planned - trial->now, expected - trial->now, objection ? objection : ""))

@@ -51,7 +51,7 @@ static struct trial *play(struct script script, int *adopted)
 {
     enum { ROUNDS = 40, BETWEEN_ROUNDS = 47 };
     struct trial *trial = trial_create(script.seed, 4 + script.seed % 12, script.policy);
-    struct replan *replan = NULL;
+    struct replan *replan = nullptr;
     trial_submit(trial, script.backlog);
     for (int round = 0, step = 0; round < ROUNDS || trial->running->len; step++) {
         end_jobs(trial);
@@ -68,7 +68,7 @@ static struct trial *play(struct script script, int *adopted)
         if (script.watch)
             script.watch(trial);
         if (script.kind >= STEP_STANDING_PLAN && !replan && replan_is_wanted(trial->engine))
-            replan_run(replan = replan_begin(trial->engine), NULL);
+            replan_run(replan = replan_begin(trial->engine), nullptr);
         seconds_t next = round < ROUNDS ? MONDAY + (seconds_t)round * BETWEEN_ROUNDS : NEVER;
         POINTERS_FOREACH (trial->running, const struct job, job)
             next = MIN(next, real_end(job));
@@ -111,7 +111,7 @@ static struct {
 static void check_the_oldest(struct trial *trial)
 {
     g_autoptr(snapshot_t) snapshot = engine_snapshot(trial->engine, false);
-    const struct job_status *oldest = NULL;
+    const struct job_status *oldest = nullptr;
     for (guint i = 0; i < snapshot->waiting->len; i++) {
         const struct job_status *status = &g_array_index(snapshot->waiting, struct job_status, i);
         if (!reason_blocks(&status->reason)
@@ -138,7 +138,7 @@ static void nothing_passes_the_oldest_job_once_it_is_past_the_target(void)
         promise.key = 0;
         trial_destroy(play(
             (struct script){seed, 40, policies[seed % 2 * 2], STEP_WHOLE_PLAN, check_the_oldest},
-            NULL));
+            nullptr));
     }
     EXPECT(promise.count > 1000, "only %d promises were checked", promise.count);
 }
@@ -159,7 +159,7 @@ static struct job *job_of(uint64_t key, const char *user, seconds_t limit, secon
 static void learn(struct predictor *predictor, const char *user, seconds_t limit, seconds_t length)
 {
     g_autoptr(lanai_job_t) job = job_of(1, user, limit, MONDAY - length);
-    predictor_note_run(predictor, &(struct followed_job){0}, job, MONDAY);
+    predictor_note_run(predictor, &(struct followed_job){}, job, MONDAY);
 }
 
 static double predicted(const struct predictor *predictor, const char *user, seconds_t limit,
@@ -187,7 +187,7 @@ static void a_job_that_runs_on_tells_against_a_short_history(void)
     for (int i = 0; i < RUNS_KEPT; i++)
         learn(predictor, "ann", DAY, MINUTE);
     double before = predicted(predictor, "ann", DAY, MONDAY);
-    struct followed_job subject = {0};
+    struct followed_job subject = {};
     g_autoptr(lanai_job_t) job = job_of(3, "ann", DAY, MONDAY);
     predictor_follow(predictor, &subject, job);
     CU_ASSERT_EQUAL(predicted(predictor, "ann", DAY, MONDAY), before);

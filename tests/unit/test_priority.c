@@ -9,7 +9,7 @@
 #include "engine/snapshot.h"
 #include "tests/unit/unit.h"
 
-#define OBSERVED (MONDAY + HOUR)
+constexpr seconds_t OBSERVED = MONDAY + HOUR;
 
 enum { NODE_NAME, NODE_PROCS, NODE_MEMORY, NODE_SWAP, NODE_DISK };
 enum { USAGE_WINDOW, USAGE_TYPE, USAGE_NAME, USAGE_AMOUNT };
@@ -36,15 +36,15 @@ typedef char *cell_t;
 
 static int number(const char *text)
 {
-    return (int)strtol(text, NULL, 10);
+    return (int)strtol(text, nullptr, 10);
 }
 
 /* The rows after the header; none if the case has no such file. */
 static GPtrArray *read_table(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
+    g_autofree char *path = g_build_filename(folder, name, nullptr), *text = nullptr;
     g_auto(GStrv) lines =
-        g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "header", "\n", -1);
+        g_strsplit(g_file_get_contents(path, &text, nullptr, nullptr) ? text : "header", "\n", -1);
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     for (char **line = lines + 1; *line && **line; line++)
         g_ptr_array_add(rows, g_strsplit(*line, "\t", -1));
@@ -54,10 +54,10 @@ static GPtrArray *read_table(const char *folder, const char *name)
 static struct cluster *read_cluster(const char *folder)
 {
     g_autoptr(GPtrArray) rows = read_table(folder, "nodes.tsv");
-    struct cluster *cluster = cluster_create((int)rows->len, NULL);
+    struct cluster *cluster = cluster_create((int)rows->len, nullptr);
     for (int i = 0; i < cluster->n_nodes; i++) {
         char **row = rows->pdata[i];
-        struct node *node = cluster_define_node(cluster, i, row[NODE_NAME], NULL);
+        struct node *node = cluster_define_node(cluster, i, row[NODE_NAME], nullptr);
         node->capacity[RESOURCE_PROCS] = number(row[NODE_PROCS]);
         node->capacity[RESOURCE_MEMORY] = number(row[NODE_MEMORY]);
         node->swap = number(row[NODE_SWAP]);
@@ -104,8 +104,8 @@ static struct submission *submission_of(char **row)
     request->time_limit = number(row[JOB_LIMIT]);
     submission->user = g_strdup(row[JOB_USER]);
     submission->group = g_strdup(row[JOB_GROUP]);
-    submission->account = g_str_equal(row[JOB_ACCOUNT], "-") ? NULL : g_strdup(row[JOB_ACCOUNT]);
-    submission->qos = g_str_equal(row[JOB_QOS], DEFAULT_NAME) ? NULL : g_strdup(row[JOB_QOS]);
+    submission->account = g_str_equal(row[JOB_ACCOUNT], "-") ? nullptr : g_strdup(row[JOB_ACCOUNT]);
+    submission->qos = g_str_equal(row[JOB_QOS], DEFAULT_NAME) ? nullptr : g_strdup(row[JOB_QOS]);
     submission->time = MONDAY + number(row[JOB_SUBMIT]);
     return submission;
 }
@@ -129,9 +129,9 @@ static struct booking *allocation_of(char **row, const struct cluster *cluster, 
 
 static struct snapshot *observe(const char *folder)
 {
-    g_autofree char *path = g_build_filename(folder, "maui.cfg", NULL);
+    g_autofree char *path = g_build_filename(folder, "maui.cfg", nullptr);
     g_autoptr(GPtrArray) findings = findings_create(), jobs = read_table(folder, "jobs.tsv");
-    g_autoptr(policy_t) policy = policy_load(path, NULL, findings);
+    g_autoptr(policy_t) policy = policy_load(path, nullptr, findings);
     g_autoptr(cluster_t) cluster = read_cluster(folder);
     g_autoptr(memory_t) memory = read_memory(folder, policy, jobs);
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
@@ -166,14 +166,15 @@ static double as_meant(const char *name, int job, double mauis)
 
 static int check_case(const char *root, const char *name)
 {
-    g_autofree char *folder = g_build_filename(root, name, NULL),
+    g_autofree char *folder = g_build_filename(root, name, nullptr),
                     *answers = g_build_filename(
-                        root, g_str_has_prefix(name, "25") ? "17-fairshare-targets" : name, NULL);
+                        root, g_str_has_prefix(name, "25") ? "17-fairshare-targets" : name,
+                        nullptr);
     g_autoptr(snapshot_t) snapshot = observe(folder);
     g_autoptr(GPtrArray) expected = read_table(answers, "expected.tsv");
     int checked = 0;
     POINTERS_FOREACH (expected, cell_t, row) {
-        double wanted = as_meant(name, number(row[0]), g_ascii_strtod(row[1], NULL));
+        double wanted = as_meant(name, number(row[0]), g_ascii_strtod(row[1], nullptr));
         for (guint i = 0; i < snapshot->waiting->len; i++) {
             const struct job_status *status =
                 &g_array_index(snapshot->waiting, struct job_status, i);
@@ -189,7 +190,7 @@ static int check_case(const char *root, const char *name)
 static void priorities_equal_mauis(void)
 {
     g_autofree char *root = data_path("priority");
-    g_autoptr(GDir) cases = g_dir_open(root, 0, NULL);
+    g_autoptr(GDir) cases = g_dir_open(root, 0, nullptr);
     int checked = 0;
     for (const char *name; (name = g_dir_read_name(cases));)
         checked += check_case(root, name);

@@ -22,7 +22,7 @@ static struct scene *copy_scene(const struct trial *trial)
     g_autoptr(scene_t) scene = engine_scene(trial->engine);
     g_autoptr(json_object) written = scene_to_json(scene),
                            read = json_tokener_parse(document_text(written));
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct scene *copy = scene_from_json(read, &error);
     if (!copy)
         g_error("%s", error->message);
@@ -36,7 +36,7 @@ static void remove_job(struct scene *scene, uint64_t key)
             g_ptr_array_remove_index(scene->jobs, i);
 }
 
-/* The reason that the job has in the scene. A NULL policy is the scene's own. */
+/* The reason that the job has in the scene. A null policy is the scene's own. */
 static char *outcome(struct scene *scene, const struct policy *policy, uint64_t key, bool *starts)
 {
     struct engine *engine = scene_stage(scene, policy ? policy : scene->policy);
@@ -57,7 +57,7 @@ static struct policy *without_line(const char *text, int line)
     return policy_of(rest);
 }
 
-/* Returns the policy to use in its place, or NULL. */
+/* Returns the policy to use in its place, or null. */
 static struct policy *remove_cause(struct scene *scene, const char *text,
                                    const struct job_status *status,
                                    const struct explanation *explanation)
@@ -73,7 +73,7 @@ static struct policy *remove_cause(struct scene *scene, const char *text,
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         POINTERS_FOREACH (lists[i], const struct job_status, other)
             remove_job(scene, other->claim->job->key);
-    return NULL;
+    return nullptr;
 }
 
 static void check_alternatives(const struct trial *trial, const struct job *job,
@@ -86,7 +86,7 @@ static void check_alternatives(const struct trial *trial, const struct job *job,
         g_ptr_array_add(scene->jobs,
                         job_create(job->key, job->id,
                                    g_array_index(alternatives, struct alternative, i).submission));
-        g_autofree char *reason = outcome(scene, NULL, job->key, &starts);
+        g_autofree char *reason = outcome(scene, nullptr, job->key, &starts);
         EXPECT(starts, "seed %d: job %s was to start if it asked for less, but %s", trial->seed,
                job->id, reason);
     }
@@ -106,7 +106,7 @@ static void check_job(const struct trial *trial, const char *text, struct inquir
          other++)
         remove_job(changed, other->claim->job->key);
     bool starts;
-    g_autofree char *again = outcome(same, NULL, job->key, &starts);
+    g_autofree char *again = outcome(same, nullptr, job->key, &starts);
     EXPECT(!starts && g_str_equal(again, stated), "seed %d: job %s, saved, has '%s' for '%s'",
            trial->seed, job->id, again, stated);
     g_autofree char *after = outcome(changed, policy, job->key, &starts);
@@ -122,7 +122,7 @@ static void check_job(const struct trial *trial, const char *text, struct inquir
 
 static void each_reason_and_each_way_out_is_true(void)
 {
-    int counts[N_REASONS] = {0};
+    int counts[N_REASONS] = {};
     for (int seed = 0; seed < 160; seed++) {
         const char *text = policies[seed % G_N_ELEMENTS(policies)];
         g_autoptr(trial_t) trial = trial_create(seed, 4 + seed % 7, text);
@@ -132,7 +132,7 @@ static void each_reason_and_each_way_out_is_true(void)
             trial_settle(trial, STEP_WHOLE_PLAN);
         }
         g_autoptr(snapshot_t) snapshot = engine_snapshot(trial->engine, true);
-        g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, NULL);
+        g_autoptr(inquiry_t) inquiry = inquiry_create(snapshot, nullptr);
         for (guint i = 0; i < snapshot->waiting->len; i++)
             check_job(trial, text, inquiry, &g_array_index(snapshot->waiting, struct job_status, i),
                       counts);

@@ -12,12 +12,12 @@
 /* Between them, the samples of a version have every field. They are never edited. */
 static struct memory *open_whole(const char *sample)
 {
-    g_autofree char *directory = data_path(sample), *remark = NULL;
-    g_autoptr(json_object) saved = store_read(directory, &state_file, &remark, NULL);
-    g_autoptr(memory_t) memory = saved ? state_from_json(saved, NULL) : NULL;
+    g_autofree char *directory = data_path(sample), *remark = nullptr;
+    g_autoptr(json_object) saved = store_read(directory, &state_file, &remark, nullptr);
+    g_autoptr(memory_t) memory = saved ? state_from_json(saved, nullptr) : nullptr;
     EXPECT(memory && !remark, "%s does not open", directory);
     if (!memory)
-        return NULL;
+        return nullptr;
     g_autoptr(json_object) again = state_to_json(memory);
     EXPECT(json_object_equal(saved, again), "it came back as %s", document_text(again));
     return g_steal_pointer(&memory);
@@ -53,9 +53,9 @@ static void so_does_a_resumption(void)
 
 static void so_does_a_saved_policy(void)
 {
-    g_autofree char *directory = data_path("state/1"), *remark = NULL;
-    g_autoptr(json_object) saved = store_read(directory, &policy_file, &remark, NULL);
-    g_autoptr(policy_t) policy = saved ? policy_from_texts(saved, NULL) : NULL;
+    g_autofree char *directory = data_path("state/1"), *remark = nullptr;
+    g_autoptr(json_object) saved = store_read(directory, &policy_file, &remark, nullptr);
+    g_autoptr(policy_t) policy = saved ? policy_from_texts(saved, nullptr) : nullptr;
     EXPECT(policy, "%s has no policy", directory);
     if (!policy)
         return;
@@ -74,18 +74,18 @@ struct shelf {
 
 static struct shelf shelf_create(void)
 {
-    char *directory = g_dir_make_tmp(NULL, NULL);
-    return (struct shelf){directory, g_strconcat(directory, "/state.json", NULL),
-                          g_strconcat(directory, "/state.json.previous", NULL)};
+    char *directory = g_dir_make_tmp(nullptr, nullptr);
+    return (struct shelf){directory, g_strconcat(directory, "/state.json", nullptr),
+                          g_strconcat(directory, "/state.json.previous", nullptr)};
 }
 
 /* Returns how many files it had. */
 static int shelf_remove(struct shelf *shelf)
 {
-    g_autoptr(GDir) files = g_dir_open(shelf->directory, 0, NULL);
+    g_autoptr(GDir) files = g_dir_open(shelf->directory, 0, nullptr);
     int count = 0;
     for (const char *name; (name = g_dir_read_name(files)); count++) {
-        g_autofree char *path = g_build_filename(shelf->directory, name, NULL);
+        g_autofree char *path = g_build_filename(shelf->directory, name, nullptr);
         g_remove(path);
     }
     g_rmdir(shelf->directory);
@@ -103,7 +103,7 @@ static bool save(const struct shelf *shelf, int version, seconds_t mark)
     memory->charged_until = mark;
     g_autoptr(json_object) document = state_to_json(memory);
     put_integer(document, "version", version);
-    return store_write(shelf->directory, &state_file, document, NULL);
+    return store_write(shelf->directory, &state_file, document, nullptr);
 }
 
 /* 0 if there is no state. */
@@ -134,7 +134,7 @@ static void each_damaged_file_is_kept_and_its_previous_copy_takes_its_place(void
         size_t length = strlen(texts[i]);
         save(&shelf, 1, 2);
         g_file_set_contents(shelf.path, texts[i], (gssize)length + (texts[i][length + 1] ? 2 : 0),
-                            NULL);
+                            nullptr);
         EXPECT(mark_in(&shelf) == 1 && shelf.remark
                    && strstr(shelf.remark, "previous copy is used"),
                "%s", texts[i]);
@@ -147,8 +147,8 @@ static void each_damaged_file_is_kept_and_its_previous_copy_takes_its_place(void
 static void both_copies_are_kept_if_both_are_damaged(void)
 {
     struct shelf shelf = shelf_create();
-    g_file_set_contents(shelf.path, "x", -1, NULL);
-    g_file_set_contents(shelf.previous, "y", -1, NULL);
+    g_file_set_contents(shelf.path, "x", -1, nullptr);
+    g_file_set_contents(shelf.previous, "y", -1, nullptr);
     CU_ASSERT(!mark_in(&shelf) && !shelf.error && strstr(shelf.remark, "no good previous copy"));
     CU_ASSERT(save(&shelf, 1, 1) && save(&shelf, 1, 2));
     CU_ASSERT_EQUAL(shelf_remove(&shelf), 4);
@@ -157,7 +157,7 @@ static void both_copies_are_kept_if_both_are_damaged(void)
 static void one_that_could_be_mended_is_not_given_up_for_nothing(void)
 {
     struct shelf shelf = shelf_create();
-    g_file_set_contents(shelf.path, OPENING ", \"jobs\": [], \"reservations\": [{}]}", -1, NULL);
+    g_file_set_contents(shelf.path, OPENING ", \"jobs\": [], \"reservations\": [{}]}", -1, nullptr);
     CU_ASSERT(!mark_in(&shelf) && shelf.error && strstr(shelf.error->message, "has no name"));
     CU_ASSERT(g_file_test(shelf.path, G_FILE_TEST_EXISTS));
     shelf_remove(&shelf);
@@ -170,7 +170,7 @@ static void a_newer_file_is_refused_and_left_alone(void)
     CU_ASSERT(!mark_in(&shelf) && !shelf.remark && strstr(shelf.error->message, "a newer Lanai"));
     /* Also as the previous copy of a damaged one, and at every start. */
     save(&shelf, state_file.version + 1, 2);
-    g_file_set_contents(shelf.path, "x", -1, NULL);
+    g_file_set_contents(shelf.path, "x", -1, nullptr);
     for (int start = 0; start < 2; start++)
         CU_ASSERT(!mark_in(&shelf) && shelf.error && strstr(shelf.error->message, "a newer Lanai"));
     CU_ASSERT_EQUAL(shelf_remove(&shelf), 2);
@@ -189,7 +189,7 @@ static void a_write_that_fails_leaves_both_copies(void)
     setrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, handler);
     CU_ASSERT(!is_saved && mark_in(&shelf) == 2);
-    g_file_set_contents(shelf.path, "x", -1, NULL);
+    g_file_set_contents(shelf.path, "x", -1, nullptr);
     CU_ASSERT_EQUAL(mark_in(&shelf), 1);
     CU_ASSERT_EQUAL(shelf_remove(&shelf), 2);
 }

@@ -25,8 +25,8 @@ static void durations(void)
                  {"99999999999999999999", REFUSED, REFUSED}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         seconds_t duration = REFUSED, time_of_day = REFUSED;
-        duration_parse(cases[i].text, &duration, NULL);
-        time_of_day_parse(cases[i].text, &time_of_day, NULL);
+        duration_parse(cases[i].text, &duration, nullptr);
+        time_of_day_parse(cases[i].text, &time_of_day, nullptr);
         EXPECT(duration == cases[i].duration && time_of_day == cases[i].time_of_day, "'%s'",
                cases[i].text);
     }
@@ -37,7 +37,7 @@ static void a_printed_duration_reads_back(void)
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
     for (int i = 0; i < 1000; i++) {
         seconds_t duration = between(dice, 0, 1 << between(dice, 1, 28)), read = REFUSED;
-        duration_parse(duration_text(duration).text, &read, NULL);
+        duration_parse(duration_text(duration).text, &read, nullptr);
         EXPECT(read == duration, "%s", duration_text(duration).text);
     }
 }
@@ -52,9 +52,9 @@ static void sizes_and_numbers(void)
                  {"0x10", REFUSED, REFUSED}, {"nan", REFUSED, REFUSED}, {"4GBs", REFUSED, REFUSED}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         double megabytes, number;
-        EXPECT((megabytes_parse(cases[i].text, &megabytes, NULL) ? megabytes : REFUSED)
+        EXPECT((megabytes_parse(cases[i].text, &megabytes, nullptr) ? megabytes : REFUSED)
                        == cases[i].megabytes
-                   && (number_parse(cases[i].text, &number, NULL) ? number : REFUSED)
+                   && (number_parse(cases[i].text, &number, nullptr) ? number : REFUSED)
                           == cases[i].number,
                "'%s'", cases[i].text);
     }
@@ -64,7 +64,8 @@ static void sizes_and_numbers(void)
 static void two_changes_do_not_cancel_in_a_fingerprint(void)
 {
     enum { LOADS = 2000, STATES = 16 };
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr);
     for (int load = 0; load < LOADS; load++)
         for (int state = 0; state < STATES; state++)
             g_hash_table_add(seen, g_memdup2(&(uint64_t){mix(load, state)}, sizeof(uint64_t)));

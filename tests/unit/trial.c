@@ -16,7 +16,7 @@ struct trial *trial_create(int seed, int n_nodes, const char *policy_text)
     trial->now = MONDAY;
     trial->running = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     trial->suspended = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
-    trial->history = g_string_new(NULL);
+    trial->history = g_string_new(nullptr);
     engine_set_cluster(trial->engine, trial->cluster);
     for (int node = 0; node < n_nodes; node++) {
         bool up = !one_in(trial->dice, 20);

@@ -9,12 +9,9 @@
 #include "model/policy.h"
 
 /* 2024-01-01 00:00 UTC. */
-#define MONDAY ((seconds_t)1704067200)
+constexpr seconds_t MONDAY = 1704067200;
 
-#define TEST(function) \
-    { \
-#function, function \
-    }
+#define TEST(function) {#function, function}
 /* Returns whether the condition holds. The message says which case it was. */
 #define EXPECT(condition, ...) \
     ((condition) ? CU_assertImplementation(true, 0, "", "", "", false) \
