@@ -119,9 +119,9 @@ static int connect_to(const char *host, unsigned port, GError **error)
         fd = -1, cause = 0;
     for (const struct addrinfo *each = found; each && fd < 0; each = each->ai_next) {
         fd = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_PATIENCE_SECONDS, 0},
-                   sizeof(struct timeval));
-        if (fd >= 0 && connect(fd, each->ai_addr, each->ai_addrlen) == 0)
+        struct timeval patience = {CONNECT_PATIENCE_SECONDS};
+        if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0
+            && connect(fd, each->ai_addr, each->ai_addrlen) == 0)
             break;
         cause = errno == EINPROGRESS ? ETIMEDOUT : errno;
         fd = file_abandon(fd);

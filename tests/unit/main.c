@@ -46,6 +46,7 @@ int main(int argc, char **argv)
         {"eviction", .pTests = eviction_tests},
         {"reasons", .pTests = reason_tests},
         {"lmstat", .pTests = lmstat_tests},
+        {"socket", .pTests = socket_tests},
         {"state", .pTests = state_tests},
         CU_SUITE_INFO_NULL,
     };

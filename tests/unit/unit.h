@@ -25,6 +25,7 @@ char *data_path(const char *name);
 
 extern CU_TestInfo calendar_tests[], costly_tests[], engine_tests[], eviction_tests[],
     lmstat_tests[], ledger_tests[], pattern_tests[], planner_tests[], arrangement_tests[],
-    priority_tests[], predictive_tests[], reason_tests[], state_tests[], units_tests[];
+    priority_tests[], predictive_tests[], reason_tests[], socket_tests[], state_tests[],
+    units_tests[];
 
 #endif
