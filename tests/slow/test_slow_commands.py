@@ -1,6 +1,7 @@
 """The scripts and benchmarks of the README and docs/ that are too slow for CI, or need root or Torque."""
 
 import os
+import shutil
 
 import pytest
 from manual import SLOW, commands_for, run_by_its_rule
@@ -12,4 +13,6 @@ def test_a_slow_command(command, tmp_path):
         pytest.skip("LANAI_TORQUE does not name a Torque installation")
     if os.getuid() != 0 and any(word in command for word in ("sudo", "test-on-debian", "tests/torque")):
         pytest.skip("it needs root")
+    if not shutil.which("micromamba") and any(word in command for word in ("install-gcc", "test-on-debian")):
+        pytest.skip("it needs micromamba")
     run_by_its_rule(command, tmp_path, os.environ.get("LANAI_TEST_PORT", 23000))
