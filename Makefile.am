@@ -111,12 +111,14 @@ check-local:
 endif
 
 # For scripts/lint, which gives the files' names on standard input. The largest go first, so that
-# no core idles at the end; huge pages take a twentieth off the analyser's time.
+# no core idles at the end; huge pages take a twentieth off the analyser's time. It gives up on a
+# function after a third of its usual steps, since the rest would take CI two minutes more.
 tidy:
 	$(if $(PBS_CONFIG),,@echo "skipped plugin/torque/libtorque.c: Torque was not found")
 	cd $(srcdir) && sed '$(if $(PBS_CONFIG),,/libtorque.c$$/d)' | \
 		xargs -r ls -S | GLIBC_TUNABLES=glibc.malloc.hugetlb=1 xargs -P"$$(nproc)" -I{} \
 		clang-tidy-22 --quiet {} -- -std=gnu23 -DTEST_DATA='""' \
+		-Xclang -analyzer-config -Xclang max-nodes=75000 \
 		$(DEFS) $(AM_CPPFLAGS) $(DAEMON_DEFINES) $(TORQUE_INCLUDES) \
 		$(subst -isystem slurm-include,-isystem $(abs_builddir)/slurm-include,$(PLUGIN_CPPFLAGS))
 

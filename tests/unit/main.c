@@ -15,6 +15,11 @@ bool unit_fail(const char *file, int line, const char *format, ...)
     return false;
 }
 
+int scaled(int count)
+{
+    return g_getenv("LANAI_FEWER_SEEDS") ? count / 3 : count;
+}
+
 struct policy *policy_of(const char *text)
 {
     g_autoptr(GPtrArray) findings = findings_create();

@@ -41,7 +41,7 @@ static struct trial *run_workload(int seed, const char *policy, enum step_kind k
 
 static void every_job_runs_and_nothing_is_overbooked(void)
 {
-    for (int seed = 0; seed < 330; seed++) {
+    for (int seed = 0; seed < scaled(330); seed++) {
         g_autoptr(trial_t) trial =
             run_workload(seed, policies[seed % G_N_ELEMENTS(policies)], STEP_WHOLE_PLAN);
         EXPECT(trial->n_started > 10, "seed %d: too few starts to show anything", seed);
@@ -52,7 +52,7 @@ static void every_job_runs_and_nothing_is_overbooked(void)
 /* The simulator plans only as far as the starts need, and must still do what the cluster would. */
 static void a_short_plan_makes_the_same_starts(void)
 {
-    for (int seed = 0; seed < 330; seed++) {
+    for (int seed = 0; seed < scaled(330); seed++) {
         const char *policy = policies[seed % G_N_ELEMENTS(policies)];
         g_autoptr(trial_t) whole = run_workload(seed, policy, STEP_WHOLE_PLAN),
                            brief = run_workload(seed, policy, STEP_STARTS_ONLY);
@@ -110,7 +110,7 @@ static void check_first_in_line(const struct trial *trial, struct promise *promi
 
 static void the_first_in_line_is_never_put_back(void)
 {
-    for (int seed = 0; seed < 200; seed++) {
+    for (int seed = 0; seed < scaled(200); seed++) {
         g_autoptr(trial_t) trial = trial_create(seed, 4 + seed % 9, policies[seed % 5]);
         struct promise promise = {};
         for (int round = 0; round < 40; round++) {

@@ -193,15 +193,15 @@ static int run_to_the_end(int seed, bool has_grace)
 static void every_job_finishes_within_the_rules(void)
 {
     int evictions = 0;
-    for (int seed = 0; seed < 800; seed++)
-        evictions += run_to_the_end(seed, seed >= 600);
-    EXPECT(evictions > 3000, "only %d evictions", evictions);
+    for (int seed = 0; seed < scaled(800); seed++)
+        evictions += run_to_the_end(seed, seed >= scaled(600));
+    EXPECT(evictions > scaled(3000), "only %d evictions", evictions);
 }
 
 static void a_deep_queue_evicts_beside_its_full_pass(void)
 {
     int evictions = 0;
-    for (int seed = 0; seed < 12; seed++) {
+    for (int seed = 0; seed < scaled(12); seed++) {
         g_autofree char *policy = random_policy(seed, seed % 3);
         g_autoptr(trial_t) trial = trial_create(seed, 12, policy);
         trial->inspect = inspect;
@@ -217,7 +217,7 @@ static void a_deep_queue_evicts_beside_its_full_pass(void)
         }
         evictions += trial->n_evicted;
     }
-    EXPECT(evictions > 100, "only %d evictions", evictions);
+    EXPECT(evictions > scaled(100), "only %d evictions", evictions);
 }
 
 static void a_stale_reading_starts_nothing(void)

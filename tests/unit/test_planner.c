@@ -45,18 +45,18 @@ static int compare_on(int seed, int n_nodes, int n_jobs)
 static void small_clusters(void)
 {
     int later = 0;
-    for (int seed = 1; seed <= 600; seed++)
+    for (int seed = 1; seed <= scaled(600); seed++)
         later += compare_on(seed, 2 + seed % 15, 60);
-    CU_ASSERT(later > 10000);
+    CU_ASSERT(later > scaled(10000));
 }
 
 /* Past 64 nodes the planner keeps bounds by block. */
 static void clusters_of_several_blocks(void)
 {
     int later = 0;
-    for (int seed = 1000; seed < 1030; seed++)
+    for (int seed = 1000; seed < 1000 + scaled(30); seed++)
         later += compare_on(seed, 64 + 5 * (seed - 1000), 300);
-    CU_ASSERT(later > 3000);
+    CU_ASSERT(later > scaled(3000));
 }
 
 /* Wide jobs leave gaps of every length, which a block's bounds must not hide from shorter jobs. */

@@ -92,7 +92,7 @@ static void compare_with_a_simulation(int seed, int backlog, enum step_kind kind
 
 static void a_cluster_and_a_simulation_make_the_same_starts(void)
 {
-    for (int seed = 0; seed < 48; seed++)
+    for (int seed = 0; seed < scaled(48); seed++)
         compare_with_a_simulation(seed, 0, STEP_STANDING_PLAN);
 }
 

@@ -18,6 +18,8 @@ constexpr seconds_t MONDAY = 1704067200;
                  : unit_fail(__FILE__, __LINE__, __VA_ARGS__))
 
 bool unit_fail(const char *file, int line, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* A count of seeds, or of what they must show. A third of it, where LANAI_FEWER_SEEDS is set. */
+int scaled(int count);
 /* Ends the program if the text has an error. */
 struct policy *policy_of(const char *text);
 /* A path under tests/data. The caller frees it. */
