@@ -149,7 +149,7 @@ static void run_deep_queue(int seed)
 
 static void a_deep_queue_runs_by_its_standing_plan(void)
 {
-    for (int seed = 0; seed < 8; seed++)
+    for (int seed = 0; seed < scaled(8); seed++)
         run_deep_queue(seed);
 }
 

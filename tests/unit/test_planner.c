@@ -63,7 +63,7 @@ static void clusters_of_several_blocks(void)
 static void gaps_between_wide_jobs(void)
 {
     static const seconds_t lengths[] = {5 * MINUTE, 30 * MINUTE, HOUR, 4 * HOUR, DAY};
-    for (int seed = 0; seed < 3; seed++) {
+    for (int seed = 0; seed < scaled(3); seed++) {
         g_autoptr(trial_t) trial = trial_create(seed, 130, "");
         for (int number = 1; number <= 400; number++) {
             g_autoptr(submission_t) submission = submission_create(1);

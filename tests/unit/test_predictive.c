@@ -98,7 +98,7 @@ static void a_cluster_and_a_simulation_make_the_same_starts(void)
 
 static void so_they_do_on_a_deep_queue(void)
 {
-    for (int seed = 0; seed < 6; seed++)
+    for (int seed = 0; seed < scaled(6); seed++)
         compare_with_a_simulation(seed, 400, seed % 2 ? STEP_STANDING_PLAN : STEP_QUICK);
 }
 
