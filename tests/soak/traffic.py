@@ -150,6 +150,9 @@ class Traffic:
             self.counts[excuse] += 1
         else:
             self.find("lost", f"job {job.id} {how}")
+            for log in sorted(self.site.root.glob("*.log")):
+                for line in re.findall(rf".*(?:JobId=|[Jj]ob ){job.id}\b.*", log.read_text(errors="replace")):
+                    print(f"  {log.name}: {line}", flush=True)
 
     def check_quotas(self, running):
         procs = Counter()
