@@ -146,6 +146,7 @@ struct adapter {
 
     /* recovery.c */
     int64_t recovers_until, steps_linger_until; /* on the monotonic clock; or 0 */
+    int64_t clock_lead; /* of the wall clock over that one, when last seen */
     bool has_left_mark;
 
     /* What has_news compares with. */

@@ -10,8 +10,7 @@
 /* slurmctld asks the nodes after up to 4 s, and they take about as long to end a job. */
 enum { NODES_REPORT_WITHIN = 10 };
 
-/* A step that ended while there was no controller tries again a minute later, and lasts until then.
- */
+/* A step that ended with no controller there lasts until it tries again, a minute later. */
 enum { STEPS_LINGER = 65 };
 
 /* It is there from the first cycle until a clean shutdown. It speaks of Slurm's state, so it is
@@ -57,12 +56,28 @@ static bool leave_mark(const struct adapter *adapter)
     return fd >= 0 && close(fd) == 0;
 }
 
+/* A node fails a job whose start is dated before the order that ended its forgotten run. */
+static void wait_out_a_step_back(struct adapter *adapter)
+{
+    int64_t now = g_get_monotonic_time(), lead = g_get_real_time() - now,
+            step = adapter->clock_lead - lead;
+    adapter->clock_lead = lead;
+    if (step < G_USEC_PER_SEC || now >= adapter->steps_linger_until)
+        return;
+    adapter->recovers_until =
+        MIN(MAX(adapter->recovers_until, now) + step, adapter->steps_linger_until);
+    adapter->nodes_due = 0;
+    info("lanai: the clock has stepped back soon after a crash, so no job starts for %d s",
+         (int)((adapter->recovers_until - now) / G_USEC_PER_SEC));
+}
+
 bool recovery_proceed(struct adapter *adapter)
 {
     if (!adapter->readings && !begin(adapter))
         return false;
     if (!adapter->has_left_mark && !adapter->host.only_watches)
         adapter->has_left_mark = leave_mark(adapter);
+    wait_out_a_step_back(adapter);
     if (recovery_is_ending(adapter))
         adapter->recovers_until = adapter->nodes_due = 0;
     return true;

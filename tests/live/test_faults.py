@@ -134,6 +134,22 @@ def test_a_start_that_slurm_forgets_is_made_again_only_once_the_first_has_ended(
         assert start.index("Running as primary controller") < start.index("lanai:")
 
 
+def test_a_forgotten_start_is_not_lost_to_a_step_back_after_the_crash(slurm):
+    slurm.loosen_clock()
+    slurm.boot(nodes=1)
+    slurm.run("schedctl", "-s")
+    job = slurm.sbatch(script=f"flock {slurm.root}/lock sh -c '{until_go(slurm)}'")
+    before = saved_jobs(slurm)
+    slurm.run("schedctl", "-r")
+    until("a ready job", (slurm.root / "ready").exists)
+    crash_back_to(slurm, before)
+    until("the first run's end", lambda: slurm.succeeds("flock", "-n", slurm.root / "lock", "true"))
+    slurm.step_clock(-12)
+    (slurm.root / "go").touch()
+    until("its end", lambda: slurm.state(job) in ("COMPLETED", "FAILED"))
+    assert slurm.state(job) == "COMPLETED" and "revoked" not in slurm.log()
+
+
 def test_the_writing_of_slurms_jobs_is_left_to_its_own_thread():
     """Two writers at once are fatal on a backup, and too rare for a run to show."""
     called = subprocess.check_output(["nm", "-Du", INSTALL / "lib" / "slurm" / "sched_lanai.so"], text=True).split()
