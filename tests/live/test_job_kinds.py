@@ -18,7 +18,9 @@ def test_a_heterogeneous_job_reserves_for_all_its_components_and_starts_them_tog
     slurm.boot(nodes=3, partitions=["all Nodes=ALL Default=YES", "last Nodes=n3"])
     blocker = slurm.sbatch("-wn3 --exclusive -t30")
     slurm.runs(blocker)
-    het = slurm.sbatch("-N2 --exclusive : -plast -n2 -t10", f"srun hostname : hostname >>{slurm.root}/out; echo ran")
+    # Each task writes for itself, since a component's output through srun can go missing on a busy machine.
+    task = slurm.script("task", f"hostname >>{slurm.root}/out")
+    het = slurm.sbatch("-N2 --exclusive : -plast -n2 -t10", f"srun {task} : {task}")
     other = str(int(het) + 1)
     until("a plan", lambda: slurm.record(other)["StartTime"] == slurm.field(blocker, "e"))
     long, short = slurm.sbatch("-t40"), slurm.sbatch("-t5", "true")
