@@ -139,7 +139,8 @@ class Traffic:
             return None
         if f"JobId={job.id}: Job credential revoked" in log and max(self.steps_back, default=0) > lately:
             return "jobs that Slurm failed after a step back"
-        if (re.search(rf"JobId={job.id} due to (node )?failure", log) and f"JobId={job.id} WTERMSIG 15" in log
+        if (re.search(rf"JobId={job.id} due to (node )?failure", log)
+                and re.search(rf"JobId={job.id} WTERMSIG (9|15)\b", log)
                 and any(killed > max(lately, job.submitted) for _, killed in self.forgotten)):
             return "jobs whose requeue by Slurm a killed Slurm had not saved"
         return None
