@@ -52,7 +52,7 @@ class Traffic:
         self.all_jobs, self.jobs = {}, {}  # by name; the second has those that are not over
         self.reservations, self.usage = set(), {}
         self.haunted = set()  # accounts with a job whose end a killed Slurm has forgotten
-        self.last_haunted, self.last_save = {}, (0, {})
+        self.last_haunted = {}
         self.findings, self.counts = defaultdict(list), Counter()
         # slurmctld saves its jobs every 5 s, and a kill makes it forget what came after, under any scheduler.
         self.forgotten, self.steps_back = [], []
@@ -139,8 +139,7 @@ class Traffic:
             return None
         if f"JobId={job.id}: Job credential revoked" in log and max(self.steps_back, default=0) > lately:
             return "jobs that Slurm failed after a step back"
-        if (re.search(rf"JobId={job.id} due to (node )?failure", log)
-                and re.search(rf"JobId={job.id} WTERMSIG (9|15)\b", log)
+        if (re.search(rf"JobId={job.id} due to (node )?failure", log) and f"JobId={job.id} WTERMSIG 15" in log
                 and any(killed > max(lately, job.submitted) for _, killed in self.forgotten)):
             return "jobs whose requeue by Slurm a killed Slurm had not saved"
         return None
@@ -217,7 +216,6 @@ class Traffic:
         Nor can a job's charge be told from the unsaved, requeued runs of another in its account."""
         state = self.site.disk / "state.json"
         saved_at, saved = state.stat().st_mtime, usage_in(json.loads(state.read_text()))
-        self.last_save = saved_at, saved
         is_confused = self.steps_back and saved_at < self.steps_back[-1] + 1
         if is_confused:
             self.steps_back.append(time.time())
@@ -226,21 +224,9 @@ class Traffic:
                 job.usage_before = min(job.usage_before, saved.get(job.account, 0))
             job.owed = 0 if is_confused else job.owed
 
-    def write_off_purged_jobs(self):
-        """No record is left of a job that ended after Lanai's last save, and that Slurm has since purged."""
-        (saved_at, saved), listed = self.last_save, self.site.run("squeue", "-h", "-tall", "-o%j").split()
-        for job in self.all_jobs.values():
-            if job.owed and job.ends[-1] > saved_at and job.name not in listed and not self.forgettable(job.submitted):
-                self.counts["jobs that Slurm purged before Lanai could save"] += 1
-                job.owed = 0
-                for other in self.all_jobs.values():
-                    if other.account == job.account:
-                        other.usage_before = min(other.usage_before, saved.get(job.account, 0))
-
     def check_charges_outlast_a_restart(self):
         """What was not saved of the last minute's jobs must have been made up from Slurm's records."""
         until("the usage", self.read_usage)
-        self.write_off_purged_jobs()
         due = {}
         for job in self.all_jobs.values():
             if job.completed > time.time() - 60 and not self.forgettable(*job.starts, *job.ends):

@@ -10,14 +10,6 @@ from support import INSTALL
 from torque_site import until
 
 
-def ended(torque, jobs):
-    """A server that is killed as a mom reports a job's end goes on listing the job as running."""
-    moms = "".join(log.read_text(errors="replace") for log in torque.root.glob("*/mom_logs/*"))
-    states = {name: job.findtext("job_state") for name, job in torque.jobs().items()}
-    return {name for name in jobs if states.get(name, "C") == "C"
-            or (states[name] in "RE" and f";{name}.head;obit sent" in moms)}
-
-
 def test_no_job_starts_twice_across_restarts(torque):
     torque.boot("RMPOLLINTERVAL 1")
     stays, held = torque.qsub(), torque.qsub("-l nodes=2:ppn=4")
@@ -35,7 +27,8 @@ def test_no_job_starts_twice_across_restarts(torque):
             until("the outage", lambda: torque.log().count("no job starts until it answers") > outages)
             assert held in torque.run("showq")
         (torque.start_server if victim == "server" else torque.start_lanaid)()
-    until("every end", lambda: ended(torque, jobs) == set(jobs))
+    until("every end", lambda: all(job.findtext("job_state") == "C" for name, job in torque.jobs().items()
+                                   if name in jobs))
     runs = Counter((torque.root / "tmp" / "runs").read_text().split())
     # The server itself can abort a job that it was starting when it was killed.
     assert set(runs.values()) == {1} and len(runs) >= len(jobs) - 2
