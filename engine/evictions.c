@@ -18,7 +18,7 @@ static void give_order(struct engine *engine, enum order_kind kind, const struct
                           eviction_ref(eviction),
                           eviction ? (int)policy_number(engine->policy, KEY_WARNING_SIGNAL) : 0,
                           doom ? doom->claimant : 0,
-                          !doom || doom->ordered_at,
+                          doom && doom->ordered_at,
                           engine->hands_back_until != 0};
     g_array_append_val(engine->decisions.orders, order);
 }
@@ -99,23 +99,12 @@ static void prune_records(struct engine *engine)
     engine->evictions_kept = kept->len;
 }
 
-/* null unless the host still shows the run that it ended. */
-static const struct eviction *forgotten_requeue(const struct entry *entry)
-{
-    const GPtrArray *all = entry->dossier.past.evictions;
-    const struct eviction *last = all && all->len ? all->pdata[all->len - 1] : nullptr;
-    const struct booking *run = entry->job->allocation;
-    return last && last->mode == EVICT_REQUEUE && run && run->start <= last->time ? last : nullptr;
-}
-
 void evictions_take_change(struct engine *engine, struct entry *entry, bool is_over)
 {
     const struct job *job = entry->job;
     bool runs = !is_over && job->state == JOB_IS_RUNNING;
     if (entry->doom && entry->doom->is_recalled && !entry->dropped)
         give_order(engine, ORDER_RECALL, job, entry->doom->eviction);
-    if (engine->recalled && !entry->doom && !entry->dropped && forgotten_requeue(entry))
-        give_order(engine, ORDER_RECALL, job, forgotten_requeue(entry));
     if (entry->doom)
         entry->doom->is_recalled = false;
     if (entry->doom && !(runs && job->allocation->start == entry->doom->run)) {

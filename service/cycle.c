@@ -50,6 +50,8 @@ static void recall_state(struct service *service)
         "Lanai's saved state cannot be read (%s); mend or remove it, and restart the scheduler",
         error->message);
     host_log(service->host, MESSAGE_ERROR, "no job starts: %s", service->state_problem);
+    if (service->host->hear_saving)
+        service->host->hear_saving(service->host->context, true);
 }
 
 static void prepare(struct service *service)

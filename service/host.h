@@ -29,6 +29,7 @@ struct host_settings {
     char *address; /* at which to listen on TCP; null: every one */
     char *munge_socket; /* may be null */
     bool leaves_port; /* SERVERPORT is another scheduler's */
+    seconds_t keeps_ended_jobs_for; /* 0: no bound on how long a save may wait */
 };
 
 /* They are applied in this order. */
@@ -95,6 +96,8 @@ struct host {
     void (*log)(enum message_kind level, const char *message);
     /* From any thread, just before a policy comes into force. It may be null. */
     void (*hear_policy)(void *context, const struct policy *policy);
+    /* From any thread, when the state cannot be saved, and when it can again. It may be null. */
+    void (*hear_saving)(void *context, bool fails);
     _Atomic int64_t locked_microseconds; /* for which it has kept its own clients waiting */
 };
 

@@ -58,6 +58,8 @@ bool service_save(struct service *service, GError **error)
                  cause->message);
     else if (!fails && service->fails_to_save)
         host_log(service->host, MESSAGE_INFO, "the state is saved again");
+    if (fails != service->fails_to_save && service->host->hear_saving)
+        service->host->hear_saving(service->host->context, fails);
     service->fails_to_save = fails;
     return !fails || fail(error, "%s", cause->message);
 }
@@ -100,6 +102,16 @@ static void *run_planning(void *data)
     return nullptr;
 }
 
+/* A large state is saved less often, so that saving takes a small part of the time; but before the
+ * host forgets a job that has ended, whose charge a crash would then lose. */
+static int64_t rest_after_a_save(const struct service *service, int64_t took)
+{
+    seconds_t kept = service->settings ? service->settings->keeps_ended_jobs_for : 0,
+              longest = kept ? CLAMP(kept / 2, SAVE_REST_SECONDS, LONGEST_SAVE_REST_SECONDS)
+                             : LONGEST_SAVE_REST_SECONDS;
+    return CLAMP(100 * took, (int64_t)SAVE_REST_SECONDS * G_USEC_PER_SEC, longest * G_USEC_PER_SEC);
+}
+
 static void *run_saving(void *data)
 {
     struct service *service = data;
@@ -111,12 +123,9 @@ static void *run_saving(void *data)
         g_mutex_unlock(&service->lock);
         int64_t began = g_get_monotonic_time();
         bool is_saved = service_save(service, nullptr);
-        /* A large state is saved less often, so that saving takes a small part of the time. */
-        int64_t now = g_get_monotonic_time(),
-                rested = now
-                         + CLAMP(100 * (now - began), (int64_t)SAVE_REST_SECONDS * G_USEC_PER_SEC,
-                                 (int64_t)LONGEST_SAVE_REST_SECONDS * G_USEC_PER_SEC);
+        int64_t now = g_get_monotonic_time();
         g_mutex_lock(&service->lock);
+        int64_t rested = now + rest_after_a_save(service, now - began);
         service->wants_save |= !is_saved && !service->state_problem;
         while (!service_is_stopping(service)
                && g_cond_wait_until(&service->saver_wanted, &service->lock, rested))

@@ -59,7 +59,7 @@ static bool has_news(void *context)
         last_update >= adapter->collected_at
         && (now > adapter->collected_at || g_get_monotonic_time() >= adapter->look_again_at);
     return pulse != adapter->pulse || may_have_missed || scan_is_due(adapter)
-           || recovery_is_ending(adapter)
+           || recovery_is_ending(adapter) || purge_must_change(adapter)
            || (adapter->owes_nodes && g_get_monotonic_time() >= adapter->nodes_due)
            || now >= MIN(adapter->next_sweep, adapter->next_due)
            || g_atomic_int_get(&adapter->is_reconfigured) || g_atomic_int_get(&adapter->wants_scan);
@@ -80,6 +80,8 @@ static void collect(void *context, struct changes *changes)
         slurmctld_config.scheduling_disabled = true;
     if (slurm_has_state()) {
         takeover_log_limits(adapter);
+        requeues_make_again(adapter);
+        purge_count_room(adapter);
         cluster_collect(adapter, changes);
         adapter->pulse = take_pulse();
         scan_jobs(adapter, changes);
@@ -88,6 +90,8 @@ static void collect(void *context, struct changes *changes)
     int64_t held = adapter->host.locked_microseconds - locked_before, now = g_get_monotonic_time();
     adapter->look_again_at = now + MAX(SHORTEST_LOOK_AGAIN, LOOK_AGAIN_FACTOR * held);
     adapter->rests_until = now + MIN(REST_FACTOR * held, LONGEST_REST);
+    requeues_save(adapter);
+    purge_follow(adapter);
     scan_finish(adapter, changes);
     submissions_name_owners(adapter);
 }
@@ -107,13 +111,15 @@ struct adapter *adapter_start(bool only_watches)
                       publish,
                       count_cycle,
                       intervene,
-                      write_log};
+                      write_log,
+                      .hear_saving = purge_hear_saving};
     adapter->is_reconfigured = true;
     adapter->uses_host_priorities = true;
     adapter->filters =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)nodeset_unref);
     adapter->notes = g_hash_table_new_full(job_key_hash, g_int64_equal, nullptr, job_note_free);
     scan_init(&adapter->scan);
+    requeues_init(&adapter->requeues);
     adapter->unnamed = g_array_new(false, false, sizeof(struct unnamed));
     adapter->user_names = g_hash_table_new(nullptr, nullptr);
     adapter->group_names = g_hash_table_new(nullptr, nullptr);
@@ -126,6 +132,8 @@ void adapter_stop(struct adapter *adapter)
     service_stop(adapter->service);
     if (!adapter->host.only_watches)
         takeover_hand_back(adapter);
+    purge_hear_saving(adapter, false);
+    purge_follow(adapter);
     recovery_note_shutdown(adapter);
     cluster_forget(adapter);
     GHashTable *tables[] = {adapter->filters, adapter->notes, adapter->user_names,
@@ -134,6 +142,7 @@ void adapter_stop(struct adapter *adapter)
         g_hash_table_unref(tables[i]);
     g_array_unref(adapter->unnamed);
     scan_clear(&adapter->scan);
+    requeues_clear(&adapter->requeues);
     g_free((char *)adapter->host.state_directory);
     g_free((char *)adapter->host.socket_name);
     g_free(adapter);

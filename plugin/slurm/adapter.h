@@ -44,7 +44,8 @@ struct job_note {
     struct lesson *lesson; /* may be null */
     struct core_wait *core_wait; /* may be null */
     GArray *tasks; /* of an array: struct task_note */
-    time_t warned_until : 56; /* of a requeue to come */
+    time_t warned_until : 46; /* of a requeue to come */
+    uint64_t restarts : 16; /* Slurm's count of its requeues */
     bool must_recheck : 1; /* it waits for something that its own fields do not show */
     bool is_launching : 1; /* it has nodes, but has not begun to run */
     uint32_t evicted_at; /* while it is being requeued, the latest time of that; else 0 */
@@ -85,6 +86,22 @@ struct scan {
     time_t began_at;
     guint seen; /* notes */
     int64_t cost, rests_until; /* in microseconds */
+};
+
+/* See requeues.c. */
+struct requeues {
+    GArray *recent;
+    struct json_object *saved; /* by the last slurmctld, until the first collection; may be null */
+    bool is_unsaved, may_save;
+};
+
+/* See purge.c. */
+struct purge {
+    _Atomic bool cannot_save;
+    bool has_room;
+    /* These change with the configuration locked for writing. */
+    bool is_put_off;
+    uint32_t age; /* slurm.conf's MinJobAge */
 };
 
 /* One look at the job records. */
@@ -148,6 +165,8 @@ struct adapter {
     int64_t recovers_until, steps_linger_until; /* on the monotonic clock; or 0 */
     int64_t clock_lead; /* of the wall clock over that one, when last seen */
     bool has_left_mark;
+    struct requeues requeues;
+    struct purge purge;
 
     /* What has_news compares with. */
     uint64_t pulse;
@@ -250,6 +269,25 @@ bool recovery_is_ending(const struct adapter *adapter);
  */
 time_t recovery_delay_of_a_rerun(const struct adapter *adapter);
 void recovery_note_shutdown(const struct adapter *adapter);
+
+/* requeues.c. These take no lock. */
+void requeues_init(struct requeues *requeues);
+void requeues_clear(struct requeues *requeues);
+void requeues_read(struct adapter *adapter);
+void requeues_save(struct adapter *adapter);
+/* These need the scheduling locks. */
+void requeues_make_again(struct adapter *adapter);
+void requeues_note(struct adapter *adapter, const job_record_t *job);
+
+/* purge.c */
+/* With the configuration locked for writing. */
+uint32_t purge_configured_age(const struct adapter *adapter);
+void purge_apply(struct adapter *adapter);
+void purge_count_room(struct adapter *adapter); /* with the scheduling locks */
+/* These are called with no lock. */
+void purge_hear_saving(void *adapter, bool fails);
+bool purge_must_change(const struct adapter *adapter);
+void purge_follow(struct adapter *adapter);
 
 /* takeover.c */
 /* With the configuration locked for writing, or before any other thread runs. */
@@ -435,6 +473,10 @@ void core_wait_free(struct core_wait *wait);
 /* evict.c */
 /* Sees a victim back into the queue. */
 void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note);
+/* For a job whose count of restarts has changed. */
+void follow_requeue(struct adapter *adapter, job_record_t *job, struct job_note *note);
+/* Its node has ended the run that Slurm shows. */
+void requeue_again(struct adapter *adapter, job_record_t *job, bool holds);
 /* The record of a job that Lanai has suspended says so. */
 bool suspension_is_ours(const job_record_t *job);
 void suspension_forget_if_over(job_record_t *job);

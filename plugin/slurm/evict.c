@@ -45,20 +45,36 @@ static int resume(struct adapter *adapter, job_record_t *job, const struct order
     return code;
 }
 
-static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode mode)
+static int requeue(job_record_t *job, struct job_note *note, bool preempts, uint32_t flags)
 {
-    struct job_note *note = note_for(adapter, key_of(job));
-    if (mode == EVICT_SUSPEND)
-        return suspend(job);
     /* Coming back before it has begun to run is then no failed start. */
     note->is_launching = false;
-    if (mode == EVICT_CANCEL)
-        return job_signal(job, SIGKILL, 0, 0, true);
     job->details->requeue = 1;
-    int code = job_requeue_internal(0, job, true, 0);
+    int code = job_requeue_internal(0, job, preempts, flags);
     note->evicted_at = code == SLURM_SUCCESS ? time(nullptr) : 0;
     note->warned_until = 0;
     return code;
+}
+
+static int evict(struct adapter *adapter, job_record_t *job, enum eviction_mode mode)
+{
+    return mode == EVICT_SUSPEND  ? suspend(job)
+           : mode == EVICT_CANCEL ? job_signal(job, SIGKILL, 0, 0, true)
+                                  : requeue(job, note_for(adapter, key_of(job)), true, 0);
+}
+
+void follow_requeue(struct adapter *adapter, job_record_t *job, struct job_note *note)
+{
+    note->restarts = job->restart_cnt;
+    if (adapter->host.only_watches)
+        return;
+    /* Slurm suspends a job by taking its priority, and a waiting job with none is held. */
+    if (IS_JOB_PENDING(job) && !job->priority && suspension_is_ours(job)) {
+        set_job_prio(job);
+        last_job_update = time(nullptr);
+    }
+    suspension_forget_if_over(job);
+    requeues_note(adapter, job);
 }
 
 void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note)
@@ -134,11 +150,11 @@ static void suspend_again(job_record_t *job)
     last_job_update = time(nullptr);
 }
 
-/* Its node has ended that run, and would report it as failed. */
-static void requeue_again(struct adapter *adapter, job_record_t *job)
+void requeue_again(struct adapter *adapter, job_record_t *job, bool holds)
 {
-    if ((job_is_active(job) || IS_JOB_FAILED(job))
-        && evict(adapter, job, EVICT_REQUEUE) == SLURM_SUCCESS)
+    if (!IS_JOB_PENDING(job)
+        && requeue(job, note_for(adapter, key_of(job)), false, holds ? JOB_REQUEUE_HOLD : 0)
+               == SLURM_SUCCESS)
         info("lanai: %pJ was requeued before the restart, and is so again", job);
     last_job_update = time(nullptr);
 }
@@ -151,8 +167,9 @@ static void recall(struct adapter *adapter, job_record_t *job, const struct orde
     else if (IS_JOB_PENDING(job))
         note->evicted_at = MAX(order->eviction->time, time(nullptr));
     else if (order->was_made && order->eviction->mode == EVICT_REQUEUE
-             && job->start_time <= order->eviction->time)
-        requeue_again(adapter, job);
+             && job->start_time <= order->eviction->time
+             && (job_is_active(job) || IS_JOB_FAILED(job)))
+        requeue_again(adapter, job, false);
     else if (order->signal)
         watch_for_its_end(note, order->eviction);
     adapter->next_due = 0;

@@ -265,6 +265,8 @@ void job_collect(struct collection *collection, job_record_t *job, struct job_no
     struct adapter *adapter = collection->adapter;
     if (note->evicted_at || note->warned_until)
         follow_eviction(adapter, job, note);
+    if (job->restart_cnt != note->restarts)
+        follow_requeue(adapter, job, note);
     if (IS_JOB_PENDING(job) && job->het_job_id && !job->het_job_list) {
         collect_component(collection, note);
         return;

@@ -62,7 +62,9 @@ fini_result_t fini(void)
 int sched_p_reconfig(void)
 {
     takeover_stop_other_schedulers();
-    if (the_adapter)
+    if (the_adapter) {
+        purge_apply(the_adapter);
         g_atomic_int_set(&the_adapter->is_reconfigured, true);
+    }
     return SLURM_SUCCESS;
 }

@@ -36,6 +36,7 @@ static bool begin(struct adapter *adapter)
     unlock_slurmctld(locks);
     if (!has_state || adapter->host.only_watches)
         return has_state;
+    requeues_read(adapter);
     g_autofree char *path = mark_path(adapter);
     if (access(path, F_OK) == 0) {
         info("lanai: slurmctld did not shut down cleanly, so no job starts for %d s, while the "

@@ -110,9 +110,12 @@ struct host_settings *takeover_read_settings(struct adapter *adapter)
     const char *address = slurm_conf.control_addr[MAX(backup_inx, 0)];
     struct host_settings *settings = g_new(struct host_settings, 1);
     *settings = (struct host_settings){
-        g_path_get_dirname(conf_path), g_strdup(slurm_conf.sched_params), read_privacy(),
+        g_path_get_dirname(conf_path),
+        g_strdup(slurm_conf.sched_params),
+        read_privacy(),
         socket_binds_one_address(address, slurm_conf.comm_params) ? g_strdup(address) : nullptr,
-        munge_socket_in(slurm_conf.authinfo)};
+        munge_socket_in(slurm_conf.authinfo),
+        .keeps_ended_jobs_for = purge_configured_age(adapter)};
     adapter->privacy = settings->privacy;
     unlock_slurmctld(CONFIGURATION_LOCKS);
     g_hash_table_remove_all(adapter->user_names);

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from harness import until
-from support import INSTALL
+from support import DATA, INSTALL
 
 RULE = "JOBSET[vip] ACCOUNT=vip\nPREEMPTCFG[it] PREEMPTOR=vip PREEMPTEE=!vip"
 SUSPENDING = f"{RULE} MODE=SUSPEND\nMINADMINSTIME 1"
@@ -38,6 +38,18 @@ def spoil_state(slurm):
     state = slurm.root / "state" / "lanai"
     until("a file in its place", lambda: slurm.succeeds("sh", "-c", f"rm -rf {state}; : >{state}"))
     return state
+
+
+def block_saving(slurm):
+    """What was saved can still be read."""
+    obstacle = slurm.root / "state" / "lanai" / "state.json.new"
+    until("a directory in its place", lambda: slurm.succeeds("mkdir", obstacle))
+    return obstacle
+
+
+def noted_requeues(slurm):
+    path = slurm.root / "state" / "lanai.requeues"
+    return json.loads(path.read_text())["requeues"] if path.exists() else []
 
 
 def runs_again_after_a_crash(slurm, victim):
@@ -213,6 +225,80 @@ def test_a_victim_whose_requeue_slurm_forgets_is_not_lost(slurm, is_seen):
     slurm.start_controller()
     runs_again_after_a_crash(slurm, victim)
     assert len(slurm.json("checkjob", victim)["evictions"]) == 1
+
+
+def test_a_suspended_job_is_not_held_or_lost_when_its_node_fails(slurm):
+    slurm.boot(SUSPENDING, "KillWait=100")
+    victim = slurm.sbatch("-n4 -wn1", f'trap : TERM; test "$SLURM_RESTART_COUNT" || {{ {until_go(slurm)}; exit 1; }}')
+    until("a ready job", (slurm.root / "ready").exists)
+    slurm.runs(vip := slurm.sbatch("-n4 -wn1 -Avip"))
+    before = saved_jobs(slurm)
+    block_saving(slurm)
+    slurm.run("scontrol", "update", "nodename=n1", "state=down", "reason=repairs")
+    slurm.waits(victim, "BeginTime")
+    assert slurm.record(victim)["Priority"] != "0"
+    until("its record", lambda: len(noted_requeues(slurm)) == 2)
+    slurm.stop_controller(signal.SIGKILL)
+    (slurm.root / "state" / "job_state").write_bytes(before)
+    (slurm.root / "go").touch()
+    slurm.start_controller()
+    until("Lanai", slurm.answers)
+    slurm.cancel(vip)
+    slurm.command("scontrol", "update", "nodename=n1", "state=resume", status=None)
+    runs_again_after_a_crash(slurm, victim)
+
+
+def test_only_the_requeues_that_slurm_forgets_are_made_again_and_with_their_holds(slurm):
+    sample = DATA / "state" / "requeues-1.json"
+    slurm.boot(nodes=1)
+    slurm.runs(saved := slurm.sbatch(), forgotten := slurm.sbatch(), other := slurm.sbatch())
+    slurm.run("scontrol", "requeue", saved)
+    until("its wait", lambda: slurm.state(saved) == "PENDING")
+    slurm.run("scontrol", "update", f"jobid={saved}", "starttime=now+1")
+    slurm.runs(saved)
+    before = saved_jobs(slurm)
+    slurm.run("scontrol", "requeuehold", forgotten)
+    until("the released format", lambda: noted_requeues(slurm) == json.loads(sample.read_text())["requeues"])
+    slurm.stop_controller(signal.SIGKILL)
+    (slurm.root / "state" / "job_state").write_bytes(before)
+    (slurm.root / "state" / "lanai.requeues").write_bytes(sample.read_bytes())
+    slurm.start_controller()
+    until("the requeue", lambda: "requeued before the restart" in slurm.log())
+    assert re.findall(r"JobId=(\d+) was requeued before", slurm.log()) == [forgotten]
+    assert slurm.record(forgotten)["Priority"] == "0" and slurm.state(saved) == slurm.state(other) == "RUNNING"
+
+
+def test_slurm_keeps_an_ended_job_until_its_charge_is_saved(slurm):
+    def known_jobs():
+        return slurm.run("squeue", "-h", "-tall", "-o%i").split()
+
+    def pass_a_purge():
+        before = slurm.log().count("Performing purge of old job records")
+        slurm.step_clock(61)
+        until("a purge", lambda: slurm.log().count("Performing purge of old job records") > before)
+    slurm.loosen_clock()
+    slurm.boot("FSPOLICY DEDICATEDPS", "MinJobAge=20", "MaxJobCount=8", "SlurmctldDebug=debug2", nodes=1)
+    slurm.run("schedctl", "-r")
+    obstacle = block_saving(slurm)
+    slurm.completes(job := slurm.sbatch("-n2 -Alab", "sleep 2"))
+    until("the word", lambda: "Slurm keeps ended jobs" in slurm.log())
+    pass_a_purge()
+    slurm.reconfigure()
+    pass_a_purge()
+    slurm.restart()
+    assert known_jobs() == [job] and usage(slurm, "lab") >= 4
+    obstacle.rmdir()
+    until("Slurm's own age", lambda: re.search(r"MinJobAge += 20 ", slurm.run("scontrol", "show", "config")))
+    pass_a_purge()
+    slurm.restart()
+    assert known_jobs() == [] and usage(slurm, "lab") >= 4
+    # No job is refused for it.
+    block_saving(slurm)
+    for _ in range(4):
+        slurm.completes(slurm.sbatch(script="true"))
+    until("the word", lambda: "half of MaxJobCount" in slurm.log())
+    pass_a_purge()
+    until("room", lambda: known_jobs() == [])
 
 
 def test_no_job_is_warned_or_requeued_while_that_cannot_be_saved(slurm):

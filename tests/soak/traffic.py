@@ -32,6 +32,7 @@ class Job:
     submitted: float
     usage_before: float
     log_offsets: list
+    was_submitted_held: bool
     id: str = ""
     state: str = "PENDING"
     held_at_run: int | None = None
@@ -78,7 +79,8 @@ class Traffic:
         account = self.chance.choice(free)
         procs, seconds = (1, 0) if team == "canary" else (self.chance.choice((2, 3, 4)), self.chance.randint(4, 9))
         job = Job(f"job{self.counts['submitted']}", account, procs, seconds, time.time(), self.usage.get(account, 0),
-                  [(self.site.root / log).stat().st_size for log in ("slurmctld.log", "backup.log")])
+                  [(self.site.root / log).stat().st_size for log in ("slurmctld.log", "backup.log")],
+                  "--hold" in options)
         licences = ["-Lsolver"] if team == "guest" and self.chance.random() < 0.5 else []
         said = self.site.attempt("sbatch", "--parsable", "-o/dev/null", "-t600", "-N1", f"-n{procs}", f"-A{account}",
                                  f"-J{job.name}", *licences, *options, self.script, job.name, seconds)
@@ -125,7 +127,7 @@ class Traffic:
                 self.find("hold", f"job {job.id} started while it was held")
             if state == "COMPLETED":
                 over.append(job)
-            elif "launch failed" in reason:
+            elif "launch failed" in reason or "requeued in held state" in reason:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
             elif state not in UNDER_WAY:
@@ -133,15 +135,12 @@ class Traffic:
         self.settle(over)
 
     def excuse_failure(self, job):
-        """Slurm can fail a job that it has itself stopped. Lanai must spare its own victims."""
+        """Slurm can fail a start that is dated before the job's last end. Lanai must spare its own victims."""
         log, lately = self.log_since(job), time.time() - 60
         if f"lanai: job {job.id} is requeued" in log:
             return None
         if f"JobId={job.id}: Job credential revoked" in log and max(self.steps_back, default=0) > lately:
             return "jobs that Slurm failed after a step back"
-        if (re.search(rf"JobId={job.id} due to (node )?failure", log) and f"JobId={job.id} WTERMSIG 15" in log
-                and any(killed > max(lately, job.submitted) for _, killed in self.forgotten)):
-            return "jobs whose requeue by Slurm a killed Slurm had not saved"
         return None
 
     def lose(self, job, how, excuse):
@@ -281,6 +280,8 @@ class Traffic:
         slurms = (self.site.attempt("squeue", "-h", "-tPD", "-o%i %r") or "").splitlines()
         for job in self.jobs.values():
             if f"{job.id} JobHeldUser" in slurms or f"{job.id} JobHeldAdmin" in slurms:
+                if not job.was_submitted_held:
+                    self.find("suspended", f"job {job.id} is held, though nobody asked for that")
                 self.site.attempt("scontrol", "release", job.id)
             elif f"{job.id} BeginTime" in slurms:  # Slurm's own reason shows in place of the hold
                 continue
