@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from harness import PATIENCE, until
 from soak_site import ACCOUNTS, LAB_QUOTA, LICENCES, VIP_LIMIT
 
-# Its second argument is its seconds of work. A suspension stops that.
+# Its second argument is its seconds of work. A suspension stops that, and can put off its first line,
+# so a run dates from when its node wrote the script.
 JOB = """#!/bin/bash
-began=$EPOCHREALTIME
+began=$(stat -c%.6Y "$0")
 echo "$1 $began $began" >>{root}/runs
 for ((second = 0; second < $2; second++)); do sleep 1; done
 echo "$1 $began $EPOCHREALTIME" >>{root}/runs
