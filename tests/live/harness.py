@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -30,7 +31,9 @@ def since(*release):
 
 
 def until(what, ready):
-    wait_for(what, ready, PATIENCE, 0.05)
+    """A long wait asks less often: each question starts a program, and all of them together would fill a core."""
+    began = time.monotonic()
+    wait_for(what, lambda: ready() or time.sleep(min((time.monotonic() - began) / 6, 0.35)), PATIENCE, 0.05)
 
 
 class LiveCluster(Cluster):
