@@ -45,13 +45,20 @@ static int resume(struct adapter *adapter, job_record_t *job, const struct order
     return code;
 }
 
+/* After a step back of the clock, its start is what still bounds the ends of its earlier runs. */
+static time_t latest_time_of(const job_record_t *job)
+{
+    return MAX(time(nullptr), job->start_time);
+}
+
 static int requeue(job_record_t *job, struct job_note *note, bool preempts, uint32_t flags)
 {
     /* Coming back before it has begun to run is then no failed start. */
     note->is_launching = false;
     job->details->requeue = 1;
+    time_t latest = latest_time_of(job);
     int code = job_requeue_internal(0, job, preempts, flags);
-    note->evicted_at = code == SLURM_SUCCESS ? time(nullptr) : 0;
+    note->evicted_at = code == SLURM_SUCCESS ? latest : 0;
     note->warned_until = 0;
     return code;
 }
@@ -107,12 +114,13 @@ static bool preempt_as_slurm(struct adapter *adapter, job_record_t *job, const s
 {
     job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : job,
                  *claimant = find_by_key(order->claimant);
+    time_t latest = latest_time_of(job);
     if (!leader || !job_is_active(leader) || !claimant
         || slurm_job_preempt(leader, claimant, slurm_job_preempt_mode(leader), true))
         return false;
     struct job_note *note = note_for(adapter, key_of(job));
     note->is_launching = false;
-    note->evicted_at = IS_JOB_PENDING(job) ? time(nullptr) : 0;
+    note->evicted_at = IS_JOB_PENDING(job) ? latest : 0;
     return true;
 }
 

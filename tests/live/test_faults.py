@@ -339,3 +339,23 @@ def test_a_victim_is_not_lost_to_a_step_back_while_it_leaves(slurm):
     slurm.step_clock(-6)
     (slurm.root / "go").touch()
     slurm.completes(victim)
+
+
+def test_a_victim_is_not_lost_to_a_step_back_between_two_requeues(slurm):
+    slurm.loosen_clock()
+    slurm.boot(f"{RULE} GRACETIME=300")
+    victim = slurm.sbatch("-n4 -N1", f"case $SLURM_RESTART_COUNT in 1) trap : TERM; {until_go(slurm)}; exit 1;; "
+                                     "2) ;; *) sleep 600;; esac")
+    slurm.runs(victim)
+    first = slurm.field(victim, "N")
+    slurm.runs(vip := slurm.sbatch(f"-n4 -w{first} -Avip"))
+    until("a second run", (slurm.root / "ready").exists)
+    slurm.cancel(vip)
+    slurm.sbatch(f"-n4 -x{first} -Avip")
+    until("a second warning", lambda: slurm.log().count("is warned") == 2)
+    slurm.run("scontrol", "update", f"nodename={slurm.field(victim, 'N')}", "state=drain", "reason=repairs")
+    slurm.step_clock(-8)
+    (slurm.root / "go").touch()
+    until("its third run", lambda: slurm.log().count(f"JobId={victim} in all on {first}") == 2)
+    until("its end", lambda: slurm.state(victim) in ("COMPLETED", "FAILED"))
+    assert slurm.state(victim) == "COMPLETED"

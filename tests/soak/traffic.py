@@ -132,19 +132,10 @@ class Traffic:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
             elif state not in UNDER_WAY:
-                self.lose(job, f"ended {state}", self.excuse_failure(job))
+                self.lose(job, f"ended {state}")
         self.settle(over)
 
-    def excuse_failure(self, job):
-        """Slurm can fail a start that is dated before the job's last end. Lanai must spare its own victims."""
-        log, lately = self.log_since(job), time.time() - 60
-        if f"lanai: job {job.id} is requeued" in log:
-            return None
-        if f"JobId={job.id}: Job credential revoked" in log and max(self.steps_back, default=0) > lately:
-            return "jobs that Slurm failed after a step back"
-        return None
-
-    def lose(self, job, how, excuse):
+    def lose(self, job, how, excuse=None):
         del self.jobs[job.name]
         if excuse:
             self.counts[excuse] += 1
