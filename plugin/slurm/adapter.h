@@ -30,6 +30,12 @@ struct core_wait {
     bool has_free_cores;
 };
 
+/* Where a requeued job's script ran. A late report from there would end its next run. */
+struct old_host {
+    time_t until; /* Slurm's own wait is over */
+    char name[];
+};
+
 /* What was last told to the engine of one Slurm job, or of an array's tasks that have no record
  * yet. */
 struct job_note {
@@ -43,6 +49,7 @@ struct job_note {
     struct submission *submission;
     struct lesson *lesson; /* may be null */
     struct core_wait *core_wait; /* may be null */
+    struct old_host *old_host; /* may be null */
     GArray *tasks; /* of an array: struct task_note */
     time_t warned_until : 46; /* of a requeue to come */
     uint64_t restarts : 16; /* Slurm's count of its requeues */
@@ -473,6 +480,9 @@ void core_wait_free(struct core_wait *wait);
 /* evict.c */
 /* Sees a victim back into the queue. */
 void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note *note);
+/* Takes it out of the nodes offered. If the plan has it, the job must wait, and this is false. */
+bool keep_off_old_host(struct adapter *adapter, job_record_t *job, const struct booking *booking,
+                       struct nodeset *offered);
 /* For a job whose count of restarts has changed. */
 void follow_requeue(struct adapter *adapter, job_record_t *job, struct job_note *note);
 /* Its node has ended the run that Slurm shows. */

@@ -79,12 +79,14 @@ static uint32_t time_limit_for(const job_record_t *job, const struct request *re
     return is_plans ? (duration + MINUTE - 1) / MINUTE : job->time_limit;
 }
 
-static int allocate(const struct adapter *adapter, job_record_t *job, const struct request *request,
+static int allocate(struct adapter *adapter, job_record_t *job, const struct request *request,
                     const struct start *start, int part)
 {
     g_autoptr(nodeset_t) nodes = nodes_offered(adapter, start, part);
     if (!nodes_are_as_planned(adapter, nodes))
         return IS_OUT_OF_DATE;
+    if (!keep_off_old_host(adapter, job, start->booking, nodes))
+        return IS_BLOCKED;
     if (fed_mgr_job_lock(job))
         return ESLURM_FED_JOB_LOCK;
     job_details_t *details = job->details;

@@ -45,10 +45,35 @@ static int resume(struct adapter *adapter, job_record_t *job, const struct order
     return code;
 }
 
-/* After a step back of the clock, its start is what still bounds the ends of its earlier runs. */
-static time_t latest_time_of(const job_record_t *job)
+/* Before a requeue. Returns the latest time at which a node may have ended one of its runs: after
+ * a step back of the clock, that is this run's start. */
+static time_t note_last_run(const job_record_t *job, struct job_note *note)
 {
+    g_clear_pointer(&note->old_host, g_free);
+    /* With no epilog to run, slurmd does not wait for a script that was already ending. */
+    if (job_is_active(job) && job->batch_host && !slurm_conf.epilog) {
+        size_t size = strlen(job->batch_host) + 1;
+        note->old_host = g_malloc0(sizeof(struct old_host) + size);
+        memcpy(note->old_host->name, job->batch_host, size);
+    }
     return MAX(time(nullptr), job->start_time);
+}
+
+bool keep_off_old_host(struct adapter *adapter, job_record_t *job, const struct booking *booking,
+                       struct nodeset *offered)
+{
+    const struct old_host *old = note_for(adapter, key_of(job))->old_host;
+    int node =
+        old && old->until > time(nullptr) ? cluster_find_node(adapter->cluster, old->name) : -1;
+    if (node < 0)
+        return true;
+    for (int i = 0; i < booking->n_nodes; i++)
+        if (booking->nodes[i] == node) {
+            job->details->begin_time = old->until;
+            return false;
+        }
+    nodeset_put(offered, node, false);
+    return true;
 }
 
 static int requeue(job_record_t *job, struct job_note *note, bool preempts, uint32_t flags)
@@ -56,7 +81,7 @@ static int requeue(job_record_t *job, struct job_note *note, bool preempts, uint
     /* Coming back before it has begun to run is then no failed start. */
     note->is_launching = false;
     job->details->requeue = 1;
-    time_t latest = latest_time_of(job);
+    time_t latest = note_last_run(job, note);
     int code = job_requeue_internal(0, job, preempts, flags);
     note->evicted_at = code == SLURM_SUCCESS ? latest : 0;
     note->warned_until = 0;
@@ -98,6 +123,8 @@ void follow_eviction(struct adapter *adapter, job_record_t *job, struct job_note
      * Any sooner, as after a step back of the clock, and its node would make it fail. */
     note->evicted_at = MAX(note->evicted_at, adapter->collected_at);
     if (!IS_JOB_COMPLETING(job)) {
+        if (note->old_host)
+            note->old_host->until = job->details->begin_time;
         job->details->begin_time = note->evicted_at + 1 + recovery_delay_of_a_rerun(adapter);
         note->evicted_at = 0;
     }
@@ -114,11 +141,12 @@ static bool preempt_as_slurm(struct adapter *adapter, job_record_t *job, const s
 {
     job_record_t *leader = job->het_job_id ? find_job_record(job->het_job_id) : job,
                  *claimant = find_by_key(order->claimant);
-    time_t latest = latest_time_of(job);
-    if (!leader || !job_is_active(leader) || !claimant
-        || slurm_job_preempt(leader, claimant, slurm_job_preempt_mode(leader), true))
+    if (!leader || !job_is_active(leader) || !claimant)
         return false;
     struct job_note *note = note_for(adapter, key_of(job));
+    time_t latest = note_last_run(job, note);
+    if (slurm_job_preempt(leader, claimant, slurm_job_preempt_mode(leader), true))
+        return false;
     note->is_launching = false;
     note->evicted_at = IS_JOB_PENDING(job) ? latest : 0;
     return true;

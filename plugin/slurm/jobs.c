@@ -21,6 +21,7 @@ void job_note_free(void *data)
     g_clear_pointer(&note->tasks, g_array_unref);
     lesson_free(note->lesson);
     g_clear_pointer(&note->core_wait, core_wait_free);
+    g_free(note->old_host);
     g_free(note->host_reason);
     g_free(note);
 }

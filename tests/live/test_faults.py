@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import textwrap
 import time
 
 import pytest
@@ -358,4 +359,28 @@ def test_a_victim_is_not_lost_to_a_step_back_between_two_requeues(slurm):
     (slurm.root / "go").touch()
     until("its third run", lambda: slurm.log().count(f"JobId={victim} in all on {first}") == 2)
     until("its end", lambda: slurm.state(victim) in ("COMPLETED", "FAILED"))
+    assert slurm.state(victim) == "COMPLETED"
+
+
+def test_a_victim_is_not_ended_by_a_late_report_of_its_last_run(slurm):
+    """Slurm looks for a script's processes after 1, 3 and 7 s, and reports once there is none. This leaves a zombie."""
+    slurm.boot(RULE, f"AuthInfo=socket={slurm.root}/munge,cred_expire=9", nodes=1)
+    (slurm.root / "keeper.py").write_text(textwrap.dedent("""
+        import os, time
+        group = os.getpgrp()
+        os.setpgid(0, 0)
+        if not (child := os.fork()):
+            os._exit(0)
+        os.setpgid(child, group)
+        open("ready", "w")
+        time.sleep(3.5)
+        os.wait()
+        open("gone", "w")"""))
+    victim = slurm.sbatch("-n4", 'test "$SLURM_RESTART_COUNT" && exec sleep 4; /usr/bin/python3 keeper.py & '
+                                 "until [ -e ready ]; do sleep 0.05; done; exit 1")
+    until("the zombie's end", (slurm.root / "gone").exists)
+    slurm.sbatch("-n4 -Avip", "true")
+    until("its end", lambda: slurm.state(victim) in ("COMPLETED", "FAILED") or "held" in slurm.field(victim, "r"))
+    if not slurm.evictions():
+        pytest.skip("Slurm had the report before the eviction")
     assert slurm.state(victim) == "COMPLETED"
