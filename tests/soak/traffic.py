@@ -38,6 +38,7 @@ class Job:
     state: str = "PENDING"
     held_at_run: int | None = None
     completed: float = 0
+    looks_while_failed: int = 0
     owed: int = 0
     starts: list = field(default_factory=list)
     ends: list = field(default_factory=list)
@@ -124,6 +125,7 @@ class Traffic:
                 continue
             _, state, *_, reason = rows[job.name]
             job.state = state
+            job.looks_while_failed = job.looks_while_failed + 1 if state == "FAILED" else 0
             if job.held_at_run is not None and len(job.starts) > job.held_at_run:
                 self.find("hold", f"job {job.id} started while it was held")
             if state == "COMPLETED":
@@ -131,7 +133,8 @@ class Traffic:
             elif "launch failed" in reason or "requeued in held state" in reason:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
-            elif state not in UNDER_WAY:
+            # One that dies of its warning has failed until the next cycle requeues it.
+            elif state not in UNDER_WAY and job.looks_while_failed not in range(1, 4):
                 self.lose(job, f"ended {state}")
         self.settle(over)
 
