@@ -36,6 +36,7 @@ class Job:
     was_submitted_held: bool
     id: str = ""
     state: str = "PENDING"
+    reason: str = ""
     held_at_run: int | None = None
     completed: float = 0
     looks_while_failed: int = 0
@@ -124,7 +125,7 @@ class Traffic:
                           self.forgettable(job.submitted) and "jobs that a killed Slurm had not saved")
                 continue
             _, state, *_, reason = rows[job.name]
-            job.state = state
+            job.state, job.reason = state, reason
             job.looks_while_failed = job.looks_while_failed + 1 if state == "FAILED" else 0
             if job.held_at_run is not None and len(job.starts) > job.held_at_run:
                 self.find("hold", f"job {job.id} started while it was held")
@@ -321,8 +322,11 @@ class Traffic:
                 return
             if self.haunted >= set(ACCOUNTS["canary"]):
                 self.ask_nodes_to_register()
-            # One that is lost is for that check to judge.
-            canary = canary if canary and canary.name in self.jobs else self.submit("canary", "-pcanary")
+            # One that is lost is for that check to judge, and one that Slurm has requeued has its wait to serve.
+            if not canary or canary.name not in self.jobs:
+                canary = self.submit("canary", "-pcanary")
+            elif canary.reason == "BeginTime":
+                canary = self.submit("canary", "-pcanary") or canary
             self.tick()
 
     def drain(self, patience):
