@@ -276,6 +276,8 @@ bool recovery_is_ending(const struct adapter *adapter);
  */
 time_t recovery_delay_of_a_rerun(const struct adapter *adapter);
 void recovery_note_shutdown(const struct adapter *adapter);
+/* With the node lock. */
+bool recovery_awaits_node(const struct adapter *adapter, const node_record_t *node);
 
 /* requeues.c. These take no lock. */
 void requeues_init(struct requeues *requeues);

@@ -28,7 +28,8 @@ static bool nodes_are_as_planned(const struct adapter *adapter, const struct nod
     NODESET_FOREACH (nodes, node) {
         int index = adapter->slurm_indexes[node];
         if (index >= node_record_count || !node_record_table_ptr[index]
-            || xstrcmp(node_record_table_ptr[index]->name, adapter->cluster->nodes[node].name))
+            || xstrcmp(node_record_table_ptr[index]->name, adapter->cluster->nodes[node].name)
+            || recovery_awaits_node(adapter, node_record_table_ptr[index]))
             return false;
     }
     return true;

@@ -94,6 +94,15 @@ time_t recovery_delay_of_a_rerun(const struct adapter *adapter)
     return MAX(adapter->steps_linger_until - g_get_monotonic_time(), 0) / G_USEC_PER_SEC;
 }
 
+/* Slurm answers a node that reports a forgotten run with an order to end that job, which fails any
+ * start of it in the same second, or which the start may overtake. */
+bool recovery_awaits_node(const struct adapter *adapter, const node_record_t *node)
+{
+    time_t registered_at = node->boot_time + node->up_time;
+    return g_get_monotonic_time() < adapter->steps_linger_until
+           && time(nullptr) < registered_at + 2;
+}
+
 void recovery_note_shutdown(const struct adapter *adapter)
 {
     g_autofree char *path = mark_path(adapter);

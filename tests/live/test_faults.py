@@ -147,6 +147,24 @@ def test_a_start_that_slurm_forgets_is_made_again_only_once_the_first_has_ended(
         assert start.index("Running as primary controller") < start.index("lanai:")
 
 
+def test_soon_after_a_crash_no_job_starts_on_a_node_as_it_registers(slurm):
+    """Slurm may be ending a forgotten run there, and would fail the job's new one."""
+    def registered():
+        return int(re.search(r"SlurmdStartTime=(\d*)", slurm.run("scontrol", "show", "node", "n1"))[1] or 0)
+    slurm.boot(nodes=1)
+    slurm.runs(slurm.sbatch())
+    crashed = time.time()
+    crash_back_to(slurm, saved_jobs(slurm))
+    slurm.runs(slurm.sbatch())
+    before = registered()
+    slurm.restart_node(1)
+    until("the node", lambda: registered() > before)
+    slurm.runs(job := slurm.sbatch())
+    if time.time() > crashed + 60:
+        pytest.skip("the crash is too long ago")
+    assert slurm.start_of(job) >= registered() + 2
+
+
 def test_a_forgotten_start_is_not_lost_to_a_step_back_after_the_crash(slurm):
     slurm.loosen_clock()
     slurm.boot(nodes=1)
