@@ -287,6 +287,17 @@ def test_only_the_requeues_that_slurm_forgets_are_made_again_and_with_their_hold
     assert slurm.record(forgotten)["Priority"] == "0" and slurm.state(saved) == slurm.state(other) == "RUNNING"
 
 
+def test_the_requeues_of_a_newer_lanai_are_left_alone(slurm):
+    path, newer = slurm.root / "state" / "lanai.requeues", '{"format": "lanai-requeues", "version": 2}'
+    path.parent.mkdir()
+    path.write_text(newer)
+    slurm.boot(nodes=1)
+    slurm.runs(job := slurm.sbatch())
+    slurm.run("scontrol", "requeue", job)
+    slurm.runs(slurm.sbatch("-n4"))
+    assert path.read_text() == newer and re.search(r"lanai.requeues: .*newer", slurm.log())
+
+
 def test_slurm_keeps_an_ended_job_until_its_charge_is_saved(slurm):
     def known_jobs():
         return slurm.run("squeue", "-h", "-tall", "-o%i").split()
