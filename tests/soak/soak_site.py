@@ -11,7 +11,7 @@ from harness import BACKUP, LiveCluster, me
 
 # Each account has one job at a time, so that its usage is that job's.
 ACCOUNTS = {team: [f"{team}{number}" for number in range(count)]
-            for team, count in {"chem": 6, "bio": 6, "guest": 8, "vip": 3, "canary": 4}.items()}
+            for team, count in {"chem": 6, "bio": 6, "guest": 8, "vip": 3, "canary": 16}.items()}
 LAB_QUOTA, VIP_LIMIT, LICENCES = 12, 8, 3
 # Slurm's own 120 s would leave few reruns. A run that it has killed can take over 10 s to report.
 REQUEUE_WAIT = 30

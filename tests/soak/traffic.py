@@ -57,6 +57,7 @@ class Traffic:
         self.reservations, self.usage = set(), {}
         self.haunted = set()  # accounts with a job whose end a killed Slurm has forgotten
         self.last_haunted = {}
+        self.canaries_running = 0  # as Slurm has it
         self.findings, self.counts = defaultdict(list), Counter()
         # slurmctld saves its jobs every 5 s, and a kill makes it forget what came after, under any scheduler.
         self.forgotten, self.steps_back = [], []
@@ -115,6 +116,7 @@ class Traffic:
         self.read_runs()
         rows = {row[0]: row for row in (line.split("|") for line in said.splitlines())}
         self.check_quotas([row for row in rows.values() if row[1] == "RUNNING"])
+        self.canaries_running = sum(row[1] == "RUNNING" and row[4] in ACCOUNTS["canary"] for row in rows.values())
         self.haunted = {account for name, state, _, _, account, _ in rows.values()
                         if name not in self.jobs and state in UNDER_WAY}
         self.last_haunted |= dict.fromkeys(self.haunted, time.time())
@@ -320,7 +322,7 @@ class Traffic:
                 self.find("stall", self.site.command("checkjob", canary.id, status=None) + self.site.run("sinfo")
                           if canary else "no job could be submitted")
                 return
-            if self.haunted >= set(ACCOUNTS["canary"]):
+            if self.canaries_running >= 4:
                 self.ask_nodes_to_register()
             # One that is lost is for that check to judge, and one that Slurm has requeued has its wait to serve.
             if not canary or canary.name not in self.jobs:
