@@ -12,7 +12,7 @@ def configure(folder, *options):
 
 
 def test_missing_headers(tmp_path):
-    assert "Give --with-slurm-source=DIR" in configure(tmp_path)
+    assert "Give --with-slurm-source=DIR" in configure(tmp_path, "--without-torque")
 
 
 def test_headers_of_another_release(tmp_path):
