@@ -11,10 +11,8 @@ from harness import BACKUP, LiveCluster, me
 
 # Each account has one job at a time, so that its usage is that job's.
 ACCOUNTS = {team: [f"{team}{number}" for number in range(count)]
-            for team, count in {"chem": 6, "bio": 6, "guest": 8, "vip": 3, "canary": 16}.items()}
+            for team, count in {"chem": 6, "bio": 6, "guest": 8, "vip": 3, "canary": 4}.items()}
 LAB_QUOTA, VIP_LIMIT, LICENCES = 12, 8, 3
-# Slurm's own 120 s would leave few reruns. A run that it has killed can take over 10 s to report.
-REQUEUE_WAIT = 30
 POLICY = """
 FSPOLICY DEDICATEDPS
 FSDECAY 1
@@ -55,7 +53,6 @@ class Site(LiveCluster):
                                  f"modify account vip set GrpTRES=cpu={VIP_LIMIT}")
         self.boot(self.policy(), *lines, BACKUP, "AccountingStorageEnforce=associations,limits", "SlurmctldTimeout=20",
                   "SlurmdTimeout=30", "MessageTimeout=10", "BatchStartTimeout=2", "MinJobAge=120",
-                  f"AuthInfo=socket={self.root}/munge,cred_expire={REQUEUE_WAIT}",
                   "Licenses=solver:99", "TaskPlugin=task/affinity", nodes=5, cpus=8,
                   partitions=["work Nodes=n[1-3] Default=YES", "canary Nodes=n4", "spare Nodes=n5"])
         # Until it has saved slurmdbd's associations, slurmctld cannot start without slurmdbd.

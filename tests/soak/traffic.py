@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from harness import PATIENCE, until
 from soak_site import ACCOUNTS, LAB_QUOTA, LICENCES, VIP_LIMIT
 
-# Its second argument is its seconds of work. A suspension stops that, and can put off its first line,
-# so a run dates from when its node wrote the script.
+# Its second argument is its seconds of work. A suspension stops that.
 JOB = """#!/bin/bash
-began=$(stat -c%.6Y "$0")
+began=$EPOCHREALTIME
 echo "$1 $began $began" >>{root}/runs
 for ((second = 0; second < $2; second++)); do sleep 1; done
 echo "$1 $began $EPOCHREALTIME" >>{root}/runs
@@ -36,10 +35,8 @@ class Job:
     was_submitted_held: bool
     id: str = ""
     state: str = "PENDING"
-    reason: str = ""
     held_at_run: int | None = None
     completed: float = 0
-    looks_while_failed: int = 0
     owed: int = 0
     starts: list = field(default_factory=list)
     ends: list = field(default_factory=list)
@@ -57,7 +54,6 @@ class Traffic:
         self.reservations, self.usage = set(), {}
         self.haunted = set()  # accounts with a job whose end a killed Slurm has forgotten
         self.last_haunted = {}
-        self.canaries_running = 0  # as Slurm has it
         self.findings, self.counts = defaultdict(list), Counter()
         # slurmctld saves its jobs every 5 s, and a kill makes it forget what came after, under any scheduler.
         self.forgotten, self.steps_back = [], []
@@ -116,7 +112,6 @@ class Traffic:
         self.read_runs()
         rows = {row[0]: row for row in (line.split("|") for line in said.splitlines())}
         self.check_quotas([row for row in rows.values() if row[1] == "RUNNING"])
-        self.canaries_running = sum(row[1] == "RUNNING" and row[4] in ACCOUNTS["canary"] for row in rows.values())
         self.haunted = {account for name, state, _, _, account, _ in rows.values()
                         if name not in self.jobs and state in UNDER_WAY}
         self.last_haunted |= dict.fromkeys(self.haunted, time.time())
@@ -127,8 +122,7 @@ class Traffic:
                           self.forgettable(job.submitted) and "jobs that a killed Slurm had not saved")
                 continue
             _, state, *_, reason = rows[job.name]
-            job.state, job.reason = state, reason
-            job.looks_while_failed = job.looks_while_failed + 1 if state == "FAILED" else 0
+            job.state = state
             if job.held_at_run is not None and len(job.starts) > job.held_at_run:
                 self.find("hold", f"job {job.id} started while it was held")
             if state == "COMPLETED":
@@ -136,8 +130,7 @@ class Traffic:
             elif "launch failed" in reason or "requeued in held state" in reason:
                 self.counts["launches that Slurm failed and held"] += 1
                 self.site.attempt("scontrol", "release", job.id)
-            # One that dies of its warning has failed until the next cycle requeues it.
-            elif state not in UNDER_WAY and job.looks_while_failed not in range(1, 4):
+            elif state not in UNDER_WAY:
                 self.lose(job, f"ended {state}")
         self.settle(over)
 
@@ -322,13 +315,10 @@ class Traffic:
                 self.find("stall", self.site.command("checkjob", canary.id, status=None) + self.site.run("sinfo")
                           if canary else "no job could be submitted")
                 return
-            if self.canaries_running >= 4:
+            if self.haunted >= set(ACCOUNTS["canary"]):
                 self.ask_nodes_to_register()
-            # One that is lost is for that check to judge, and one that Slurm has requeued has its wait to serve.
-            if not canary or canary.name not in self.jobs:
-                canary = self.submit("canary", "-pcanary")
-            elif canary.reason == "BeginTime":
-                canary = self.submit("canary", "-pcanary") or canary
+            # One that is lost is for that check to judge.
+            canary = canary if canary and canary.name in self.jobs else self.submit("canary", "-pcanary")
             self.tick()
 
     def drain(self, patience):
